@@ -1,0 +1,1 @@
+"""Decide before you look, and let anyone check that you did."""

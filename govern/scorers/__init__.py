@@ -1,0 +1,1 @@
+"""Rule scorers and model judges behind one interface."""

@@ -1,0 +1,96 @@
+"""The one interface behind which responses become scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from govern.runners.base import Generate, Likelihood, Weigh
+from govern.sources.item import Item
+from govern.spec.metric import Metric
+from govern.spec.registry import Endpoint
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One response to score. It is never missing, but its text may be blank."""
+
+    item: Item
+    text: str  # Without its reasoning block, where the plan says so.
+    likelihoods: Sequence[Likelihood] = ()
+    baseline: str = ""  # The baseline arm's text, for a scorer that compares.
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """A score for every metric that applies to the item, or None where the scorer cannot tell."""
+
+    scores: Mapping[str, float | None]
+    totals: Mapping[str, float] = field(default_factory=dict)  # Denominators of the pooled metrics.
+    note: str = ""  # What a judge said. It stays in .govern/.
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a scorer may use beside its endpoint."""
+
+    seed: int = 0
+    examples: Sequence[Item] = ()  # The frozen few-shot examples.
+    judge_folder: Path | None = None  # Already hashed.
+    device: str | None = None
+
+
+class Scorer(ABC):
+    """Scores one endpoint. Importing its module and making one must stay cheap: validation does both."""
+
+    version: ClassVar[str] = "1"  # Raise it whenever any score could change.
+    roles: ClassVar[tuple[str, ...]] = ("prompt",)  # The `fields` that it needs.
+    optional_roles: ClassVar[tuple[str, ...]] = ()  # Beside id and cluster, which any endpoint may have.
+    keys: ClassVar[tuple[str, ...]] = ()  # The keys of `scorer` that it takes, beside kind.
+    calibration_roles: ClassVar[tuple[str, ...]] = ()  # Empty when it cannot be calibrated.
+    judged: ClassVar[bool] = False  # Whether a model scores, and so must qualify.
+    compares: ClassVar[bool] = False  # Whether it scores against the baseline, which then has no score.
+
+    def __init__(self, endpoint: Endpoint, context: Context | None = None) -> None:
+        self.endpoint = endpoint
+        self.context = context or Context()
+
+    @abstractmethod
+    def metrics(self, groups: Collection[str]) -> list[Metric]:
+        """What it measures on items of these groups. The first is the endpoint's main metric."""
+
+    @abstractmethod
+    def score(self, cases: Sequence[Case]) -> list[Scored]:
+        """Score the cases, in order. A blank response never earns a pass."""
+
+    @property
+    def weighs(self) -> bool:
+        """Whether it asks for likelihoods, which only some runners give."""
+        return False
+
+    def problems(self) -> list[str]:
+        """What is wrong with the endpoint's settings, beyond `roles` and `keys`. Each says the fix."""
+        return []
+
+    def approximations(self) -> list[str]:
+        """Sentences that every result carries, on where this scorer is not exact."""
+        return []
+
+    def size(self, item: Item) -> int:
+        """How many parts a ratio metric counts in the item. Raises ValueError if it cannot be scored."""
+        return 1
+
+    def ask(self, item: Item) -> Generate | Weigh:
+        """What an arm is asked for this item."""
+        return Generate(item.messages)
+
+    def predict(self, examples: Sequence[Item]) -> list[bool | None]:
+        """The scorer's label for each calibration example, or None where it cannot tell."""
+        raise NotImplementedError
+
+    def check(self) -> None:  # noqa: B027
+        """Raise GovernError for what can be seen to fail before an attempt is spent."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free the judge."""

@@ -1,0 +1,1 @@
+"""Hub facts, pinned files, items, selection and overlap."""

@@ -1,0 +1,50 @@
+"""Where a workspace keeps its files."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from govern.spec.base import NAME_PATTERN
+from govern.support.errors import GovernError
+
+REGISTRY = "registry"
+PLANS = "preregistrations"
+SCRATCH = ".govern"
+LOCK = f"{REGISTRY}/lock/observed.json"
+ALLOWED_SIGNERS = f"{REGISTRY}/allowed_signers"
+REVOKED_SIGNERS = f"{REGISTRY}/revoked_signers"
+
+
+def plan_file(study: str) -> str:
+    return f"{ledger_folder(study)}.yaml"
+
+
+def ledger_folder(study: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, study):
+        raise GovernError(
+            f"{study!r} is not a study's name",
+            fix=f"Give NAME for {PLANS}/NAME.yaml: letters, digits, dots, hyphens and underscores.",
+        )
+    return f"{PLANS}/{study}"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A folder that holds a registry and preregistrations."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Workspace":
+        """The nearest workspace at or above `start`, within its git repository."""
+        start = start.resolve()
+        if not start.is_dir():
+            raise GovernError(f"{start} is not a folder", fix="Give -C the workspace's folder.")
+        for folder in (start, *start.parents):
+            if (folder / REGISTRY).is_dir() or (folder / PLANS).is_dir():
+                return cls(folder)
+            if (folder / ".git").exists():
+                break
+        raise GovernError(
+            f"no workspace at or above {start}", fix="Run `govern init`, or name one with -C DIR."
+        )

@@ -1,0 +1,1 @@
+"""The steps: pin, freeze, run, verify."""

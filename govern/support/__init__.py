@@ -1,0 +1,1 @@
+"""Errors, findings, digests and file writes that every layer uses."""

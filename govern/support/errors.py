@@ -1,0 +1,57 @@
+"""The failures that govern reports to a person, each with the exit code of its kind."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from govern.support.findings import Finding
+
+
+class GovernError(Exception):
+    """govern could not do the job."""
+
+    exit_code = 2
+
+    def __init__(self, message: str, *, fix: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+
+
+class InputError(GovernError):
+    """A user's file cannot be read as what it should be."""
+
+    def __init__(self, file: str, line: int | None, problem: str, *, fix: str = "") -> None:
+        super().__init__(f"{file}:{line}: {problem}" if line else f"{file}: {problem}", fix=fix)
+        self.file = file
+        self.line = line
+        self.problem = problem
+
+
+class FindingsError(GovernError):
+    """A step stopped because of these findings."""
+
+    def __init__(self, message: str, findings: Sequence[Finding]) -> None:
+        super().__init__(message)
+        self.findings = list(findings)
+
+
+class InvalidError(FindingsError):
+    """The validator found an error."""
+
+    exit_code = 1
+
+
+class EvidenceError(FindingsError):
+    """The evidence does not verify."""
+
+    exit_code = 3
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Stop with the install command unless all of an extra's `modules` can be imported."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise GovernError(
+                f"{purpose} needs the '{extra}' extra, and {module} is not installed",
+                fix=f"pip install 'evalgovern[{extra}]' (from a clone of govern: pip install '.[{extra}]')",
+            )
