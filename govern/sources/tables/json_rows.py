@@ -1,0 +1,82 @@
+"""Rows of JSONL and JSON. The two are often saved under each other's suffix, so the content decides."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from govern.sources.tables.json_text import Document, parse_line
+from govern.sources.tables.lines import first_text, read_lines
+from govern.sources.tables.row import Columns, Row
+from govern.support.errors import InputError
+
+_Located = Iterator[tuple[int, Any]]
+
+
+def read_jsonl(path: Path, columns: Columns) -> Iterator[Row]:
+    start = first_text(path, columns.name)
+    indented = start.splitlines()[:1] == ["{"]
+    return _rows(_document(path, columns) if start[:1] == "[" or indented else _lines(path, columns), columns)
+
+
+def read_json(path: Path, columns: Columns) -> Iterator[Row]:
+    return _rows(_lines(path, columns) if _has_lines(path, columns) else _document(path, columns), columns)
+
+
+def _rows(values: _Located, columns: Columns) -> Iterator[Row]:
+    for line, value in values:
+        if not isinstance(value, dict):
+            fix = 'Name each value, as in {"id": "q1", "prompt": "..."}.'
+            raise InputError(columns.name, line, "a row must be a JSON object", fix=fix)
+        yield columns.row(line, value)
+
+
+def _lines(path: Path, columns: Columns) -> _Located:
+    for line, text in enumerate(read_lines(path, columns.name), 1):
+        if text and not text.isspace():
+            yield line, parse_line(text, columns.name, line)
+
+
+def _has_lines(path: Path, columns: Columns) -> bool:
+    """Whether the file begins with a whole object on one line, and goes on."""
+    if not first_text(path, columns.name).startswith("{"):
+        return False
+    try:
+        texts = list(islice((text for text in read_lines(path, columns.name) if text.strip()), 2))
+        return len(texts) == 2 and isinstance(parse_line(texts[0], columns.name, 1), dict)
+    except InputError:
+        return False  # Reading it as a document reports any real fault.
+
+
+def _document(path: Path, columns: Columns) -> _Located:
+    document = Document(path, columns.name)
+    if document.peek() == "[":
+        yield from document.elements()
+        document.finish()
+    elif document.peek() == "{":
+        yield from _objects(document, columns)
+    elif document.peek():
+        yield document.line, document.value()
+
+
+def _objects(document: Document, columns: Columns) -> _Located:
+    """Indented objects one after another, or the rows inside one such as {"version": 1, "data": [...]}."""
+    line, first, tables = document.line, {}, {}
+    for key in document.members():
+        if document.peek() == "[":
+            elements = list(document.elements())
+            first[key] = [value for _, value in elements]
+            if elements and isinstance(elements[0][1], dict):
+                tables[key] = elements
+        else:
+            first[key] = document.value()
+    is_row = bool(columns.expect) and columns.count_in(first) == len(columns.expect)
+    if document.peek() or is_row or not tables:
+        yield line, first
+        while document.peek():
+            yield document.line, document.value()
+    elif len(tables) == 1:
+        yield from tables.popitem()[1]
+    else:
+        problem = f"the rows could be under any of the keys {', '.join(map(repr, tables))}"
+        raise InputError(columns.name, line, problem, fix="Save the one list that you mean as its own file.")
