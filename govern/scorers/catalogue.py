@@ -1,0 +1,36 @@
+"""Finds a scorer by its kind. A built-in is the module of that name here which defines `SCORER`."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+
+import govern.scorers
+from govern.scorers.base import Scorer
+from govern.support.plugins import PluginCode, load_plugin, plugin_code, plugin_names
+
+GROUP = "govern.scorers"
+
+
+def scorer_class(kind: str) -> type[Scorer] | None:
+    """The built-in scorer of this kind, else the installed one, else None."""
+    return _built_in(kind) or load_plugin(GROUP, kind, Scorer)  # type: ignore[type-abstract]
+
+
+def scorer_code(kind: str) -> PluginCode | None:
+    """What to freeze of a scorer from another package. None for a built-in."""
+    return None if _built_in(kind) else plugin_code(GROUP, kind)
+
+
+def scorer_kinds() -> list[str]:
+    return sorted({*filter(_built_in, _modules()), *plugin_names(GROUP)})
+
+
+@cache
+def _modules() -> frozenset[str]:
+    return frozenset(module.name for module in pkgutil.iter_modules(govern.scorers.__path__))
+
+
+def _built_in(kind: str) -> type[Scorer] | None:
+    if kind not in _modules():
+        return None
+    return getattr(import_module(f"govern.scorers.{kind}"), "SCORER", None)

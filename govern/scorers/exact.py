@@ -1,0 +1,129 @@
+"""Compares a response, or what is extracted from it, with the item's answer."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from govern.scorers.base import Case, Scored, Scorer
+from govern.sources.item import Item
+from govern.spec.metric import Metric
+
+LAST_NUMBER = "last-number"
+
+_MINUS = "-−–"
+_CURRENCY = "$€£¥₹₩₽"
+_EXPONENT = r"(?:[eE][-+]?\d{1,3}(?!\d))?"
+_TYPESET_SEPARATOR = re.compile(r"(?<=\d)(?:\{,\}|\\,|,\\!|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))")
+_NUMBER = re.compile(
+    rf"(?P<lead>[{_MINUS}+]?(?:\\?[{_CURRENCY}] ?)?|\\?[{_CURRENCY}][{_MINUS}])"
+    rf"(?P<digits>(?:(?:(?!0)\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?|\.\d+){_EXPONENT})\.?"
+)
+# A dash after a word, digit or bracket is a hyphen, a range or a subtraction. Digits joined by / or : stay
+# together, so that 3/4 and 10:04 never pass for 4.
+_NUMERAL = re.compile(
+    rf"(?:(?<![0-9A-Za-z)\]%{_MINUS}])[{_MINUS}])?(?:\\?[{_CURRENCY}])?"
+    rf"(?:(?<![\w.])\.)?\d+(?:[.,/:]\d+)*{_EXPONENT}"
+)
+_FINAL_LINE = re.compile(r"(?<!\S)#### (.+)\Z")  # How GSM8K and its descendants end a worked solution.
+
+
+class _Amount(NamedTuple):
+    value: Decimal
+    currency: str
+    padded: bool  # 007 may be a code, where the zeros count.
+
+
+def _amount(text: str) -> _Amount | None:
+    match = _NUMBER.fullmatch(_TYPESET_SEPARATOR.sub(",", text))
+    if match is None:
+        return None
+    lead, digits = match["lead"], match["digits"].replace(",", "")
+    sign = "-" if set(lead) & set(_MINUS) else ""
+    currency = "".join(set(lead) & set(_CURRENCY))
+    return _Amount(Decimal(sign + digits), currency, padded=bool(re.match(r"0\d", digits)))
+
+
+def _last_number(text: str) -> str:
+    numerals = _NUMERAL.findall(_TYPESET_SEPARATOR.sub(",", text))
+    return numerals[-1] if numerals else ""
+
+
+def _last_match(pattern: str, text: str) -> tuple[str, str]:
+    """What the last match captured, and all that it matched."""
+    for match in reversed(list(re.finditer(pattern, text))):
+        if whole := match[0].strip():
+            captured = next((group for group in match.groups() if group is not None), whole)
+            return captured.strip(), whole
+    return "", ""
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()
+
+
+class Exact(Scorer):
+    roles = ("prompt", "answer")
+    keys = ("extract",)
+    calibration_roles = ("response", "answer")
+
+    def metrics(self, groups: Collection[str]) -> list[Metric]:
+        return [Metric(name="accuracy", kind="binary", better="higher")]
+
+    def problems(self) -> list[str]:
+        extract = self.endpoint.scorer.extract or LAST_NUMBER
+        if extract != LAST_NUMBER and re.fullmatch(r"last[-_ ]?num(ber)?", extract.strip(), re.IGNORECASE):
+            return [f"`extract: {extract}` would be read as a pattern. Write `{LAST_NUMBER}`."]
+        try:
+            re.compile(extract)
+        except (re.error, OverflowError) as error:
+            return [f"`extract` is not a regular expression ({error}). Correct it, or write `{LAST_NUMBER}`."]
+        return []
+
+    def size(self, item: Item) -> int:
+        self._expected(item)
+        return 1
+
+    def score(self, cases: Sequence[Case]) -> list[Scored]:
+        return [Scored({"accuracy": float(self._is_right(case.text, case.item))}) for case in cases]
+
+    def predict(self, examples: Sequence[Item]) -> list[bool | None]:
+        labels: list[bool | None] = []
+        for example in examples:
+            response = example.fields["response"]
+            try:
+                labels.append(None if response is None else self._is_right(str(response), example))
+            except ValueError:
+                labels.append(None)
+        return labels
+
+    def _is_right(self, response: str, item: Item) -> bool:
+        extract = self.endpoint.scorer.extract
+        expected, given = self._expected(item), _tidy(response)
+        if extract:
+            given = _last_number(given) if extract == LAST_NUMBER else _last_match(extract, given)[0]
+        wanted, got = _amount(expected), _amount(given)
+        if wanted is None or got is None or (extract != LAST_NUMBER and (wanted.padded or got.padded)):
+            return given == expected
+        return wanted.value == got.value and len({wanted.currency, got.currency} - {""}) <= 1
+
+    def _expected(self, item: Item) -> str:
+        answer, extract = item.fields.get("answer"), self.endpoint.scorer.extract
+        if isinstance(answer, bool) or not isinstance(answer, str | int | float):
+            raise ValueError("its answer must be one text or one number")
+        text = _tidy(str(answer))
+        if extract and (final := _FINAL_LINE.search(text)):
+            text = final[1].strip()
+        if extract == LAST_NUMBER:
+            text = _last_number(text)
+        elif extract:
+            # Only where it finds a marker too: (\d+) must not cut the answer 3.5 down to 5.
+            captured, whole = _last_match(extract, text)
+            text = captured if captured != whole and _amount(text) is None else text
+        if not text:
+            raise ValueError("its answer has no number" if extract == LAST_NUMBER else "its answer is blank")
+        return text
+
+
+SCORER = Exact
