@@ -1,0 +1,114 @@
+"""Asks a server for many responses at once, and tries again where that can help."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import count
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from govern.runners.base import Failure, Generate, Key, Request, Response, Runner, Setup
+from govern.runners.served.patience import Fault, Pace, Patience
+from govern.runners.served.protocol import chat_request, check_decoding
+from govern.support.errors import GovernError
+
+if TYPE_CHECKING:
+    from govern.runners.served.connection import Connection
+
+DEFAULT_CONCURRENCY = 8
+
+_Finished = SimpleQueue[tuple[Key, Response | Failure] | Exception]
+
+
+class ServedRunner(Runner):
+    def __init__(self, setup: Setup, patience: Patience | None = None) -> None:
+        super().__init__(setup)
+        self._patience = patience or Patience()
+        self._concurrency = setup.batch_size or DEFAULT_CONCURRENCY
+        self._connection: Connection | None = None
+        self._seen: set[tuple[str, str]] = set()  # Model name and fingerprint.
+
+    def check(self) -> None:
+        self._connect().probe()
+
+    def respond(self, requests: Sequence[Request]) -> Iterator[tuple[Key, Response | Failure]]:
+        connection = self._connect()
+        pace = Pace(self._patience)
+        waiting = deque(requests)
+        finished: _Finished = SimpleQueue()
+        for _ in range(min(self._concurrency, len(requests))):
+            # Not a thread pool: on Ctrl-C that waits for every open call, which can take minutes.
+            threading.Thread(
+                target=self._work, args=(connection, pace, waiting, finished), daemon=True
+            ).start()
+        try:
+            for _ in requests:
+                outcome = finished.get()
+                if isinstance(outcome, Exception):
+                    raise outcome
+                yield outcome
+        finally:
+            waiting.clear()
+            pace.stop("the run was interrupted")
+
+    def describe(self) -> dict[str, str]:
+        seen = self._seen.copy()
+        facts = {
+            "runner": "served",
+            "served_model": ", ".join(sorted({model for model, _ in seen if model})),
+            "system_fingerprint": ", ".join(sorted({mark for _, mark in seen if mark})),
+        }
+        return {name: value for name, value in facts.items() if value}
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _connect(self) -> "Connection":
+        if self._connection is None:
+            from govern.runners.served.connection import Connection
+
+            check_decoding(self.setup.decoding)
+            self._connection = Connection(self.setup.arm, self._patience, self._concurrency)
+        return self._connection
+
+    def _work(
+        self, connection: "Connection", pace: Pace, waiting: deque[Request], finished: _Finished
+    ) -> None:
+        while True:
+            try:
+                request = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                finished.put((request.key, self._answer(connection, pace, request)))
+            except Exception as error:  # Raised again by `respond`, which would otherwise wait for ever.
+                finished.put(error)
+                return
+
+    def _answer(self, connection: "Connection", pace: Pace, request: Request) -> Response | Failure:
+        if not isinstance(request.ask, Generate):
+            raise GovernError(
+                "a served arm cannot give likelihoods: govern trusts only those that it computes itself",
+                fix="Run this endpoint on a `model` arm.",
+            )
+        if not pace.wait_for_turn():
+            return Failure(f"not sent, because {pace.stop_reason}")
+        body = chat_request(self.setup, request.ask, request.seed)
+        for tries in count(1):
+            outcome = connection.complete(body)
+            if not isinstance(outcome, Fault):
+                pace.note_answer()
+                self._seen.add((outcome.model, outcome.fingerprint))
+                return outcome.response
+            fault = outcome
+            if not pace.back_off(fault, tries):
+                break
+        pace.note_failure(fault)
+        if not pace.stop_reason:
+            try:
+                connection.probe()  # Tells a bad item from a server that is down.
+            except GovernError as error:
+                pace.stop(error.message)
+        return Failure(fault.reason)
