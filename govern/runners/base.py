@@ -4,13 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from govern.sources.item import Message
+from govern.spec.base import Finish as Finish
 from govern.spec.plan import Arm, Decoding
-
-Finish = Literal["stop", "length", "too_long", "filtered", "unknown"]
-"""Why a response ended. too_long: the prompt did not fit the context, so there is no response."""
 
 
 class Key(NamedTuple):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from govern.runners.base import Generate, Likelihood, Weigh
 from govern.sources.item import Item
@@ -72,6 +72,10 @@ class Scorer(ABC):
     def problems(self) -> list[str]:
         """What is wrong with the endpoint's settings, beyond `roles` and `keys`. Each says the fix."""
         return []
+
+    def defaults(self) -> dict[str, Any]:
+        """The values in effect for the keys of `scorer` that were left out. They are frozen with the plan."""
+        return {}
 
     def approximations(self) -> list[str]:
         """Sentences that every result carries, on where this scorer is not exact."""

@@ -1,6 +1,6 @@
 """What every model of a govern file shares."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,6 +10,8 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Text = Annotated[str, Field(pattern=r"\S")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Finish = Literal["stop", "length", "too_long", "filtered", "unknown"]
+"""Why a response ended. too_long: the prompt did not fit the context, so there is no response."""
 
 
 class Model(BaseModel):

@@ -1,0 +1,86 @@
+"""What several commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from govern.spec.workspace import Workspace
+from govern.support.errors import GovernError
+from govern.support.progress import Progress
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def start_folder() -> Path:
+    """The folder given to -C, or the current one."""
+    folder: Path | None = click.get_current_context().find_root().params.get("folder")
+    return (folder or Path.cwd()).resolve()
+
+
+def current_workspace() -> Workspace:
+    return Workspace.find(start_folder())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    from govern.cli.progress import ProgressBar
+
+    bar = ProgressBar()
+    try:
+        yield bar.update
+    finally:
+        bar.close()
+
+
+def _complete_study(context: click.Context, _: click.Parameter, begun: str) -> list[str]:
+    from govern.ledger.layout import studies_in
+
+    try:
+        workspace = Workspace.find(context.find_root().params.get("folder") or Path.cwd())
+    except GovernError:
+        return []
+    return [study for study in studies_in(workspace.root) if study.startswith(begun)]
+
+
+def study_argument(*, required: bool = True) -> Callable[[Command], Command]:
+    return click.argument("study", required=required, shell_complete=_complete_study)
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--format", "output_format", type=click.Choice(formats), default=formats[0], help="How to print it."
+    )
+
+
+def pairs_option(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    """A repeatable NAME=VALUE option, given to the command as a dict."""
+
+    def parse(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+        pairs = {key: value for key, _, value in (text.partition("=") for text in values) if key and value}
+        if len(pairs) != len(values):
+            raise click.BadParameter(f"write {metavar}, once for each name")
+        return pairs
+
+    return click.option(name, metavar=metavar, multiple=True, callback=parse, help=help)
+
+
+key_option = click.option(
+    "--key", metavar="FILE", help="The SSH key that signs. Default: GOVERN_KEY, then git's user.signingkey."
+)
+offline_option = click.option(
+    "--offline", is_flag=True, help="Trust the lock without asking the Hub again. The record says so."
+)
+
+
+def machine_options(command: Command) -> Command:
+    """The settings that decide how fast a run goes, and never what it asks."""
+    for option in (
+        click.option("--scheduler", metavar="ADDRESS", help="Run local models on this Dask cluster."),
+        click.option("--batch-size", type=click.IntRange(min=1), help="The most requests in flight at once."),
+        click.option("--device", help="cuda, cuda:N, mps or cpu. Default: the best one there is."),
+    ):
+        command = option(command)
+    return command

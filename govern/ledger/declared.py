@@ -1,0 +1,116 @@
+"""What a study last declared, and how today's files differ from it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from govern.ledger.frozen import Frozen
+from govern.ledger.layout import RECORD_NAME
+from govern.ledger.records import Amendment, Change, Freeze, Statement
+from govern.spec.base import Model
+from govern.spec.lock import Lock
+from govern.spec.plan import Plan
+from govern.spec.registry import Registry
+from govern.spec.tree import Tree
+from govern.spec.workspace import ledger_folder
+from govern.support.digests import digest_value
+from govern.support.errors import InputError
+
+
+def latest_declaration(tree: Tree, study: str) -> tuple[str, Frozen] | None:
+    """The last freeze or amendment with its file's name, unverified. None for a draft or a withdrawn study."""
+    folder = ledger_folder(study)
+    for name in sorted((path.rpartition("/")[2] for path in tree.list(folder)), reverse=True):
+        match = RECORD_NAME.fullmatch(name)
+        if match and match[2] == "withdrawal":
+            return None
+        if match and match[2] in ("freeze", "amendment"):
+            try:
+                body = Statement.model_validate_json(tree.read(f"{folder}/{name}") or b"").predicate.body
+            except ValidationError:
+                body = None
+            if not isinstance(body, Freeze | Amendment):
+                raise InputError(
+                    f"{folder}/{name}", 1, "this record cannot be read", fix="Run `govern verify`."
+                )
+            return name, body.frozen
+    return None
+
+
+def changes_since(frozen: Frozen, plan: Plan, registry: Registry, lock: Lock) -> list[Change]:
+    """How the plan, and the registry entries and lock facts that the study uses, have changed."""
+    now = {
+        "plan": plan.as_json(),
+        "endpoints": _as_json(registry.endpoints, frozen.endpoints),
+        "sources": _as_json(registry.sources, frozen.sources),
+        "lock": _as_json(lock.sources, frozen.facts),
+    }
+    changes = list(_differences([], _declared(frozen), now))
+    # One cause, one change: a source that was edited has new facts as a matter of course.
+    edited = {change.path[1] for change in changes if change.path[0] == "sources"}
+    return [change for change in changes if change.path[0] != "lock" or change.path[1] not in edited]
+
+
+def changes_between(before: Frozen, after: Frozen) -> list[Change]:
+    """What an amendment changes, field by field."""
+    return list(_differences([], _declared(before) | _derived(before), _declared(after) | _derived(after)))
+
+
+def _declared(frozen: Frozen) -> dict[str, Any]:
+    return {
+        "plan": frozen.plan.as_json(),
+        "endpoints": _as_json(frozen.endpoints, frozen.endpoints),
+        "sources": _as_json(frozen.sources, frozen.sources),
+        "lock": _as_json(frozen.facts, frozen.facts),
+    }
+
+
+def _derived(frozen: Frozen) -> dict[str, Any]:
+    tasks = {
+        name: {
+            "scorer": task.code.as_json(),
+            "items": f"{len(task.items.ids)} with digest {digest_value(''.join(task.items.digests))[:12]}",
+        }
+        for name, task in frozen.tasks.items()
+    }
+    return {
+        "policy": frozen.policy.as_json(),
+        "tasks": tasks,
+        "runners": _as_json(frozen.runners, frozen.runners),
+    }
+
+
+def _as_json(entries: Mapping[str, Model], names: Mapping[str, Model]) -> dict[str, Any]:
+    # The day on which a fact was seen, and the credit given for a source, decide no result.
+    return {
+        name: {key: value for key, value in entries[name].as_json().items() if key not in _INCIDENTAL}
+        for name in names
+        if name in entries
+    }
+
+
+_INCIDENTAL = ("observed", "entry", "attribution")
+
+
+def _differences(path: list[str | int], before: Any, after: Any) -> Iterator[Change]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from _differences([*path, key], before.get(key), after.get(key))
+    elif isinstance(before, list) and isinstance(after, list) and _are_entries(before + after):
+        yield from _entry_differences(path, before, after)
+    elif before != after:
+        yield Change(path=path, before=before, after=after)
+
+
+def _are_entries(values: list[Any]) -> bool:
+    return all(isinstance(value, dict) for value in values)
+
+
+def _entry_differences(path: list[str | int], before: list[Any], after: list[Any]) -> Iterator[Change]:
+    """Rules are matched by id, so that adding one does not look like a change to all that follow."""
+    unmatched = {entry.get("id", position): entry for position, entry in enumerate(before)}
+    for position, entry in enumerate(after):
+        yield from _differences([*path, position], unmatched.pop(entry.get("id", position), None), entry)
+    for entry in unmatched.values():
+        yield Change(path=path, before=entry)

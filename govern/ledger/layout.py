@@ -1,0 +1,45 @@
+"""The names of a ledger's files, and how their bytes are read."""
+
+import re
+from pathlib import Path
+
+from govern.spec.base import NAME_PATTERN
+from govern.spec.workspace import PLANS, ledger_folder
+
+RECORD_NAME = re.compile(r"(\d{4})-(pilot|freeze|amendment|attempt|result|witness|withdrawal)\.json")
+LEDGER_FILE = re.compile(r"\d{4}-.*")
+
+
+def record_name(sequence: int, kind: str) -> str:
+    return f"{sequence:04}-{kind}.json"
+
+
+def signature_name(record: str) -> str:
+    return f"{record}.sig"
+
+
+def rows_name(record: str) -> str:
+    return f"{record[:4]}-items.jsonl"
+
+
+def as_signed(data: bytes) -> bytes:
+    """Undo a CRLF checkout. govern never writes a carriage return into a ledger."""
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+def read_files(root: Path, study: str) -> dict[str, bytes]:
+    """A ledger's files by name, in order."""
+    folder = root / ledger_folder(study)
+    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    return {
+        path.name: as_signed(path.read_bytes())
+        for path in paths
+        if LEDGER_FILE.fullmatch(path.name) and path.is_file()
+    }
+
+
+def studies_in(root: Path) -> list[str]:
+    """Every study with a plan or a ledger."""
+    plans = {path.stem for path in (root / PLANS).glob("*.yaml")}
+    ledgers = {path.parent.name for path in (root / PLANS).glob("*/[0-9][0-9][0-9][0-9]-*")}
+    return sorted(name for name in plans | ledgers if re.fullmatch(NAME_PATTERN, name))
