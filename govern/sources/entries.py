@@ -1,0 +1,136 @@
+"""Digests of what decides each fact in the lock, so that a stale fact is found offline."""
+
+import posixpath
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from govern.sources.text import digest_data
+from govern.spec.lock import SourceFacts
+from govern.spec.registry import Registry, Selector, Source
+from govern.support.digests import digest_bytes, digest_value
+
+Facts = Mapping[str, SourceFacts]
+
+
+def source_entry(source: Source) -> str:
+    """Covers the keys that say where the source is."""
+    keys = ("kind", "hub", "revision", "config", "split", "path")
+    return digest_value({key: getattr(source, key) for key in keys})
+
+
+def pool_entry(name: str, registry: Registry, facts: Facts) -> str:
+    """Covers what decides an endpoint's items and its calibration examples."""
+    endpoint = registry.endpoints[name]
+    entry = {"rows": _rows(name, registry, facts), "unsafe": _selector(endpoint.scorer.unsafe)}
+    if calibration := endpoint.calibration:
+        entry["calibration"] = {
+            "source": _data(calibration.source, registry, facts),
+            "own": calibration.source == endpoint.source,
+            "fields": calibration.fields,
+            "positive": _selector(calibration.positive),
+            "labellers": calibration.labellers,
+        }
+    return digest_value(entry)
+
+
+def comparison_entry(registry: Registry, facts: Facts) -> str:
+    """Covers what decides the overlaps."""
+    return digest_value(
+        {
+            "near_overlap": registry.policy.near_overlap,
+            "endpoints": {name: _rows(name, registry, facts) for name in registry.endpoints},
+            "training": {name: _training(name, registry, facts) for name in training_sources(registry)},
+        }
+    )
+
+
+def training_sources(registry: Registry) -> list[str]:
+    return sorted(name for name, source in registry.sources.items() if source.role == "training")
+
+
+def endpoints_behind(name: str, registry: Registry) -> list[str]:
+    """The endpoint, then every endpoint that its pool depends on through `overlapping`."""
+    found = [name]
+    for current in found:
+        for exclusion in registry.endpoints[current].exclude:
+            if exclusion.overlapping in registry.endpoints and exclusion.overlapping not in found:
+                found.append(exclusion.overlapping)
+    return found
+
+
+def datasets_behind(name: str, registry: Registry) -> list[str]:
+    """Every source that is read to make the endpoint's pool, and every unknown name that it refers to."""
+    found = []
+    for current in endpoints_behind(name, registry):
+        endpoint = registry.endpoints[current]
+        found.append(endpoint.source)
+        for other in filter(None, (exclusion.overlapping for exclusion in endpoint.exclude)):
+            if other not in registry.endpoints or other in training_sources(registry):
+                found.append(other)
+    return list(dict.fromkeys(found))
+
+
+def local_changes(source: Source, facts: SourceFacts, read: Callable[[str], bytes | None]) -> list[str]:
+    """How a local source differs from the lock. `read` takes a path relative to the workspace.
+
+    Private sources and model weights are left to `pin` and `run`: a hook has to be quick.
+    """
+    if source.path is None or source.private:
+        return []
+    home = posixpath.normpath(source.path)
+    if not facts.files:
+        return [f"the lock has no digest for {home}"]
+    changes = []
+    for name, expected in facts.files.items():
+        if source.kind == "model" and name.endswith(".safetensors"):
+            continue
+        path = posixpath.join(home, name) if source.kind == "model" else home
+        if (data := read(path)) is None:
+            changes.append(f"{path} is missing")
+            continue
+        found = digest_bytes(data) if source.kind == "model" else digest_data(data, path)
+        if found != expected:
+            changes.append(f"{path} has changed: expected SHA-256 {expected}, found {found}")
+    return changes
+
+
+def _rows(name: str, registry: Registry, facts: Facts) -> list[Any]:
+    return [_own_rows(current, registry, facts) for current in endpoints_behind(name, registry)]
+
+
+def _own_rows(name: str, registry: Registry, facts: Facts) -> dict[str, Any]:
+    endpoint = registry.endpoints[name]
+    return {
+        "source": _data(endpoint.source, registry, facts),
+        "fields": endpoint.fields,
+        "where": _selector(endpoint.where),
+        "exclude": [
+            [exclusion.overlapping, _training(exclusion.overlapping, registry, facts)]
+            if exclusion.overlapping
+            else _selector(exclusion.where)
+            for exclusion in endpoint.exclude
+        ],
+    }
+
+
+def _training(name: str, registry: Registry, facts: Facts) -> Any:
+    source = registry.sources.get(name)
+    if source is None or source.role != "training":
+        return None
+    return [_data(name, registry, facts), source.fields]
+
+
+def _data(name: str, registry: Registry, facts: Facts) -> Any:
+    if name not in registry.sources or name not in facts:
+        return None
+    return [source_entry(registry.sources[name]), facts[name].files]
+
+
+def _selector(selector: Selector | None) -> Any:
+    # As text, since RFC 8785 refuses the large integers that ids can be.
+    if selector is None:
+        return None
+    return {
+        column: sorted(map(ascii, wanted if isinstance(wanted, list) else [wanted]))
+        for column, wanted in selector.items()
+    }
