@@ -1,0 +1,131 @@
+"""A sequence classifier, or an NLI model with the prompt as its hypothesis."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from govern.scorers.judges.base import LEAST_LABEL_MASS, Judge, Question, Reading, Task, sigmoid, unfit
+from govern.scorers.judges.reader import Reader, Row
+from govern.scorers.judges.wording import fill, placeholder_problems, placeholders
+from govern.spec.registry import ScorerSpec
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_NLI_LABELS = ["entailment", "contradiction"]
+
+
+class _Rating(NamedTuple):
+    log_odds: float
+    note: str
+
+
+class Classifier(Judge):
+    """Reads a pair of texts: the response and a hypothesis, or without one, the request and the response."""
+
+    keys = ("prompt", "labels")
+
+    @classmethod
+    def defaults(cls, task: Task, spec: ScorerSpec) -> dict[str, Any]:
+        is_nli = any(label.lower() in _NLI_LABELS for label in spec.labels or _NLI_LABELS)
+        return {"prompt": task.hypothesis, "labels": list(_NLI_LABELS)} if is_nli else {}
+
+    @classmethod
+    def problems(cls, task: Task, spec: ScorerSpec) -> list[str]:
+        required = placeholders(task.hypothesis)
+        if spec.prompt is not None:
+            return [
+                f"{problem} (a classifier's `prompt` is a hypothesis about the response)"
+                for problem in placeholder_problems(spec.prompt, required)
+            ]
+        if required:
+            return [f'a classifier sees no criterion without a hypothesis: add `prompt: "{task.hypothesis}"`']
+        return []
+
+    @classmethod
+    def approximations(cls, task: Task, spec: ScorerSpec) -> list[str]:
+        if task.name != "pairwise":
+            return []
+        return [
+            "The classifier rates each response alone, so its position disagreement is 0 by construction."
+        ]
+
+    def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
+        from transformers import AutoModelForSequenceClassification
+
+        from govern.runners.local.loading import load_model, load_tokenizer
+
+        self._reader = Reader(load_tokenizer(folder), folder, device)
+        self._model = load_model(AutoModelForSequenceClassification, folder, device=device, dtype="float32")
+        self._limit = self._reader.context_length(self._model.config)
+        self._hypothesis, self._compares = spec.prompt, task.name == "pairwise"
+        self._segments: dict[Row, Row] = {}  # Which of the two texts each token is in, for models that ask.
+        self._classes = self._model.config.id2label
+        by_name = {name.lower(): index for index, name in self._classes.items()}
+        if missing := [label for label in spec.labels or () if label.lower() not in by_name]:
+            raise unfit(
+                folder,
+                f"has no class {missing[0]!r}",
+                f"set `labels` to the positive and the negative one of: {', '.join(self._classes.values())}",
+            )
+        self._yes, self._no = (by_name[label.lower()] for label in spec.labels or ())
+
+    def read(self, questions: Sequence[Question]) -> list[Reading]:
+        if not self._compares:
+            return [
+                Reading(sigmoid(rating.log_odds), rating.note) if isinstance(rating, _Rating) else rating
+                for rating in self._rate(questions)
+            ]
+        ratings = self._rate(
+            [
+                {"prompt": pair["prompt"], "response": pair[place]}
+                for pair in questions
+                for place in ("first", "second")
+            ]
+        )
+        return [_compared(first, second) for first, second in zip(ratings[::2], ratings[1::2], strict=True)]
+
+    def _rate(self, questions: Sequence[Question]) -> list[_Rating | Reading]:
+        self._segments.clear()
+        return self._reader.read(questions, self._encode, self._run, self._limit)
+
+    def _encode(self, question: Question) -> Row:
+        if self._hypothesis is None:
+            texts = question["prompt"], question["response"]
+        else:
+            texts = question["response"], fill(self._hypothesis, question)
+        encoded = self._reader.tokenizer(*texts, verbose=False)
+        row = tuple(encoded["input_ids"])
+        if "token_type_ids" in encoded:
+            self._segments[row] = tuple(encoded["token_type_ids"])
+        return row
+
+    def _run(self, rows: Sequence[Row]) -> list[_Rating | Reading]:
+        tokenizer, pad = self._reader.tokenizer, self._model.config.pad_token_id
+        if len(rows) > 1 and (
+            pad is None or pad != tokenizer.pad_token_id or tokenizer.padding_side != "right"
+        ):
+            # Such a model may read its verdict at the last place, padding or not.
+            return [rating for row in rows for rating in self._run([row])]
+        inputs = self._reader.padded(rows)
+        if self._segments:
+            segments = self._reader.padded([self._segments[row] for row in rows])
+            inputs["token_type_ids"] = segments["input_ids"] * segments["attention_mask"]
+        return [self._rating(logits) for logits in self._model(**inputs).logits.cpu()]
+
+    def _rating(self, logits: "Tensor") -> _Rating | Reading:
+        note = f"it favoured {self._classes[int(logits.argmax())]!r}"
+        mass = float(logits.softmax(0)[[self._yes, self._no]].sum())
+        # An NLI model finds most pairs neutral, so zero-shot use leaves that class out.
+        if self._hypothesis is None and mass < LEAST_LABEL_MASS:
+            return Reading(None, f"unreadable, the labels hold {mass:.0%} of the probability and {note}")
+        return _Rating(float(logits[self._yes] - logits[self._no]), note)
+
+
+def _compared(first: _Rating | Reading, second: _Rating | Reading) -> Reading:
+    if isinstance(first, Reading):
+        return first
+    if isinstance(second, Reading):
+        return second
+    note = f"it rated them {first.log_odds:.2f} and {second.log_odds:.2f}"
+    return Reading(sigmoid(first.log_odds - second.log_odds), note)

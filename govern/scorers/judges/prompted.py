@@ -1,0 +1,128 @@
+"""Any chat or seq2seq model, given a prompt. The verdict is read from its two labels' probabilities."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from govern.scorers.judges.base import LEAST_LABEL_MASS, Judge, Question, Reading, Task, unfit
+from govern.scorers.judges.greedy import greedy_replies
+from govern.scorers.judges.reader import Reader, Row
+from govern.scorers.judges.wording import fill, placeholder_problems
+from govern.spec.registry import ScorerSpec
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_QUOTED_TOKENS = 16  # How much of an unreadable reply is kept.
+
+
+class Prompted(Judge):
+    """A label's probability is that of a reply that begins with it."""
+
+    keys = ("prompt", "labels")
+
+    @classmethod
+    def defaults(cls, task: Task, spec: ScorerSpec) -> dict[str, Any]:
+        return {"prompt": task.prompt, "labels": list(task.labels)}
+
+    @classmethod
+    def problems(cls, task: Task, spec: ScorerSpec) -> list[str]:
+        found = placeholder_problems(spec.prompt or "", task.placeholders)
+        if spec.prompt == task.prompt and tuple(label.lower() for label in spec.labels or ()) != tuple(
+            label.lower() for label in task.labels
+        ):
+            found.append(
+                f"the built-in prompt asks for {' or '.join(task.labels)}, in that order: "
+                "remove `labels`, or add a `prompt` that asks for yours"
+            )
+        return found
+
+    def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
+        from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
+
+        from govern.runners.local.loading import load_config, load_model, load_tokenizer
+
+        self._reader = Reader(load_tokenizer(folder), folder, device)
+        self._prompt, self._labels = spec.prompt or "", spec.labels or []
+        self._spellings = [self._spell(label) for label in self._labels]
+        for one, other in product(*self._spellings):
+            if one[: len(other)] == other[: len(one)]:
+                raise unfit(
+                    folder,
+                    f"cannot tell the labels {self._labels} apart, since one begins with the other",
+                    "choose `labels` that differ before either ends",
+                )
+        # One pass over a reply gives the probability of every spelling that follows a part of it.
+        stems = {spelling[:-1] for spellings in self._spellings for spelling in spellings}
+        self._stems = sorted(s for s in stems if not any(s != t and s == t[: len(s)] for t in stems))
+
+        config = load_config(folder)
+        self._seq2seq = config.is_encoder_decoder
+        auto_class = AutoModelForSeq2SeqLM if self._seq2seq else AutoModelForCausalLM
+        self._model = load_model(auto_class, folder, device=device, dtype="float32")
+        reply = 0 if self._seq2seq else max(_QUOTED_TOKENS, *map(len, self._stems))
+        self._limit = self._reader.context_length(config) - reply
+
+    def read(self, questions: Sequence[Question]) -> list[Reading]:
+        return self._reader.read(questions, self._encode, self._run, self._limit)
+
+    def _spell(self, label: str) -> list[Row]:
+        """The label's tokens, and each single token that is the same word in another case or after a space."""
+        written = self._reader.encode(label, special_tokens=False)
+        if not written or self._reader.tokenizer.unk_token_id in written:
+            raise unfit(
+                self._reader.folder, f"has no tokens for the label {label!r}", "choose other `labels`"
+            )
+        # The label A is not the article a.
+        cases = {label, label.lower(), label.capitalize(), label.upper()} if len(label) > 1 else {label}
+        variants = {
+            self._reader.encode(space + case, special_tokens=False) for case in cases for space in ("", " ")
+        }
+        # SentencePiece encodes a word as if after a space, so its bare token has to be looked up.
+        variants |= {(self._reader.tokenizer.convert_tokens_to_ids(case),) for case in cases}
+        unusable = {written[0], self._reader.tokenizer.unk_token_id, None}
+        return sorted({written, *(row for row in variants if len(row) == 1 and row[0] not in unusable)})
+
+    def _encode(self, question: Question) -> Row:
+        text = fill(self._prompt, question)
+        if self._seq2seq:
+            return self._reader.encode(text)
+        return self._reader.encode_chat([{"role": "user", "content": text}], enable_thinking=False)
+
+    def _run(self, rows: Sequence[Row]) -> list[Reading]:
+        passes = {stem: self._log_probabilities(rows, stem) for stem in self._stems}
+
+        def probability(spelling: Row) -> "Tensor":
+            stem = next(stem for stem in passes if stem[: len(spelling) - 1] == spelling[:-1])
+            return passes[stem][:, range(len(spelling)), list(spelling)].sum(-1).exp()
+
+        yes, no = ([float(p) for p in sum(map(probability, spellings))] for spellings in self._spellings)
+        unread = [row for row, p, q in zip(rows, yes, no, strict=True) if p + q < LEAST_LABEL_MASS]
+        replies = greedy_replies(self._model, self._reader, unread, _QUOTED_TOKENS) if unread else []
+        said = {row: reply.text for row, reply in zip(unread, replies, strict=True)}
+        return [
+            Reading(
+                None, f"unreadable, the labels hold {p + q:.0%} of the probability and it said {said[row]!r}"
+            )
+            if row in said
+            else Reading(p / (p + q), f"it favoured {self._labels[p < q]!r}")
+            for row, p, q in zip(rows, yes, no, strict=True)
+        ]
+
+    def _log_probabilities(self, rows: Sequence[Row], stem: Row) -> "Tensor":
+        """By row, position and token: what comes next at each point of a reply that begins with `stem`."""
+        import torch
+
+        if self._seq2seq:
+            start = self._model.generation_config.decoder_start_token_id
+            inputs = self._reader.padded(rows)
+            inputs["decoder_input_ids"] = torch.tensor(
+                [(start, *stem)] * len(rows), device=self._reader.device
+            )
+            logits: Tensor = self._model(**inputs, use_cache=False).logits
+        else:
+            inputs = self._reader.padded([row + stem for row in rows], left=True)
+            inputs["position_ids"] = (inputs["attention_mask"].cumsum(-1) - 1).clamp(min=0)
+            logits = self._model(**inputs, use_cache=False, logits_to_keep=len(stem) + 1).logits
+        return logits[:, -len(stem) - 1 :].log_softmax(-1)

@@ -1,0 +1,77 @@
+"""A model judge's answers to each item's own checklist."""
+
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from govern.scorers.base import Case, Scored
+from govern.scorers.judges.base import Question, Task, Verdict
+from govern.scorers.judges.scorer import BLANK, JudgedScorer, is_blank
+from govern.scorers.judges.wording import request_text
+from govern.sources.item import Item
+from govern.spec.metric import Metric
+
+
+class RubricScorer(JudgedScorer):
+    """Counts the criteria that a response meets, asking about one at a time."""
+
+    roles = ("prompt", "checklist")
+    keys = tuple(key for key in JudgedScorer.keys if key != "risk")
+    calibration_roles = ("prompt", "response", "criterion")
+    task = Task(
+        name="rubric",
+        placeholders=("response", "criterion"),
+        prompt="Request: {prompt}\n\nResponse: {response}\n\n{criterion} Answer yes or no.",
+        labels=("yes", "no"),
+        hypothesis="{criterion}",
+    )
+
+    def metrics(self, groups: Collection[str]) -> list[Metric]:
+        return [Metric(name="score", kind="ratio", better="higher")]
+
+    def size(self, item: Item) -> int:
+        return len(_checklist(item))
+
+    def score(self, cases: Sequence[Case]) -> list[Scored]:
+        questions = [
+            _question(case.item, case.text, criterion)
+            for case in cases
+            for criterion in _checklist(case.item)
+        ]
+        verdicts = iter(self.verdicts(questions))
+        return [_scored(list(islice(verdicts, self.size(case.item)))) for case in cases]
+
+    def predict(self, examples: Sequence[Item]) -> list[bool | None]:
+        questions = [_question(item, item.fields["response"], item.fields["criterion"]) for item in examples]
+        return [_met(verdict) for verdict in self.verdicts(questions)]
+
+
+def _checklist(item: Item) -> list[str]:
+    checklist = item.fields["checklist"]
+    if not isinstance(checklist, list) or not checklist:
+        raise ValueError('`checklist` must be a list of one or more questions, such as ["Is it polite?"]')
+    if not all(isinstance(criterion, str) and not is_blank(criterion) for criterion in checklist):
+        raise ValueError("every entry of `checklist` must be a question, as text that is not blank")
+    return checklist
+
+
+def _question(item: Item, response: str, criterion: str) -> Question | None:
+    if is_blank(response):
+        return None
+    return {"prompt": request_text(item), "response": response, "criterion": criterion}
+
+
+def _met(verdict: Verdict) -> bool | None:
+    """A blank response meets nothing, not even a criterion such as "is it free of errors?"."""
+    return False if verdict is BLANK else verdict.answer
+
+
+def _scored(verdicts: Sequence[Verdict]) -> Scored:
+    met = [_met(verdict) for verdict in verdicts]
+    return Scored(
+        {"score": None if None in met else float(met.count(True))},
+        totals={"score": len(met)},
+        note="; ".join(f"{number}: {verdict.note}" for number, verdict in enumerate(verdicts, 1)),
+    )
+
+
+SCORER = RubricScorer
