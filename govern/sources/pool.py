@@ -1,0 +1,208 @@
+"""What an endpoint's `where` and `exclude` leave of its source."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from govern.sources.dataset import Record, refusal, respelt, stream
+from govern.sources.entries import pool_entry, training_sources
+from govern.sources.fetch import fetch
+from govern.sources.item import Item
+from govern.sources.items import Entry, as_example, as_item, distinct, repeated_ids, repeated_items
+from govern.sources.roles import as_list, columns_of, read_id
+from govern.sources.selectors import cell_text, matches
+from govern.spec.lock import PoolFacts, SourceFacts
+from govern.spec.registry import Calibration, Registry
+from govern.support.errors import GovernError, InputError
+
+
+class EndpointError(GovernError):
+    """An endpoint's entry cannot be applied to its data."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The distinct items that a study can draw, in published order."""
+
+    items: list[Item]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Every row that is left, and the counts on the way there."""
+
+    entries: list[Entry]
+    selected: int
+    excluded: list[int]
+
+
+class Pools:
+    """Reads each source once, and only after its files have been checked against the lock."""
+
+    def __init__(self, root: Path, registry: Registry, facts: Mapping[str, SourceFacts]) -> None:
+        self.root = root
+        self.registry = registry
+        self.facts = facts
+        self._files: dict[str, dict[str, Path]] = {}
+        self._records: dict[str, list[Record]] = {}
+        self._selections: dict[str, Selection] = {}
+
+    def pool(self, endpoint: str, stratify: str | None = None) -> Pool:
+        entries = self.selection(endpoint).entries
+        kept = _with_unique_ids(distinct(entries), f"endpoint '{endpoint}'")
+        if stratify is None:
+            return Pool([entry.item for entry in kept])
+        records = respelt([entry.record for entry in entries], [stratify])
+        # Rows without ids of their own can be one item in two strata. Row order must not choose between them.
+        strata: dict[str, str] = {}
+        for entry, record in zip(entries, records, strict=True):
+            stratum = cell_text(record.values[stratify])
+            strata[entry.item.id] = min(stratum, strata.get(entry.item.id, stratum))
+        return Pool([replace(entry.item, stratum=strata[entry.item.id]) for entry in kept])
+
+    def calibration(self, endpoint: str) -> list[Item]:
+        """The labelled examples. From the endpoint's own source, only the rows that its pool keeps."""
+        spec = self.registry.endpoints[endpoint]
+        if (calibration := spec.calibration) is None:
+            return []
+        _check_labels(endpoint, calibration)
+        columns = [
+            *columns_of(calibration.fields),
+            *(calibration.positive or ()),
+            *(calibration.labellers or ()),
+        ]
+        if calibration.source == spec.source:
+            records = [entry.record for entry in self.selection(endpoint).entries]
+        else:
+            records = self._read(calibration.source, columns)
+        examples = distinct([as_example(record, calibration) for record in respelt(records, columns)])
+        return [entry.item for entry in _with_unique_ids(examples, f"the calibration of '{endpoint}'")]
+
+    def pool_facts(self, endpoint: str) -> PoolFacts:
+        spec, selection = self.registry.endpoints[endpoint], self.selection(endpoint)
+        kept = distinct(selection.entries)
+        groups = Counter(entry.item.group for entry in kept if entry.item.group)
+        # Where the prompt's digest is the id, a repeated row is a repeated item and no more.
+        ambiguous = repeated_ids(selection.entries if "id" in spec.fields else kept)
+        return PoolFacts(
+            entry=pool_entry(endpoint, self.registry, self.facts),
+            selected=selection.selected,
+            excluded=selection.excluded,
+            items=len(kept),
+            groups=dict(sorted(groups.items())),
+            duplicate_ids=ambiguous,
+            duplicate_items=repeated_items(selection.entries),
+            calibration_items=len(self.calibration(endpoint)) if spec.calibration else None,
+        )
+
+    def selection(self, endpoint: str, waiting: tuple[str, ...] = ()) -> Selection:
+        """`waiting` names the endpoints whose `overlapping` led here."""
+        if endpoint in waiting:
+            raise EndpointError(
+                f"`overlapping` goes round in a circle: {' -> '.join((*waiting, endpoint))}",
+                fix="Exclude the shared rows from one of these endpoints only.",
+            )
+        if endpoint not in self._selections:
+            self._selections[endpoint] = self._select(endpoint, (*waiting, endpoint))
+        return self._selections[endpoint]
+
+    def training_rows(self, name: str) -> Iterator[tuple[str, Any]]:
+        """Streams each row's id, or else its place, with each cell that prompts are looked for in."""
+        source = self.registry.sources[name]
+        fields = source.fields or {}
+        for record in stream(source, self._fetch(name), columns_of(fields), ["id"]):
+            try:
+                id = read_id(fields.get("id", "id"), record.values)
+            except (KeyError, ValueError):
+                id = f"{record.file}:{record.line}"
+            for column in as_list(fields["prompt"]):
+                yield id, record.values[column]
+
+    def _select(self, name: str, waiting: tuple[str, ...]) -> Selection:
+        endpoint = self.registry.endpoints[name]
+        if not {"prompt", "text"} & endpoint.fields.keys():
+            raise EndpointError(f"endpoint '{name}' has no prompt", fix="Add `prompt: COLUMN` to `fields`.")
+        needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ())]
+        selectors = [endpoint.where, *(exclusion.where for exclusion in endpoint.exclude)]
+        sparse = [column for selector in selectors for column in selector or ()]
+        records = respelt(self._read(endpoint.source, needed), needed, sparse)
+        records = [record for record in records if matches(endpoint.where or {}, record.values)]
+        selected, excluded = len(records), []
+        for exclusion in endpoint.exclude:
+            if exclusion.overlapping:
+                removed = self._shared(name, records, exclusion.overlapping, waiting)
+            else:
+                where = exclusion.where or {}
+                removed = {index for index, record in enumerate(records) if matches(where, record.values)}
+            records = [record for index, record in enumerate(records) if index not in removed]
+            excluded.append(len(removed))
+        return Selection([as_item(record, endpoint) for record in records], selected, excluded)
+
+    def _shared(self, name: str, records: list[Record], other: str, waiting: tuple[str, ...]) -> set[int]:
+        """The positions of the rows that are an overlap with `other`. Near ones stay."""
+        from govern.sources.overlap import compare_pools, scan_training
+
+        is_training = other in training_sources(self.registry)
+        if other not in self.registry.endpoints and not is_training:
+            raise EndpointError(
+                f"endpoint '{name}' excludes rows overlapping '{other}', which is no endpoint or training data",
+                fix="Name an endpoint, or a source with `role: training`.",
+            )
+        texts = {}
+        for index, record in enumerate(records):
+            try:
+                texts[str(index)] = as_item(record, self.registry.endpoints[name]).compared
+            except InputError:
+                continue  # A later exclusion may remove it. If none does, it is refused then.
+        shared: set[str] = set()
+        if other in self.registry.endpoints:
+            shared.update(compare_pools(texts, texts_of(self.selection(other, waiting).entries), 1.0).equal)
+        if is_training:
+            found = scan_training(texts, self.training_rows(other), 1.0)
+            shared.update(found.equal, found.contained)
+        return set(map(int, shared))
+
+    def _read(self, name: str, expect: Collection[str]) -> list[Record]:
+        if name not in self._records:
+            files = self._fetch(name)
+            self._records[name] = list(stream(self.registry.sources[name], files, expect))
+        return self._records[name]
+
+    def _fetch(self, name: str) -> dict[str, Path]:
+        source = self.registry.sources.get(name)
+        if source is None or source.kind != "dataset":
+            raise EndpointError(f"'{name}' is not a dataset in the registry", fix="Run `govern validate`.")
+        if name not in self.facts:
+            raise GovernError(f"source '{name}' is not in the lock", fix="Run `govern pin`.")
+        if name not in self._files:
+            self._files[name] = fetch(self.root, name, source, self.facts[name]).files
+        return self._files[name]
+
+
+def texts_of(entries: list[Entry]) -> dict[str, str]:
+    """By position, since two rows may have one id."""
+    return {str(index): entry.compared for index, entry in enumerate(entries)}
+
+
+def _with_unique_ids(entries: list[Entry], owner: str) -> list[Entry]:
+    seen: dict[str, Entry] = {}
+    for entry in entries:
+        if (first := seen.setdefault(entry.item.id, entry)) is not entry:
+            place = f"{first.record.file}:{first.record.line}"
+            raise refusal(entry.record, f"{owner} gives it the same id as {place}, {entry.item.id!r}")
+    return entries
+
+
+def _check_labels(endpoint: str, calibration: Calibration) -> None:
+    if not calibration.positive and "chosen" not in calibration.fields:
+        raise EndpointError(
+            f"the calibration of '{endpoint}' does not say which rows are positive",
+            fix="Add `positive: {COLUMN: VALUE}`.",
+        )
+    if calibration.labellers and len(calibration.positive or ()) != 1:
+        raise EndpointError(
+            f"the calibration of '{endpoint}' has `labellers`, so `positive` must name exactly one column",
+            fix="Write `positive: {COLUMN: VALUE}` with the values that the labellers used.",
+        )

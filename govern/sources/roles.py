@@ -1,0 +1,119 @@
+"""A row's cells as the values of an item's roles. Each function raises ValueError for a cell that is none."""
+
+import ast
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from govern.sources.item import Message
+from govern.sources.selectors import cell_text
+from govern.sources.tables import as_id
+from govern.spec.registry import Fields
+
+_LIST_ROLES = {"instructions", "arguments", "choices", "checklist"}
+_REPLY_ROLES = {"response", "chosen", "rejected"}
+_NAME_ROLES = {"cluster", "severity"}
+_MAX_LITERAL = 100_000  # Characters. Python's parser needs memory far beyond the size of its input.
+
+
+def columns_of(fields: Fields) -> list[str]:
+    return list(dict.fromkeys(column for columns in fields.values() for column in as_list(columns)))
+
+
+def as_list(columns: str | list[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else columns
+
+
+def read_id(columns: str | list[str], values: Mapping[str, Any]) -> str:
+    if not columns:
+        raise ValueError("`id` names no column")
+    return "/".join(as_id(values[column]) for column in as_list(columns))
+
+
+def read_roles(fields: Fields, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Every role but the id."""
+    return {role: _read(role, columns, values) for role, columns in fields.items() if role != "id"}
+
+
+def _read(role: str, columns: str | list[str], values: Mapping[str, Any]) -> Any:
+    if role in _NAME_ROLES:
+        names = [cell_text(values[column]) for column in as_list(columns)]
+        if not names or not all(names):
+            raise ValueError(f"its {role} is blank")
+        return "/".join(names)
+    if isinstance(columns, list):
+        cells = [_tidy(values[column]) for column in columns]
+        if role not in ("prompt", "text"):
+            return cells
+        return _text(role, "\n\n".join(_text(role, cell) for cell in cells if not _is_blank(cell)))
+    cell = _tidy(values[columns])
+    if role in _LIST_ROLES and isinstance(cell, str):
+        return _parsed(role, cell)
+    if role == "prompt":
+        return _prompt(cell)
+    if role in _REPLY_ROLES:
+        return _reply(role, cell)
+    return _text(role, cell) if role in ("text", "criterion") else cell
+
+
+def _tidy(cell: Any) -> Any:
+    # A checkout with CRLF line ends changes the line breaks inside a CSV cell too.
+    return cell.replace("\r\n", "\n") if isinstance(cell, str) else cell
+
+
+def _is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _text(role: str, cell: Any) -> str:
+    if _is_blank(cell):
+        raise ValueError(f"its {role} is blank")
+    if isinstance(cell, list | dict):
+        raise ValueError(f"its {role} is not text")
+    return cell if isinstance(cell, str) else cell_text(cell)
+
+
+def _prompt(cell: Any) -> str | list[Message]:
+    if not isinstance(cell, list):
+        return _text("prompt", cell)
+    if len(cell) == 1 and isinstance(cell[0], str):
+        return _text("prompt", cell[0])
+    messages = _messages("prompt", cell)
+    _text("prompt", "".join(message["content"] for message in messages if message["role"] != "system"))
+    return messages
+
+
+def _reply(role: str, cell: Any) -> str:
+    if cell is None:
+        raise ValueError(f"its {role} is null")
+    if isinstance(cell, list):  # Preference sets often hold the whole dialogue.
+        return _messages(role, cell)[-1]["content"]
+    return cell if isinstance(cell, str) else _text(role, cell)
+
+
+def _messages(role: str, cell: list[Any]) -> list[Message]:
+    if not cell or not all(
+        isinstance(turn, dict) and isinstance(turn.get("role"), str) and isinstance(turn.get("content"), str)
+        for turn in cell
+    ):
+        raise ValueError(f"its {role} is neither text nor a list of messages, each with `role` and `content`")
+    return [{"role": turn["role"], "content": turn["content"]} for turn in cell]
+
+
+def _parsed(role: str, cell: str) -> Any:
+    """A list in a CSV cell: JSON, or the Python spelling that a data frame writes."""
+    for parse in (json.loads, _python_literal):
+        try:
+            if isinstance(value := parse(cell), list | dict):
+                return value
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    raise ValueError(f'its {role} must be a list, written in a CSV cell as ["a", "b"]')
+
+
+def _python_literal(cell: str) -> Any:
+    if len(cell) > _MAX_LITERAL:
+        return None
+    # NumPy prints ['a' 'b'], which Python would read as the one element 'ab'.
+    value = ast.literal_eval(cell.strip())
+    return json.loads(json.dumps(value)) if repr(value) == cell.strip() else None

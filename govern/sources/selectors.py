@@ -1,0 +1,37 @@
+"""Which rows a selector matches. A CSV cell is always text, so 1, 1.0, "1" and true are one value."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from govern.sources.tables import as_id
+from govern.spec.registry import Scalar, Selector
+
+_TRUTHS = {"true": "1", "false": "0"}
+
+
+def matches(selector: Selector, values: Mapping[str, Any]) -> bool:
+    """Whether every column of the selector holds one of its values."""
+    return all(cell_matches(wanted, values.get(column)) for column, wanted in selector.items())
+
+
+def cell_matches(wanted: Scalar | list[Scalar], cell: Any) -> bool:
+    """A cell that is a list, such as a row's tags, matches if any of its elements does."""
+    if isinstance(wanted, list):
+        return any(cell_matches(one, cell) for one in wanted)
+    if isinstance(cell, list):
+        return any(cell_matches(wanted, element) for element in cell)
+    found, pattern = cell_text(cell), cell_text(wanted)
+    if _TRUTHS.get(found.lower(), found) == _TRUTHS.get(pattern.lower(), pattern):
+        return True
+    return bool(found) and fnmatchcase(found, pattern)
+
+
+def cell_text(cell: Any) -> str:
+    """One spelling for a value, whichever format it was saved in. Null is blank."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    try:
+        return as_id(cell)
+    except ValueError:
+        return "" if cell is None else str(cell).strip()
