@@ -79,6 +79,7 @@ class Setup:
     folders: Mapping[str, Path] = field(default_factory=dict)  # Model sources by name, already hashed.
     device: str | None = None  # None picks cuda, mps or cpu.
     batch_size: int | None = None  # The most requests in flight. None lets the runner choose.
+    chats: bool = True  # False when every request weighs plain text, which needs no chat template.
 
 
 class Runner(ABC):

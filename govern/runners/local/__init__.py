@@ -1,1 +1,5 @@
-"""Runs a model folder with transformers."""
+"""Runs a model folder with transformers. Only `runner` may be imported without torch."""
+
+from govern.runners.local.runner import LocalRunner
+
+RUNNER = LocalRunner

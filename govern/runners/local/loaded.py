@@ -1,0 +1,100 @@
+"""A loaded model answering requests."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from govern.runners.base import Failure, Generate, Key, Likelihood, Request, Response, Setup, Weigh
+from govern.runners.local import plain, weighing
+from govern.runners.local.artifact import Artifact
+from govern.runners.local.drafts import Chooser, Draft
+from govern.runners.local.memory import budget_for, halving
+from govern.runners.local.passages import Passage, passages_of
+from govern.runners.local.prompts import PromptError
+
+Answer = tuple[Key, Response | Failure]
+
+_TOO_LONG = Response(None, "too_long")
+_OVERFLOW = Failure("the model's logits are not finite: its weights are damaged, or overflow this dtype")
+_DEFAULT_WINDOW = 2048  # For a model that states no context length.
+
+
+class LoadedModel:
+    def __init__(self, artifact: Artifact, setup: Setup) -> None:
+        self._artifact = artifact
+        self._chooser = Chooser(setup.decoding, artifact.stops)
+        self._model = artifact.load()
+        self._budget = budget_for(self._model, setup.batch_size)
+
+    def respond(self, requests: Sequence[Request]) -> Iterator[Answer]:
+        drafts: list[Draft] = []
+        passages: dict[Key, tuple[Weigh, list[Passage]]] = {}
+        for request in requests:
+            try:
+                if isinstance(request.ask, Generate):
+                    drafts.append(self._draft(request, request.ask))
+                else:
+                    passages[request.key] = request.ask, self._passages(request.key, request.ask)
+            except _TooLongError:
+                yield request.key, _TOO_LONG
+            except PromptError as error:
+                yield request.key, Failure(error.message)
+        yield from self._generate(drafts)
+        yield from self._weigh(passages)
+
+    def _draft(self, request: Request, ask: Generate) -> Draft:
+        prompt = self._artifact.prompter.encode_chat(ask.messages)
+        context = self._artifact.context
+        room = context - len(prompt) if self._artifact.causal else context - 1
+        if room < 1 or len(prompt) > context:
+            raise _TooLongError
+        return Draft(request, prompt, min(room, self._chooser.decoding.max_new_tokens))
+
+    def _passages(self, key: Key, ask: Weigh) -> list[Passage]:
+        artifact = self._artifact
+        window = ask.window or (artifact.context if artifact.states_context else _DEFAULT_WINDOW)
+        passages = passages_of(key, ask, artifact.prompter, window, causal=artifact.causal)
+        for passage in passages:
+            read = [passage.tokens] if artifact.causal else [passage.context, passage.scored]
+            if max(map(len, read)) > artifact.context:
+                raise _TooLongError
+        return passages
+
+    def _generate(self, drafts: Sequence[Draft]) -> Iterator[Answer]:
+        run = partial(plain.generate, self._model, chooser=self._chooser, budget=self._budget)
+        for draft in halving(run, drafts, self._budget):
+            if draft.end == "stop" or draft.end == "length":
+                yield draft.request.key, Response(self._artifact.prompter.decode(draft.tokens), draft.end)
+            else:
+                yield draft.request.key, _OVERFLOW
+
+    def _weigh(self, requests: dict[Key, tuple[Weigh, list[Passage]]]) -> Iterator[Answer]:
+        left = Counter({key: len(passages) for key, (_, passages) in requests.items()})
+        yield from ((key, _likelihoods(*requests[key])) for key in requests if not left[key])
+        everything = [passage for _, passages in requests.values() for passage in passages]
+        run = partial(weighing.weigh, self._model, budget=self._budget)
+        for passage in halving(run, everything, self._budget):
+            left[passage.key] -= 1
+            if not left[passage.key]:
+                yield passage.key, _likelihoods(*requests[passage.key])
+
+
+class _TooLongError(Exception):
+    """The request does not fit the context. It is never cut to fit."""
+
+
+def _likelihoods(ask: Weigh, passages: Sequence[Passage]) -> Response | Failure:
+    if not all(math.isfinite(passage.log_probability) for passage in passages):
+        return _OVERFLOW
+    parts = defaultdict(list)
+    for passage in passages:
+        parts[passage.continuation].append(passage)
+    likelihoods = [
+        Likelihood(
+            math.fsum(passage.log_probability for passage in parts[index]),
+            sum(len(passage.scored) for passage in parts[index]),
+        )
+        for index in range(len(ask.continuations))
+    ]
+    return Response(None, "stop", likelihoods)
