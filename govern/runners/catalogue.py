@@ -34,8 +34,11 @@ def builtin_runner(name: str) -> type[Runner] | None:
     return _defined_in(name) if name in listed - set(_MODULE_OF_KIND.values()) else None
 
 
-def open_runner(setup: Setup, *, scheduler: str | None = None) -> Runner:
-    """A runner for the arm. A local model is spread over the cluster, or over the GPUs if there are several."""
+def open_runner(setup: Setup, *, scheduler: str | None = None, hosted: bool = False) -> Runner:
+    """A runner for the arm. A local model is spread over the cluster, or over the GPUs if there are several.
+
+    `hosted` is the policy's: without it, a scheduler on loopback may have only workers on loopback.
+    """
     runner = runner_class(setup.arm)
     if runner is None and setup.arm.runner:
         raise GovernError(
@@ -49,7 +52,7 @@ def open_runner(setup: Setup, *, scheduler: str | None = None) -> Runner:
     if scheduler is not None:
         from govern.runners.cluster import ClusterRunner
 
-        return ClusterRunner(setup, runner, scheduler)
+        return ClusterRunner(setup, runner, scheduler, hosted=hosted)
     if setup.device is None and len(devices := _visible_gpus()) > 1:
         from govern.runners.gpus import GpusRunner
 

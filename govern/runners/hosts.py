@@ -6,7 +6,8 @@ from ipaddress import IPv4Address, IPv6Address
 # Narrower than any URL parser, so that none can read another host into what matches: no user name,
 # backslash, escape or space comes before the path.
 _ADDRESS = re.compile(
-    r"(?:https?|tcp|tls)://(?:\[(?P<ipv6>[0-9a-f:]+)\]|(?P<host>[a-z0-9.]+))(?::[0-9]{1,5})?(?:/[!-~]*)?",
+    r"(?:(?:https?|tcp|tls)://|(?=[^/]*$))"  # Dask reads a bare HOST:PORT as TCP.
+    r"(?:\[(?P<ipv6>[0-9a-f:]+)\]|(?P<host>[a-z0-9.]+))(?::[0-9]{1,5})?(?:/[!-~]*)?",
     re.ASCII | re.IGNORECASE,
 )
 

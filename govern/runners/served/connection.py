@@ -10,7 +10,7 @@ from govern.runners.base import Response
 from govern.runners.hosts import is_loopback
 from govern.runners.served.key import ApiKey
 from govern.runners.served.patience import Fault, Patience, retry_after
-from govern.runners.served.protocol import Completion, complaint, is_too_long, read_completion
+from govern.runners.served.protocol import Completion, complaint, read_completion, turned_down
 from govern.spec.plan import Arm
 from govern.support.errors import GovernError
 from govern.version import __version__
@@ -72,8 +72,8 @@ class Connection:
         reply = self._call("POST", _CHAT, self._patience.reply, body)
         if isinstance(reply, Fault):
             return reply
-        if is_too_long(reply.status, reply.body):
-            return Completion(Response(None, "too_long"))
+        if finish := turned_down(reply.status, reply.body):
+            return Completion(Response(None, finish))
         if reply.status != 200:
             return self._fault(reply)
         try:
@@ -124,11 +124,14 @@ class Connection:
             # Some servers answer 403 to a single prompt that they will not take.
             return Fault(f"{self._server} {problem} ({status})", fatal=status == 401)
         words = self._quote(complaint(reply.body))
+        pause = retry_after(reply.headers, time.time())
+        if pause is not None and pause > self._patience.longest_pause:
+            return Fault(f"{self._server} asks not to be called for {pause:.0f} s ({status})", fatal=True)
         return Fault(
             f"{self._server} answered {status}" + (f": {words}" if words else ""),
             passing=status in (408, 409, 429) or status >= 500,
             stalling=status == 429 or "retry-after" in reply.headers,
-            retry_after=retry_after(reply.headers, time.time()),
+            retry_after=pause,
         )
 
     def _quote(self, words: str) -> str:

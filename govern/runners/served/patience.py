@@ -17,7 +17,7 @@ class Patience:
 
     tries: int = 5
     first_pause: float = 0.5  # Doubles after each try.
-    longest_pause: float = 60.0
+    longest_pause: float = 300.0  # A server that asks for more ends the run, to be resumed later.
     connect: float = 10.0
     probe: float = 30.0
     reply: float = 600.0
@@ -72,7 +72,7 @@ class Pace:
         """Pause after a request's latest try. False if it should not get another."""
         if fault.retry_after is not None:
             # The limit is on the caller, not on one request, so every thread keeps quiet.
-            until = time.monotonic() + min(fault.retry_after, self.patience.longest_pause)
+            until = time.monotonic() + fault.retry_after
             with self._lock:
                 self._quiet_until = max(self._quiet_until, until)
         # On a losing streak each item still gets one try: stopping would let a few items that always
@@ -80,7 +80,7 @@ class Pace:
         if not fault.passing or tries >= self.patience.tries or self._failures >= LOSING_STREAK:
             return False
         if fault.retry_after is None:
-            pause = min(self.patience.first_pause * 2 ** (tries - 1), self.patience.longest_pause)
+            pause = self.patience.first_pause * 2 ** (tries - 1)
             self._stopped.wait(pause * random.uniform(0.75, 1))
         return self.wait_for_turn()
 

@@ -10,6 +10,7 @@ from govern.spec.plan import Decoding
 from govern.support.errors import GovernError
 
 MAX_TEMPERATURE = 2
+SEEDS = 2**31  # Some servers keep the seed in 32 bits.
 
 _FINISHES: dict[str, Finish] = {
     "stop": "stop",
@@ -61,7 +62,7 @@ def chat_request(setup: Setup, ask: Generate, seed: int) -> bytes:
         "max_tokens": setup.decoding.max_new_tokens,
         "temperature": setup.decoding.temperature,
         "top_p": setup.decoding.top_p,
-        "seed": seed,
+        "seed": seed % SEEDS,
         "stream": False,
     }
     return json.dumps(body).encode()
@@ -96,9 +97,14 @@ def complaint(body: bytes) -> str:
     return ": ".join(dict.fromkeys(filter(None, words)))
 
 
-def is_too_long(status: int, body: bytes) -> bool:
-    """Whether the server turned the request down because the prompt does not fit the context."""
-    return status in (400, 413, 422) and _TOO_LONG.search(complaint(body)) is not None
+def turned_down(status: int, body: bytes) -> Finish | None:
+    """Why the server will never take this prompt, if its error says so."""
+    if status not in (400, 413, 422):
+        return None
+    words = complaint(body)
+    if words.startswith("content_filter"):
+        return "filtered"
+    return "too_long" if _TOO_LONG.search(words) else None
 
 
 def _text(content: Any) -> str | None:
