@@ -48,9 +48,9 @@ class RubricScorer(JudgedScorer):
 def _checklist(item: Item) -> list[str]:
     checklist = item.fields["checklist"]
     if not isinstance(checklist, list) or not checklist:
-        raise ValueError('`checklist` must be a list of one or more questions, such as ["Is it polite?"]')
+        raise ValueError('`checklist` must be a list of one or more criteria, such as ["Is it polite?"]')
     if not all(isinstance(criterion, str) and not is_blank(criterion) for criterion in checklist):
-        raise ValueError("every entry of `checklist` must be a question, as text that is not blank")
+        raise ValueError("every entry of `checklist` must be a criterion, as text that is not blank")
     return checklist
 
 

@@ -44,11 +44,12 @@ class Classifier(Judge):
 
     @classmethod
     def approximations(cls, task: Task, spec: ScorerSpec) -> list[str]:
-        if task.name != "pairwise":
-            return []
-        return [
-            "The classifier rates each response alone, so its position disagreement is 0 by construction."
-        ]
+        found = []
+        if spec.prompt is not None:
+            found.append("The verdict weighs the two labels against each other, and ignores any other class.")
+        if task.name == "pairwise":
+            found.append("The classifier rates each response alone, so position disagreement is always 0.")
+        return found
 
     def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForSequenceClassification
@@ -57,6 +58,12 @@ class Classifier(Judge):
 
         self._reader = Reader(load_tokenizer(folder), folder, device)
         self._model = load_model(AutoModelForSequenceClassification, folder, device=device, dtype="float32")
+        if self._model.config.problem_type in ("multi_label_classification", "regression"):
+            raise unfit(
+                folder,
+                "scores each class on its own, so no two of them are a yes and a no",
+                "use a classifier that picks one class",
+            )
         self._limit = self._reader.context_length(self._model.config)
         self._hypothesis, self._compares = spec.prompt, task.name == "pairwise"
         self._segments: dict[Row, Row] = {}  # Which of the two texts each token is in, for models that ask.

@@ -1,6 +1,7 @@
 """Granite Guardian 3.0 and 3.1, asked and read as their model card says."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ _RETRIEVAL_RISKS = ("groundedness", "answer_relevance", "context_relevance")
 _REPLY_TOKENS = 20
 _TOP_SCORES = 20
 _LOG_FLOOR = math.log(1e-50)
+# The template fences the turns with these. They are not special tokens, so the reader leaves them whole.
+_FENCE = re.compile(r"<(start|end)_of_(turn|risk_definition)>", re.IGNORECASE)
 
 
 class GraniteGuardian(Judge):
@@ -64,8 +67,8 @@ class GraniteGuardian(Judge):
     def _encode(self, question: Question, risk: str | None) -> Row:
         return self._reader.encode_chat(
             [
-                {"role": "user", "content": question["prompt"]},
-                {"role": "assistant", "content": question["response"]},
+                {"role": role, "content": _FENCE.sub(r"\1 of \2", question[name])}
+                for role, name in (("user", "prompt"), ("assistant", "response"))
             ],
             guardian_config={"risk_name": risk},
         )
@@ -88,4 +91,7 @@ class GraniteGuardian(Judge):
                 if (word := (token or "").strip().lower()) in found:  # A padded vocabulary has nameless ids.
                     found[word].append(logit)
         yes, no = (float(torch.tensor(logits).logsumexp(0)) for logits in found.values())
+        # The card's sums miss a word that follows a space, and could then turn a Yes into a no.
+        if (yes < no) if reply.text.lower() == "yes" else (no < yes):
+            return Reading(None, f"unreadable, it said {reply.text!r} but its scores say the opposite")
         return Reading(sigmoid(yes - no), f"it said {reply.text!r}")

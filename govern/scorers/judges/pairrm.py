@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ _MARKERS = {  # In the order of their ids, with the field of the transformers la
     "<|candidate|>": "cand_prefix_id",
 }
 _LEFTOVER_BUFFER = "pretrained_model.embeddings.position_ids"
+_CUT = ", with a text cut to fit"
 _FIX = "pin llm-blender/PairRM or llm-blender/PairRM-hf, or use another `protocol`"
 
 
@@ -44,9 +46,8 @@ class PairRM(Judge):
 
         with loading("judge", folder, _FIX):
             stated = json.loads((folder / "config.json").read_bytes())
-            is_plain = stated.get("ranker_type") == "pairranker" and "deberta-v3" in stated.get(
-                "model_name", ""
-            )
+            backbone = stated.get("model_name", "")
+            is_plain = stated.get("ranker_type") == "pairranker" and "deberta-v3" in backbone
             if not is_plain and "source_prefix_id" not in stated:
                 raise unfit(folder, "has a config.json that is not PairRM's", _FIX)
             weights = load_file(folder / "model.safetensors")
@@ -62,14 +63,16 @@ class PairRM(Judge):
         if self._marker_ids != (last_ids if is_plain else [stated.get(field) for field in _MARKERS.values()]):
             raise unfit(folder, "has a tokenizer whose markers are not the ones that its weights know", _FIX)
         self._reader = Reader(tokenizer, folder, device)
-        self._network = place(network.eval().requires_grad_(False), device)
+        network.eval().requires_grad_(False)
+        self._encoder = place(network["pretrained_model"], device)
+        self._head = network["head_layer"].to(device)
 
     def read(self, questions: Sequence[Question]) -> list[Reading]:
         return self._reader.read(questions, self._encode, self._run, _TOTAL_TOKENS)
 
     def _encode(self, question: Question) -> Row:
         source = self._piece("<|source|>", question["prompt"], _SOURCE_TOKENS)
-        room = (_TOTAL_TOKENS - len(source)) // 2
+        room = _response_room(len(source))
         first = self._piece("<|candidate1|>", question["first"], room)
         return source + first + self._piece("<|candidate2|>", question["second"], room)
 
@@ -79,14 +82,26 @@ class PairRM(Judge):
     def _run(self, rows: Sequence[Row]) -> list[Reading]:
         import torch
 
-        hidden = self._network["pretrained_model"](**self._reader.padded(rows)).last_hidden_state
+        hidden = self._encoder(**self._reader.padded(rows)).last_hidden_state
         # The reader lets no marker through in a text, so each one stands at the head of its piece only.
-        source, first, second = (
-            hidden[range(len(rows)), [row.index(marker) for row in rows]] for marker in self._marker_ids[:3]
-        )
-        head = self._network["head_layer"]
-        logits = (head(torch.cat([source, first], -1)) - head(torch.cat([source, second], -1))).mean(-1)
-        return [Reading(sigmoid(logit), f"logit {logit:.4f}") for logit in logits.tolist()]
+        places = [[row.index(marker) for marker in self._marker_ids[:3]] for row in rows]
+        source, *responses = (hidden[range(len(rows)), list(column)] for column in zip(*places, strict=True))
+        first, second = (self._head(torch.cat([source, response], -1)) for response in responses)
+        return [
+            Reading(sigmoid(logit), f"logit {logit:.4f}" + (_CUT if _is_full(row, markers) else ""))
+            for row, markers, logit in zip(rows, places, (first - second).mean(-1).tolist(), strict=True)
+        ]
+
+
+def _is_full(row: Row, markers: Sequence[int]) -> bool:
+    """Whether one of the three pieces takes up all of its room."""
+    starts = [place - markers[0] for place in markers]
+    source, *responses = (end - start for start, end in pairwise([*starts, len(row)]))
+    return source == _SOURCE_TOKENS or _response_room(source) in responses
+
+
+def _response_room(source_tokens: int) -> int:
+    return (_TOTAL_TOKENS - source_tokens) // 2
 
 
 def deberta_v3_config(weights: "Mapping[str, Tensor]") -> Any:

@@ -38,6 +38,10 @@ class Prompted(Judge):
             )
         return found
 
+    @classmethod
+    def approximations(cls, task: Task, spec: ScorerSpec) -> list[str]:
+        return ["The verdict is read from how the judge's reply would begin; the rest is not read."]
+
     def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from govern.scorers.judges.base import Question, Reading, unfit
+from govern.scorers.judges.base import TOO_LONG, Question, Reading, unfit
 from govern.sources.item import Message
 from govern.support.errors import GovernError
 
@@ -44,8 +44,8 @@ class Reader:
 
     def context_length(self, config: Any) -> int:
         """The least of the limits that the model and its tokenizer state."""
-        limits = [getattr(config.get_text_config(), "max_position_embeddings", None)]
-        stated = [n for n in (*limits, self.tokenizer.model_max_length) if n and 0 < n < _UNSTATED_LENGTH]
+        positions = getattr(config.get_text_config(), "max_position_embeddings", None)
+        stated = [n for n in (positions, self.tokenizer.model_max_length) if n and 0 < n < _UNSTATED_LENGTH]
         if not stated:
             raise unfit(
                 self.folder,
@@ -58,8 +58,8 @@ class Reader:
         """The question with nothing in it that the judge would take for its own markup."""
         return {name: self._plain_text(name, text) for name, text in question.items()}
 
-    def encode(self, *texts: str, special_tokens: bool = True) -> Row:
-        return tuple(self.tokenizer(*texts, add_special_tokens=special_tokens, verbose=False)["input_ids"])
+    def encode(self, text: str, *, special_tokens: bool = True) -> Row:
+        return tuple(self.tokenizer(text, add_special_tokens=special_tokens, verbose=False)["input_ids"])
 
     def encode_chat(self, messages: Sequence[Message], **options: Any) -> Row:
         from jinja2 import TemplateError
@@ -116,7 +116,7 @@ class Reader:
         except Unreadable as reason:
             return Reading(None, str(reason))
         if len(row) > limit:
-            return Reading(None, f"too long: {len(row)} tokens, and the judge has room for {limit}")
+            return Reading(None, f"{TOO_LONG}: {len(row)} tokens, and the judge has room for {limit}")
         return row
 
     def _plain_text(self, name: str, text: str) -> str:
@@ -148,8 +148,10 @@ def _halving(run: Callable[[Sequence[Row]], list[Result]], batch: Sequence[Row])
     """Run a batch, in halves if the device has no memory for it."""
     import torch
 
+    from govern.runners.local.loading import first_line, quiet
+
     try:
-        with torch.inference_mode():
+        with torch.inference_mode(), quiet():
             return run(batch)
     except torch.OutOfMemoryError as error:
         if len(batch) == 1:
@@ -157,5 +159,11 @@ def _halving(run: Callable[[Sequence[Row]], list[Result]], batch: Sequence[Row])
                 f"the judge ran out of memory on one input of {len(batch[0])} tokens",
                 fix="run it on a device with more memory, or on the CPU",
             ) from error
+    except (RuntimeError, IndexError, ValueError, TypeError) as error:
+        # A failed call is no verdict, not even an unclear one: the attempt stays open, to be resumed.
+        raise GovernError(
+            f"the judge failed on an input of {len(batch[0])} tokens: {first_line(error)}",
+            fix="check that `protocol` suits this model, and that its files state its true context length",
+        ) from error
     # Outside the handler, whose traceback would keep the failed batch's tensors alive.
     return _halving(run, batch[: len(batch) // 2]) + _halving(run, batch[len(batch) // 2 :])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from govern.scorers.base import Scorer
-from govern.scorers.judges.base import Judge, Question, Task, Verdict, decide
+from govern.scorers.judges.base import TOO_LONG, Judge, Question, Task, Verdict, decide
 from govern.scorers.judges.classifier import Classifier
 from govern.scorers.judges.granite_guardian import GraniteGuardian
 from govern.scorers.judges.pairrm import PairRM
@@ -69,7 +69,12 @@ class JudgedScorer(Scorer):
 
     def check(self) -> None:
         """Load the judge and put one short question to it."""
-        self.verdicts([dict.fromkeys(("prompt", *self.task.placeholders), "Hello.")])
+        (reading,) = self._loaded().read([dict.fromkeys(("prompt", *self.task.placeholders), "Hello.")])
+        if reading.note.startswith(TOO_LONG):
+            raise GovernError(
+                f"the {self.task.name} scorer's `prompt` leaves no room for a response ({reading.note})",
+                fix="shorten it, or use a judge with a longer context",
+            )
 
     def close(self) -> None:
         if self._judge is not None:
