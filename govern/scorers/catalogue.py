@@ -9,6 +9,7 @@ from govern.scorers.base import Scorer
 from govern.support.plugins import PluginCode, load_plugin, plugin_code, plugin_names
 
 GROUP = "govern.scorers"
+_ADDED_BY_A_PLAN = frozenset({"exchangeability"})  # Not kinds: their items are made by govern.
 
 
 def scorer_class(kind: str) -> type[Scorer] | None:
@@ -27,7 +28,9 @@ def scorer_kinds() -> list[str]:
 
 @cache
 def _modules() -> frozenset[str]:
-    return frozenset(module.name for module in pkgutil.iter_modules(govern.scorers.__path__))
+    return (
+        frozenset(module.name for module in pkgutil.iter_modules(govern.scorers.__path__)) - _ADDED_BY_A_PLAN
+    )
 
 
 def _built_in(kind: str) -> type[Scorer] | None:

@@ -1,0 +1,5 @@
+"""Multiple choice."""
+
+from govern.scorers.choice.scorer import Choice
+
+SCORER = Choice

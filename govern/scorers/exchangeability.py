@@ -1,0 +1,66 @@
+"""The exchangeability test (Oren et al. 2023): has a model learnt the order that items were published in?
+
+A plan's `contamination` adds it; no endpoint can name it. Each item is a shard, a run of consecutive texts.
+"""
+
+from collections.abc import Collection, Sequence
+from statistics import fmean
+
+from govern.ledger.frozen import CONTAMINATION
+from govern.runners.base import Weigh
+from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.likelihoods import log_probabilities
+from govern.sources.item import Item
+from govern.spec.metric import Metric
+from govern.support.digests import derive_seed
+
+_SEPARATOR = "\n\n"
+
+
+class Exchangeability(Scorer):
+    """Scores the log-likelihood of the published order, less the mean of its shuffles'."""
+
+    roles = ("texts",)
+    keys = ("options",)
+
+    @property
+    def weighs(self) -> bool:
+        return True
+
+    def metrics(self, groups: Collection[str]) -> list[Metric]:
+        return [CONTAMINATION]
+
+    def approximations(self) -> list[str]:
+        return [
+            "The contamination test only finds a model trained on the items in their published order, so "
+            "finding nothing is weak evidence. Items published in a meaningful order, such as by topic, can "
+            "raise it with no contamination."
+        ]
+
+    def size(self, item: Item) -> int:
+        if len(set(item.fields["texts"])) < 2:
+            raise ValueError("a shard needs two different items to have an order: ask for fewer shards")
+        return 1
+
+    def ask(self, item: Item) -> Weigh:
+        shuffles = (self._shuffled(item, number) for number in range(self._shuffles))
+        return Weigh("", [_SEPARATOR.join(texts) for texts in (item.fields["texts"], *shuffles)])
+
+    def score(self, cases: Sequence[Case]) -> list[Scored]:
+        weighed = (log_probabilities(case, expected=1 + self._shuffles) for case in cases)
+        return [
+            Scored({CONTAMINATION.name: None if found is None else found[0] - fmean(found[1:])})
+            for found in weighed
+        ]
+
+    @property
+    def _shuffles(self) -> int:
+        return int((self.endpoint.scorer.options or {})["shuffles"])
+
+    def _shuffled(self, item: Item, number: int) -> list[str]:
+        # Ranked by digest, so that no Python version changes the order.
+        texts, seed = item.fields["texts"], derive_seed("shuffle", self.context.seed, item.id, number)
+        return [texts[place] for place in sorted(range(len(texts)), key=lambda at: derive_seed(seed, at))]
+
+
+SCORER = Exchangeability
