@@ -1,0 +1,63 @@
+"""Reads a recorded arm's file, or the files in its folder."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from govern.runners.base import Key, Response
+from govern.runners.recorded.gaps import refuse_gaps
+from govern.runners.recorded.inspect_log import is_archive, is_inspect, read_inspect
+from govern.runners.recorded.lm_eval import is_lm_eval, read_lm_eval
+from govern.runners.recorded.matching import Matcher
+from govern.runners.recorded.reply import Reply
+from govern.runners.recorded.table import read_table
+from govern.sources.item import Message
+from govern.sources.tables import table_format
+from govern.support.errors import InputError
+
+# What the harnesses write beside their samples.
+_SUMMARY = re.compile(r"results_\d{4}-.*\.json|logs\.json|listing\.json|eval-set\.json")
+
+
+def recorded_files(path: Path) -> list[Path]:
+    """The files that `read_recorded` reads: `path` itself, or the tables and logs anywhere below it."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.rglob("*")
+        if (table_format(file.name) or is_archive(file.name))
+        and not _SUMMARY.fullmatch(file.name)
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and not file.is_dir()
+    )
+
+
+def read_recorded(path: Path, *, name: str, expected: Mapping[Key, Sequence[Message]]) -> dict[Key, Response]:
+    """The response for each key of `expected`, which gives its frozen prompt. Errors call the path `name`.
+
+    Rows for other items are ignored. A key with no row, or with two, raises InputError.
+    """
+    name = name.rstrip("/")
+    if not path.exists():
+        raise InputError(name, None, "there is no such file or folder", fix="Save the responses there.")
+    files = recorded_files(path)
+    if not files:
+        fix = "Put .jsonl, .json, .csv, .tsv, .parquet or .eval files there. lm-eval needs --log_samples."
+        raise InputError(name, None, "this folder holds no responses", fix=fix)
+    matcher = Matcher(expected)
+    for file in files:
+        for reply in _replies(file, name if file == path else f"{name}/{file.relative_to(path).as_posix()}"):
+            matcher.add(reply)
+    claims = matcher.claims()
+    refuse_gaps(name, expected, claims, matcher)
+    return {key: claims.responses[key] for key in expected}
+
+
+def _replies(path: Path, name: str) -> Iterator[Reply]:
+    if _SUMMARY.fullmatch(path.name):
+        problem = "this is a harness's summary, which holds no responses"
+        raise InputError(name, None, problem, fix="Name its folder, or the samples or log beside it.")
+    if is_inspect(path, name):
+        return read_inspect(path, name)
+    return read_lm_eval(path, name) if is_lm_eval(path, name) else read_table(path, name)
