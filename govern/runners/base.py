@@ -80,6 +80,7 @@ class Setup:
     device: str | None = None  # None picks cuda, mps or cpu.
     batch_size: int | None = None  # The most requests in flight. None lets the runner choose.
     chats: bool = True  # False when every request weighs plain text, which needs no chat template.
+    earlier: Mapping[str, str] = field(default_factory=dict)  # On resuming, what `describe` last said.
 
 
 class Runner(ABC):

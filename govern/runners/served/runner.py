@@ -8,8 +8,9 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from govern.runners.base import Failure, Generate, Key, Request, Response, Runner, Setup
+from govern.runners.served.identity import Identity
 from govern.runners.served.patience import Fault, Pace, Patience
-from govern.runners.served.protocol import chat_request, check_decoding
+from govern.runners.served.protocol import Completion, chat_request, check_decoding
 from govern.support.errors import GovernError
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class ServedRunner(Runner):
         self._patience = patience or Patience()
         self._concurrency = setup.batch_size or DEFAULT_CONCURRENCY
         self._connection: Connection | None = None
-        self._seen: set[tuple[str, str]] = set()  # Model name and fingerprint.
+        self._identity = Identity(setup.earlier)
 
     def check(self) -> None:
         self._connect().probe()
@@ -52,13 +53,7 @@ class ServedRunner(Runner):
             pace.stop("the run was interrupted")
 
     def describe(self) -> dict[str, str]:
-        seen = self._seen.copy()
-        facts = {
-            "runner": "served",
-            "served_model": ", ".join(sorted({model for model, _ in seen if model})),
-            "system_fingerprint": ", ".join(sorted({mark for _, mark in seen if mark})),
-        }
-        return {name: value for name, value in facts.items() if value}
+        return {"runner": "served"} | self._identity.describe()
 
     def close(self) -> None:
         if self._connection is not None:
@@ -100,8 +95,7 @@ class ServedRunner(Runner):
             outcome = connection.complete(body)
             if not isinstance(outcome, Fault):
                 pace.note_answer()
-                self._seen.add((outcome.model, outcome.fingerprint))
-                return outcome.response
+                return self._admit(outcome, pace)
             fault = outcome
             if not pace.back_off(fault, tries):
                 break
@@ -112,3 +106,11 @@ class ServedRunner(Runner):
             except GovernError as error:
                 pace.stop(error.message)
         return Failure(fault.reason)
+
+    def _admit(self, completion: Completion, pace: Pace) -> Response | Failure:
+        if self._identity.admit(completion):
+            return completion.response
+        # Swapped model: one arm's score would be a mixture of two.
+        reason = f"the server now answers as '{completion.model}', and began as '{self._identity.model}'"
+        pace.stop(reason)
+        return Failure(reason)
