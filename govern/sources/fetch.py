@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from govern.sources import hub
 from govern.sources.entries import source_entry
@@ -93,6 +93,11 @@ def local_path(root: Path, source: Source) -> Path:
     return path
 
 
+def is_absent(root: Path, source: Source) -> bool:
+    """Whether this is a private source that this clone does not have."""
+    return source.private and source.path is not None and not local_path(root, source).exists()
+
+
 def find_local(root: Path, source: Source) -> dict[str, Path]:
     """A local source's files, by their names in the lock."""
     path, shown = local_path(root, source), str(source.path)
@@ -121,15 +126,11 @@ def _check_facts(name: str, source: Source, facts: SourceFacts) -> None:
         problem = f"its gating is '{facts.gating}'"
     elif facts.remote_code:
         problem = "it needs its own code, or has no safetensors weights"
-    elif not facts.files or any(_escapes(file) for file in facts.files):
+    elif not facts.files or any(map(hub.leaves_repository, facts.files)):
         problem = "the lock does not list its files"
     else:
         return
     raise GovernError(f"source '{name}' cannot be used: {problem}", fix="Run `govern pin` to see why.")
-
-
-def _escapes(file: str) -> bool:
-    return file.startswith("/") or ".." in PurePosixPath(file).parts
 
 
 def _described(digest: str | None) -> str:

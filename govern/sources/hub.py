@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from govern.spec.lock import Gating
 from govern.spec.registry import Source
 from govern.support.digests import digest_file
-from govern.support.errors import GovernError
+from govern.support.errors import GovernError, InputError
 
 TIMEOUT_SECONDS = 20.0
 PAUSES_SECONDS = (0.5, 1.0, 2.0)  # Before each retry, unless the Hub says how long to wait.
@@ -20,10 +20,6 @@ MAX_RETRY_AFTER_SECONDS = 60.0
 
 _RETRY_FIX = "Check the connection, HF_ENDPOINT and HF_HUB_OFFLINE, then try again."
 T = TypeVar("T")
-
-
-class NoSuchRevision(GovernError):
-    """The repository answers, but does not have the revision."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +48,25 @@ def is_commit(revision: str | None) -> bool:
     return re.fullmatch(r"[0-9a-f]{40}", revision or "") is not None
 
 
+def leaves_repository(path: str) -> bool:
+    """Whether a listed file or pattern is absolute, climbs out, or is a URL."""
+    return path.startswith("/") or ".." in PurePosixPath(path).parts or "://" in path or "::" in path
+
+
 def ask(source: Source, revision: str | None) -> Listing:
     """The listing at `revision`, or on the default branch. Raises GovernError if it could not be had."""
+    listing = _ask(source, revision)
+    if listing.commit is None and listing.gating != "open":
+        return listing
+    if not is_commit(listing.commit) or (is_commit(revision) and listing.commit != revision):
+        raise GovernError(
+            f"asking for {source.hub}, expected revision {revision or 'to be a commit'}, found {listing.commit}",
+            fix=_RETRY_FIX,
+        )
+    return listing
+
+
+def _ask(source: Source, revision: str | None) -> Listing:
     from huggingface_hub import HfApi, errors
 
     api = HfApi(token=False)
@@ -75,12 +88,16 @@ def ask(source: Source, revision: str | None) -> Listing:
     except (errors.RepositoryNotFoundError, errors.DisabledRepoError):
         return Listing("inaccessible")
     except errors.RevisionNotFoundError as error:
-        raise NoSuchRevision(
-            f"{source.hub} has no revision {revision}",
+        raise InputError(
+            str(source.hub),
+            None,
+            f"it has no revision {revision}",
             fix="Correct `revision`, or remove it to pin the latest.",
         ) from error
     except errors.HFValidationError as error:
-        raise GovernError(f"{source.hub!r} is not a Hub id", fix="Write `hub: OWNER/NAME`.") from error
+        raise InputError(
+            str(source.hub), None, "this is not a Hub id", fix="Write `hub: OWNER/NAME`."
+        ) from error
     except Exception as error:  # The client lets through whatever its transport and its parser raise.
         if _status(error) == 401:
             return Listing("inaccessible")

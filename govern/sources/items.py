@@ -86,9 +86,7 @@ def _entry(record: Record, item: Item) -> Entry:
     try:
         return Entry(record, item, item.digest())
     except (ValueError, RecursionError) as error:
-        problem = (
-            "it holds half a surrogate pair, or a number that JSON cannot keep exactly (write it as text)"
-        )
+        problem = "it holds half a surrogate pair, or a number that JSON cannot keep exactly"
         raise ValueError(problem) from error
 
 

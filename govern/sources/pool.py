@@ -147,7 +147,7 @@ class Pools:
         is_training = other in training_sources(self.registry)
         if other not in self.registry.endpoints and not is_training:
             raise EndpointError(
-                f"endpoint '{name}' excludes rows overlapping '{other}', which is no endpoint or training data",
+                f"endpoint '{name}' has `overlapping: {other}`, which is no endpoint or training data",
                 fix="Name an endpoint, or a source with `role: training`.",
             )
         texts = {}

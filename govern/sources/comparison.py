@@ -1,0 +1,127 @@
+"""The overlaps between pools, and with training data, as the lock records them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import combinations
+from typing import Literal
+
+from govern.sources.items import Entry
+from govern.sources.pool import Pools, texts_of
+from govern.sources.roles import columns_of
+from govern.sources.selectors import cell_matches, cell_text
+from govern.spec.lock import Overlap
+
+MOST_OTHER_IDS = 10
+MOST_SUBSETS = 12
+_LONGEST_SUBSET = 48  # Characters. Anything longer is text, which the lock must not hold.
+_NAME_ROLES = ("id", "cluster", "severity")
+
+Kind = Literal["overlap", "training-overlap", "near-overlap"]
+
+
+def find_overlaps(
+    pools: Pools, endpoints: Collection[str], training: Collection[str], only: Collection[str] | None = None
+) -> list[Overlap]:
+    """Every overlap among these, or those with a side among the endpoints in `only`."""
+    asked = sorted(name for name in endpoints if only is None or name in only)
+    found: list[Overlap] = []
+    for one, other in combinations(sorted(endpoints), 2):
+        if one in asked or other in asked:
+            found += _between(pools, one, other)
+    for source in sorted(training):
+        found += _in_training(pools, asked, source)
+    return in_order(found)
+
+
+def in_order(overlaps: Iterable[Overlap]) -> list[Overlap]:
+    return sorted(overlaps, key=lambda overlap: (overlap.endpoint, overlap.other, overlap.kind))
+
+
+def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
+    """Each kind once, counted on the side that is easier to mend: one with a subset to drop, or the larger."""
+    from govern.sources.overlap import compare_pools
+
+    entries = {name: pools.selection(name).entries for name in (one, other)}
+    sides: dict[str, list[Overlap]] = {"overlap": [], "near-overlap": []}
+    for ours, theirs in ((other, one), (one, other)):
+        near = pools.registry.policy.near_overlap
+        found = compare_pools(texts_of(entries[ours]), texts_of(entries[theirs]), near)
+        if not found.equal and not found.near:
+            break
+        kinds: dict[Kind, dict[str, str]] = {"overlap": found.equal, "near-overlap": found.near}
+        for kind, pairs in kinds.items():
+            if pairs:
+                named = {int(row): entries[theirs][int(match)].item.id for row, match in pairs.items()}
+                sides[kind].append(_overlap(pools, kind, ours, theirs, named))
+    return [
+        max(side, key=lambda overlap: (overlap.column is not None, len(entries[overlap.endpoint])))
+        for side in sides.values()
+        if side
+    ]
+
+
+def _in_training(pools: Pools, endpoints: list[str], source: str) -> Iterator[Overlap]:
+    """One pass over the training data serves every endpoint."""
+    from govern.sources.overlap import scan_training
+
+    texts = {
+        f"{name}/{row}": text
+        for name in endpoints
+        for row, text in texts_of(pools.selection(name).entries).items()
+    }
+    if not texts:
+        return
+    found = scan_training(texts, pools.training_rows(source), pools.registry.policy.near_overlap)
+    for name in endpoints:
+        equal, contained, near = (
+            _rows_of(name, pairs) for pairs in (found.equal, found.contained, found.near)
+        )
+        if equal or contained:
+            overlap = _overlap(pools, "training-overlap", name, source, contained | equal)
+            yield overlap.model_copy(update={"equal": len(equal), "contained": len(overlap.ids) - len(equal)})
+        if near:
+            yield _overlap(pools, "near-overlap", name, source, near)
+
+
+def _rows_of(endpoint: str, pairs: dict[str, str]) -> dict[int, str]:
+    prefix = f"{endpoint}/"
+    return {int(key.removeprefix(prefix)): match for key, match in pairs.items() if key.startswith(prefix)}
+
+
+def _overlap(pools: Pools, kind: Kind, endpoint: str, other: str, pairs: dict[int, str]) -> Overlap:
+    entries, rows = pools.selection(endpoint).entries, sorted(pairs)
+    fields = pools.registry.endpoints[endpoint].fields
+    texts = columns_of({role: columns for role, columns in fields.items() if role not in _NAME_ROLES})
+    column, subsets = _explain(entries, set(rows), texts)
+    return Overlap(
+        kind=kind,
+        endpoint=endpoint,
+        other=other,
+        ids=[entries[row].item.id for row in rows],
+        other_ids=[pairs[row] for row in rows[:MOST_OTHER_IDS]],
+        equal=len(rows) if kind == "overlap" else 0,
+        column=column,
+        subsets=subsets,
+    )
+
+
+def _explain(entries: list[Entry], shared: set[int], texts: list[str]) -> tuple[str | None, dict[str, int]]:
+    """The column of categories with the fewest values that select exactly the shared rows."""
+    if len(shared) == len(entries):
+        return None, {}
+    candidates = []
+    for column in sorted(entries[min(shared)].record.values.keys() - set(texts)):
+        cells = [entry.record.values.get(column) for entry in entries]
+        if any(isinstance(cell, list | dict) for cell in cells):
+            continue
+        names = list(map(cell_text, cells))
+        subsets = Counter(names[row] for row in shared)
+        is_category = 2 * len(set(names)) <= len(names) and max(map(len, names)) <= _LONGEST_SUBSET
+        if not is_category or len(subsets) > MOST_SUBSETS or "" in subsets:
+            continue
+        if any(names[row] == entries[row].compared.strip() for row in shared):
+            continue
+        selected = {name for name in set(names) if cell_matches([*subsets], name)}
+        if {row for row, name in enumerate(names) if name in selected} == shared:
+            candidates.append((column, dict(sorted(subsets.items()))))
+    return min(candidates, key=lambda candidate: len(candidate[1]), default=(None, {}))

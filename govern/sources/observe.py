@@ -1,0 +1,129 @@
+"""The facts about one source, as they are now."""
+
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from govern.sources import hub
+from govern.sources.dataset import stream
+from govern.sources.entries import source_entry
+from govern.sources.fetch import digest_files, find_local
+from govern.sources.licences import declared_licences
+from govern.sources.models import WEIGHTS, choose_files, describe
+from govern.sources.roles import columns_of
+from govern.sources.splits import split_files
+from govern.spec.lock import SourceFacts
+from govern.spec.registry import Registry, Source
+from govern.support.digests import digest_file
+from govern.support.errors import GovernError, InputError
+from govern.support.progress import Progress, no_progress
+
+AT_ONCE = 8
+
+Usable = Callable[[str, SourceFacts], bool]
+"""Whether the named source could be used with these facts, and so is worth downloading."""
+
+
+def observe_all(
+    root: Path, names: Collection[str], registry: Registry, usable: Usable, progress: Progress = no_progress
+) -> dict[str, SourceFacts | GovernError]:
+    """Each source's facts, or why they could not be had. No failure hides another."""
+
+    def attempt(name: str) -> SourceFacts | GovernError:
+        try:
+            return observe(root, name, registry, usable)
+        except GovernError as error:
+            return error
+
+    outcomes = {}
+    threads = ThreadPoolExecutor(AT_ONCE)
+    try:
+        for name, outcome in zip(names, threads.map(attempt, names), strict=True):
+            outcomes[name] = outcome
+            progress("Reading sources", len(outcomes), len(names))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+    return outcomes
+
+
+def observe(root: Path, name: str, registry: Registry, usable: Usable) -> SourceFacts:
+    """Raises InputError for a mistake in the source or its entry, and GovernError if it could not be asked."""
+    source = registry.sources[name]
+    try:
+        if source.hub:
+            return _on_hub(name, registry, usable)
+        paths = find_local(root, source)
+        seen = describe(paths, paths) if source.kind == "model" else {"rows": _rows(name, registry, paths)}
+        return _facts(source, gating="local", files=digest_files(source, paths), **seen)
+    except OSError as error:
+        raise GovernError(f"{source.path or source.hub} cannot be read: {error}") from error
+
+
+def same_facts(one: SourceFacts, other: SourceFacts) -> bool:
+    return one.model_copy(update={"observed": other.observed}) == other
+
+
+def _facts(source: Source, **seen: Any) -> SourceFacts:
+    return SourceFacts(entry=source_entry(source), observed=datetime.now(UTC).date(), **seen)
+
+
+def _on_hub(name: str, registry: Registry, usable: Usable) -> SourceFacts:
+    source = registry.sources[name]
+    listing = hub.ask(source, source.revision)
+    if listing.commit:
+        source = source.model_copy(update={"revision": listing.commit})
+    facts = _facts(
+        source,
+        gating=listing.gating,
+        hub=listing.id,
+        revision=listing.commit,
+        licences=declared_licences(listing.card, listing.tags),
+        parameters=listing.parameters,
+        architecture=listing.architecture,
+    )
+    if facts.gating != "open" or not usable(name, facts):
+        return facts
+
+    def download(file: str) -> Path:
+        return hub.download_checked(source, file, listing.files[file])
+
+    if source.kind == "model":
+        return facts.model_copy(update=_model(listing, download))
+    paths = {file: download(file) for file in split_files(source, listing)}
+    return facts.model_copy(
+        update={"files": digest_files(source, paths), "rows": _rows(name, registry, paths)}
+    )
+
+
+def _model(listing: hub.Listing, download: Callable[[str], Path]) -> dict[str, Any]:
+    names = choose_files(listing.files, download)
+    paths = {name: download(name) for name in names if not name.endswith(WEIGHTS)}
+    seen = describe(names, paths) | {"parameters": listing.parameters}
+    if seen["remote_code"]:
+        return seen
+    weights = {name: listing.files[name].sha256 for name in names if name not in paths}
+    # Where the Hub gives the weights' digests and count, the download can wait for `run`, which checks it.
+    if listing.parameters is None or not all(weights.values()):
+        paths |= {name: download(name) for name in weights}
+        seen["parameters"] = listing.parameters or describe(names, paths)["parameters"]
+    return seen | {
+        "files": {name: digest_file(paths[name]) if name in paths else weights[name] for name in names}
+    }
+
+
+def _rows(name: str, registry: Registry, paths: dict[str, Path]) -> int:
+    """Known columns help to find a header under a title. A wrong one is for its endpoint to report."""
+    source = registry.sources[name]
+    users = [user for endpoint in registry.endpoints.values() for user in (endpoint, endpoint.calibration)]
+    fields = source.fields or next((user.fields for user in users if user and user.source == name), {})
+    try:
+        return sum(1 for _ in stream(source, paths, columns_of(fields)))
+    except InputError as error:
+        if source.role == "training" or not fields:
+            raise
+        try:
+            return sum(1 for _ in stream(source, paths, ()))
+        except InputError:
+            raise error from None

@@ -1,0 +1,180 @@
+"""Asks again, and reports where the world and the lock disagree."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from govern.sources.comparison import find_overlaps
+from govern.sources.entries import (
+    comparison_entry,
+    datasets_behind,
+    pool_entry,
+    source_entry,
+    training_sources,
+)
+from govern.sources.fetch import file_changes, is_absent
+from govern.sources.hub import is_commit
+from govern.sources.observe import observe_all
+from govern.sources.pool import EndpointError, Pools
+from govern.spec.contents import Contents
+from govern.spec.lock import Overlap, SourceFacts
+from govern.spec.workspace import Workspace
+from govern.spec.yaml_file import KeyPath
+from govern.study.pin import INACCESSIBLE, finding_at, stop_if_unchecked
+from govern.support.errors import GovernError, InputError
+from govern.support.findings import Finding
+
+_WHY = "The offline rules are only as true as the lock."
+_PIN = "Run `govern pin`, and review what changes in the lock."
+
+
+def drift(workspace: Workspace, contents: Contents, names: Collection[str] | None = None) -> list[Finding]:
+    """Check these sources or all, the endpoints made of them, and the training data that they are held against.
+
+    What the lock does not hold, or holds for an older entry, is left to the rules `unpinned` and `stale-lock`.
+    """
+    registry, locked = contents.registry, contents.lock.sources
+    needs = {
+        name: {*datasets_behind(name, registry), *([spec.calibration.source] if spec.calibration else [])}
+        for name, spec in registry.endpoints.items()
+        if names is None or spec.source in names
+    }
+    wanted = set(registry.sources) if names is None else set(names)
+    needs = {name: needed for name, needed in needs.items() if _own_sources(contents, name) <= wanted}
+    if needs:
+        wanted = wanted.union(training_sources(registry), *needs.values())
+    pinned = [name for name in sorted(wanted) if _is_pinned(contents, name)]
+    absent = [name for name in pinned if is_absent(workspace.root, registry.sources[name])]
+
+    def is_worth_reading(name: str, now: SourceFacts) -> bool:
+        return bool(locked[name].files or locked[name].remote_code) and not _standing(locked[name], now)
+
+    present = [name for name in pinned if name not in absent]
+    outcomes = observe_all(workspace.root, present, registry, is_worth_reading)
+    stop_if_unchecked(contents, outcomes, "drift", "Until then, the lock is neither confirmed nor refuted.")
+    findings = [
+        _unchecked(contents, ("sources", name), f"source '{name}'", "it is private, and not in this clone")
+        for name in absent
+    ]
+    sound = set()
+    for name, outcome in outcomes.items():
+        if changes := _changes(locked[name], outcome):
+            findings.append(_drift(contents, ("sources", name), f"source '{name}'", "; ".join(changes)))
+        elif locked[name].files:
+            sound.add(name)
+    pools = Pools(workspace.root, registry, locked)
+    endpoints = []
+    for name in sorted(name for name, needed in needs.items() if needed <= sound):
+        if change := _pool_change(contents, pools, name):
+            findings.append(_drift(contents, ("endpoints", name), f"endpoint '{name}'", change))
+        if _is_selectable(pools, name):
+            endpoints.append(name)
+    if endpoints and contents.lock.compared == comparison_entry(registry, locked):
+        findings += _overlap_drift(contents, pools, endpoints, sound & set(training_sources(registry)))
+    return findings
+
+
+def _own_sources(contents: Contents, endpoint: str) -> set[str]:
+    spec = contents.registry.endpoints[endpoint]
+    return {spec.source, *([spec.calibration.source] if spec.calibration else [])}
+
+
+def _is_pinned(contents: Contents, name: str) -> bool:
+    source, facts = contents.registry.sources.get(name), contents.lock.sources.get(name)
+    if source is None or facts is None or facts.entry != source_entry(source):
+        return False
+    return source.hub is None or is_commit(source.revision)
+
+
+def _standing(locked: SourceFacts, now: SourceFacts) -> list[str]:
+    """The changes that show before anything is downloaded."""
+    if now.gating == "inaccessible" != locked.gating:
+        return [f"it is now {INACCESSIBLE}"]
+    if now.gating != locked.gating:
+        state = f"gated ({now.gating})" if now.gating in ("auto", "manual") else now.gating
+        return [f"it is now {state}, and the lock says {locked.gating}"]
+    changes = []
+    if now.hub != locked.hub:
+        changes.append(f"it has been renamed from {locked.hub} to {now.hub}")
+    if now.licences != locked.licences:
+        was, found = (", ".join(facts.licences) or "none" for facts in (locked, now))
+        changes.append(f"its licence is now {found}, and the lock says {was}")
+    if now.parameters is not None and now.parameters != locked.parameters:
+        changes += _differences({"parameters": locked.parameters}, {"parameters": now.parameters})
+    return changes
+
+
+def _changes(locked: SourceFacts, now: SourceFacts | GovernError) -> list[str]:
+    if isinstance(now, GovernError):
+        return [now.message]
+    aside = {"observed", "files"}
+    return (
+        _standing(locked, now)
+        or file_changes(locked.files, now.files)
+        or _differences(locked.model_dump(exclude=aside), now.model_dump(exclude=aside))
+    )
+
+
+def _differences(locked: Mapping[str, Any], found: Mapping[str, Any]) -> list[str]:
+    return [
+        f"`{key}` is {_brief(found[key])}, and the lock says {_brief(locked[key])}"
+        for key in found
+        if found[key] != locked[key]
+    ]
+
+
+def _brief(value: Any) -> str:
+    return f"a list of {len(value):,}" if isinstance(value, list) and len(value) > 5 else str(value)
+
+
+def _pool_change(contents: Contents, pools: Pools, name: str) -> str:
+    locked = contents.lock.pools.get(name)
+    if locked is None or locked.entry != pool_entry(name, contents.registry, contents.lock.sources):
+        return ""
+    try:
+        return "; ".join(_differences(locked.model_dump(), pools.pool_facts(name).model_dump()))
+    except (InputError, EndpointError) as error:
+        return error.message
+
+
+def _is_selectable(pools: Pools, name: str) -> bool:
+    try:
+        pools.selection(name)
+    except GovernError:
+        return False
+    return True
+
+
+def _overlap_drift(
+    contents: Contents, pools: Pools, asked: list[str], training: set[str]
+) -> Iterator[Finding]:
+    # Another study's broken endpoint does not stop this one, but the comparison left out is named.
+    readable = [name for name in sorted(contents.registry.endpoints) if _is_selectable(pools, name)]
+    for name in sorted((contents.registry.endpoints.keys() & contents.lock.pools.keys()) - set(readable)):
+        yield _unchecked(contents, ("endpoints", name), f"overlap with '{name}'", "its items cannot be read")
+    found = _by_pair(find_overlaps(pools, readable, training, asked))
+    locked = _by_pair(contents.lock.overlaps)
+    for key in sorted({*found, *locked}):
+        kind, endpoint, other = key
+        is_compared = endpoint in readable and other in {*readable, *training}
+        if is_compared and (endpoint in asked or other in asked) and found.get(key) != locked.get(key):
+            now, was = (len(side.get(key, ((), 0, 0))[0]) for side in (found, locked))
+            says = f"the lock says {was:,}" if was != now else "the lock describes them otherwise"
+            change = f"{now:,} rows are a {kind} with '{other}', and {says}"
+            yield _drift(contents, ("endpoints", endpoint), f"endpoint '{endpoint}'", change)
+
+
+def _by_pair(overlaps: list[Overlap]) -> dict[tuple[str, str, str], tuple[list[str], int, int]]:
+    return {(one.kind, one.endpoint, one.other): (one.ids, one.equal, one.contained) for one in overlaps}
+
+
+def _drift(contents: Contents, path: KeyPath, subject: str, change: str) -> Finding:
+    error = GovernError(change, fix=_PIN)
+    return replace(finding_at(contents, path, "drift", f"{subject} differs from the lock", error), why=_WHY)
+
+
+def _unchecked(contents: Contents, path: KeyPath, subject: str, reason: str) -> Finding:
+    error = GovernError(reason, fix="Check it on a machine that has the data.")
+    return replace(
+        finding_at(contents, path, "drift", f"{subject} was not checked", error), severity="warning"
+    )

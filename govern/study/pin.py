@@ -1,0 +1,197 @@
+"""`govern pin`: observe every source, and write what was seen into the lock."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+
+from govern.sources.comparison import find_overlaps
+from govern.sources.entries import comparison_entry, datasets_behind, pool_entry, training_sources
+from govern.sources.fetch import is_absent
+from govern.sources.observe import observe_all, same_facts
+from govern.sources.pool import EndpointError, Pools
+from govern.spec.contents import Contents, load
+from govern.spec.lock import Lock, PoolFacts, SourceFacts
+from govern.spec.registry import Registry
+from govern.spec.tree import WorkingTree
+from govern.spec.workspace import LOCK, Workspace
+from govern.spec.yaml_file import KeyPath, replace_value
+from govern.study.usable import is_usable
+from govern.support.errors import FindingsError, GovernError, InputError, InvalidError
+from govern.support.files import write_atomically
+from govern.support.findings import Finding
+from govern.support.progress import Progress, no_progress
+
+INACCESSIBLE = "inaccessible (private, deleted or misspelt)"
+
+
+def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Finding]:
+    """Write the lock, and each resolved revision into the registry.
+
+    Returns the mistakes that kept a source or an endpoint out; its old facts then stay. If any source could
+    not be checked, it raises and writes nothing. Whether the facts break a rule is for `validate` to say.
+    """
+    contents = load(WorkingTree(workspace.root), studies=())
+    if contents.findings:
+        raise InvalidError("nothing was pinned, since the registry has mistakes", contents.findings)
+    registry, old = contents.registry, contents.lock
+    absent = {
+        name
+        for name, source in registry.sources.items()
+        if name in old.sources and is_absent(workspace.root, source)
+    }
+    names = sorted(registry.sources.keys() - absent)
+    outcomes = observe_all(workspace.root, names, registry, partial(is_usable, registry), progress)
+    stop_if_unchecked(contents, outcomes, "unpinned", "The lock is as it was.")
+
+    findings = [
+        finding_at(contents, ("sources", name), "unpinned", f"source '{name}' cannot be pinned", outcome)
+        for name, outcome in outcomes.items()
+        if isinstance(outcome, GovernError)
+    ]
+    seen = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, SourceFacts)}
+    sources = {name: facts for name, facts in old.sources.items() if name in registry.sources}
+    sources |= {name: new for name, new in seen.items() if not same_facts(sources.get(name, new), new)}
+    sources = dict(sorted((seen | sources).items()))
+    revisions = {
+        name: facts.revision
+        for name, facts in seen.items()
+        if facts.revision and facts.revision != registry.sources[name].revision
+    }
+    pools = Pools(workspace.root, _with_revisions(registry, revisions), sources)
+    survey = _Survey(contents, pools, seen, progress)
+    lock = survey.lock()
+
+    _write_revisions(workspace, contents, revisions)
+    if contents.tree.read(LOCK) is None or contents.lock_problem or lock != old:
+        write_atomically(workspace.root / LOCK, json.dumps(lock.as_json(), indent=2) + "\n")
+    return findings + survey.findings
+
+
+def stop_if_unchecked(
+    contents: Contents, outcomes: Mapping[str, SourceFacts | GovernError], rule: str, consequence: str
+) -> None:
+    """An outage says nothing about a source. Everything else that was learnt is reported with it."""
+    failed = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, GovernError)}
+    unchecked = [name for name, error in failed.items() if not isinstance(error, InputError)]
+    if not unchecked:
+        return
+    findings, answered = [], []
+    for name, outcome in outcomes.items():
+        path = ("sources", name)
+        if isinstance(outcome, GovernError):
+            lead = (
+                f"could not check source '{name}'" if name in unchecked else f"source '{name}' cannot be read"
+            )
+            findings.append(finding_at(contents, path, rule, lead, outcome))
+        elif outcome.gating in ("open", "local"):
+            answered.append(name)
+        else:
+            state = INACCESSIBLE if outcome.gating == "inaccessible" else f"its gating is {outcome.gating}"
+            error = GovernError(state, fix="Correct `hub`, or use a source that anyone can fetch.")
+            findings.append(finding_at(contents, path, "gated", f"source '{name}'", error))
+    fine = f" Read without trouble: {', '.join(answered)}." if answered else ""
+    raise FindingsError(f"could not check {', '.join(unchecked)}.{fine} {consequence}", findings)
+
+
+def finding_at(contents: Contents, path: KeyPath, rule: str, lead: str, error: GovernError) -> Finding:
+    where = contents.locate(path, key=True)
+    return Finding(
+        rule,
+        "error",
+        where.file,
+        where.line,
+        f"{lead}: {error.message}",
+        "What has not been observed cannot be relied on.",
+        error.fix,
+        where.column,
+        contents.source_line(where),
+    )
+
+
+class _Survey:
+    """Pools and overlaps, from the sources that were just seen."""
+
+    def __init__(
+        self, contents: Contents, pools: Pools, seen: Mapping[str, SourceFacts], progress: Progress
+    ) -> None:
+        self.contents, self.pools, self.progress = contents, pools, progress
+        self.registry, self.old = pools.registry, contents.lock
+        self.readable = {name for name, facts in seen.items() if facts.files}
+        self.unseen = self.registry.sources.keys() - seen.keys()
+        self.findings: list[Finding] = []
+
+    def lock(self) -> Lock:
+        fresh: dict[str, PoolFacts] = {}
+        for done, name in enumerate(sorted(self.registry.endpoints), 1):
+            if facts := self._pool_facts(name):
+                fresh[name] = facts
+            self.progress("Selecting items", done, len(self.registry.endpoints))
+        kept = {
+            name: facts
+            for name, facts in self.old.pools.items()
+            if name in self.registry.endpoints
+            and facts.entry == pool_entry(name, self.registry, self.pools.facts)
+        }
+        lock = Lock(sources=dict(self.pools.facts), pools=dict(sorted((kept | fresh).items())))
+        return lock.model_copy(update=self._comparison())
+
+    def _pool_facts(self, name: str) -> PoolFacts | None:
+        calibration = self.registry.endpoints[name].calibration
+        needed = {*datasets_behind(name, self.registry), *([calibration.source] if calibration else [])}
+        if not needed <= self.readable:
+            return None  # The validator names the unknown, gated or unlicensed source.
+        try:
+            return self.pools.pool_facts(name)
+        except (InputError, EndpointError) as error:
+            lead = f"endpoint '{name}' cannot be pinned"
+            self.findings.append(finding_at(self.contents, ("endpoints", name), "schema", lead, error))
+            return None
+
+    def _comparison(self) -> dict[str, object]:
+        """If a side cannot be read here, the last comparison stays, and is stale unless nothing has changed."""
+        entry = comparison_entry(self.registry, self.pools.facts)
+        last = {"compared": self.old.compared, "overlaps": self.old.overlaps}
+        behind = {name: set(datasets_behind(name, self.registry)) for name in self.registry.endpoints}
+        training = set(training_sources(self.registry))
+        missing = sorted(training.union(*behind.values()) & self.unseen)
+        if missing and entry != self.old.compared:
+            self._report_absent(missing)
+        if missing or self.findings:
+            return last
+        self.progress("Comparing content", 0, 1)
+        endpoints = [name for name, sources in behind.items() if sources <= self.readable]
+        try:
+            overlaps = find_overlaps(self.pools, endpoints, training & self.readable)
+        except (InputError, EndpointError) as error:
+            lead = "overlap cannot be looked for"
+            self.findings.append(finding_at(self.contents, ("endpoints",), "schema", lead, error))
+            return last
+        self.progress("Comparing content", 1, 1)
+        return {"compared": entry, "overlaps": overlaps}
+
+    def _report_absent(self, missing: list[str]) -> None:
+        for name in missing:
+            if name in self.old.sources and is_absent(self.pools.root, self.registry.sources[name]):
+                error = GovernError(
+                    f"the private source '{name}' is not in this clone",
+                    fix="Run `govern pin` on a machine that has it.",
+                )
+                lead = "overlap cannot be looked for"
+                self.findings.append(finding_at(self.contents, ("sources", name), "stale-lock", lead, error))
+
+
+def _with_revisions(registry: Registry, revisions: Mapping[str, str]) -> Registry:
+    resolved = {
+        name: registry.sources[name].model_copy(update={"revision": revisions[name]}) for name in revisions
+    }
+    return registry.model_copy(update={"sources": registry.sources | resolved})
+
+
+def _write_revisions(workspace: Workspace, contents: Contents, revisions: Mapping[str, str]) -> None:
+    edited: dict[str, bytes] = {}
+    for name, revision in revisions.items():
+        document, path = contents.homes["sources", name]
+        data = edited.get(document.name) or (workspace.root / document.name).read_bytes()
+        edited[document.name] = replace_value(data, (*path, "revision"), revision, document.name)
+    for file, data in edited.items():
+        write_atomically((workspace.root / file).resolve(), data)
