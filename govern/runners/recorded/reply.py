@@ -86,5 +86,5 @@ def likelihoods_refused(name: str, line: int | None) -> InputError:
         name,
         line,
         "this row holds log-probabilities, and govern scores only those that it computed itself",
-        fix="Record generated text alone (in lm-eval, a generate_until task), or run the model as a `model` arm.",
+        fix="Record generated text alone (in lm-eval, a generate_until task), or use a `model` arm.",
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from govern.runners.base import Response
 from govern.runners.recorded.reply import Prompt, Reply, as_finish, as_prompt, likelihoods_refused
-from govern.sources.tables import as_id, read_rows
+from govern.sources.tables import as_id, read_rows, table_format
 from govern.support.errors import InputError
 
 _FINISH = ("finish", "finish_reason", "finish reason", "stop_reason")
@@ -40,7 +40,7 @@ def _reply(text: Any, given: dict[str, Any], name: str, line: int) -> Reply:
         line,
         Response(_text(text), finish),
         id=_label(given, "id"),
-        prompt=_prompt(given["prompt"]) if "prompt" in given else None,
+        prompt=_prompt(given["prompt"], name) if "prompt" in given else None,
         repeat=_repeat(given.get("repeat", 1)),
         endpoint=_label(given, "endpoint"),
         template=_label(given, "template"),
@@ -64,8 +64,8 @@ def _label(given: dict[str, Any], column: str) -> str | None:
         raise ValueError(f"in `{column}`, {error}") from None
 
 
-def _prompt(value: Any) -> Prompt:
-    if isinstance(value, str) and value.lstrip().startswith("[{"):
+def _prompt(value: Any, name: str) -> Prompt:
+    if isinstance(value, str) and value.lstrip().startswith("[{") and table_format(name) in ("csv", "tsv"):
         with suppress(ValueError, RecursionError):  # CSV can hold a conversation only as JSON.
             return as_prompt(json.loads(value))
     return as_prompt(value)

@@ -11,7 +11,7 @@ from govern.sources.overlap.words import normalise, split_words
 
 
 class Matches(NamedTuple):
-    """Ids of the first side, each with the first id that it matches. An id is only in the first that applies."""
+    """Ids of the first side, each with the first id that it matches. No id is in two of them."""
 
     equal: dict[str, str]
     contained: dict[str, str]
