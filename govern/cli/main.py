@@ -1,4 +1,4 @@
-"""The `govern` command: finds a subcommand lazily, and turns every failure into a message and an exit code."""
+"""The `govern` command: finds a subcommand lazily, and gives every failure a message and an exit code."""
 
 import os
 import sys

@@ -19,7 +19,7 @@ from govern.support.errors import InputError
 
 
 def latest_declaration(tree: Tree, study: str) -> tuple[str, Frozen] | None:
-    """The last freeze or amendment with its file's name, unverified. None for a draft or a withdrawn study."""
+    """The last freeze or amendment and its file's name, unverified. None if a draft or withdrawn."""
     folder = ledger_folder(study)
     for name in sorted((path.rpartition("/")[2] for path in tree.list(folder)), reverse=True):
         match = RECORD_NAME.fullmatch(name)

@@ -32,7 +32,9 @@ class Repository:
             raise GovernError(f"{folder} is not in a git repository", fix="Run `govern init` or `git init`.")
         return repository
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def attempt(
+        self, *args: str, stdin: bytes = b"", detached: bool = False
+    ) -> subprocess.CompletedProcess[bytes]:
         """Run git, whatever its exit code."""
         environment = dict(os.environ, GIT_OPTIONAL_LOCKS="0", GIT_NO_REPLACE_OBJECTS="1")
         # In a worktree's hook GIT_DIR is set, and git would take a subfolder for the top of the tree.
@@ -40,7 +42,13 @@ class Repository:
             environment.pop("GIT_DIR", None)
         try:
             return subprocess.run(
-                ["git", *args], cwd=self.folder, input=stdin, capture_output=True, env=environment
+                ["git", *args],
+                cwd=self.folder,
+                input=stdin,
+                capture_output=True,
+                env=environment,
+                # A kill aimed at govern must not stop git half-way, which would leave its index locked.
+                start_new_session=detached,
             )
         except FileNotFoundError:
             raise GovernError("git is not installed", fix="Install git and put it on PATH.") from None
@@ -74,20 +82,45 @@ class Repository:
         """Commit these files and nothing else, whatever is staged."""
         for step in (("add", "--force"), ("commit", "--quiet", "--only", "--message", message)):
             done = self._attempt_unlocked(*step, "--", *paths)
-            if done.returncode:
+            if done.returncode and self.uncommitted(paths):
                 raise GovernError(
                     f"git could not commit {paths[0]}: {_complaint(done)}",
                     fix="Nothing is lost. Mend what git reports, then run the same command again.",
                 )
 
+    def push(self, remote: str) -> None:
+        done = self.attempt("push", "--quiet", remote, "HEAD")
+        if done.returncode:
+            raise GovernError(
+                f"git could not push to {remote}: {_complaint(done)}",
+                fix="Mend what git reports, then run the same command again.",
+            )
+
     def _attempt_unlocked(self, *args: str) -> subprocess.CompletedProcess[bytes]:
         # An editor, or the git of a govern that was just killed, may hold the index for a moment.
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        # Git needs the terminal only to ask for the passphrase of a signed commit.
+        detached = self.setting("commit.gpgsign") in (None, "false")
         while True:
-            done = self.attempt(*args)
+            done = self.attempt(*args, detached=detached)
             if not done.returncode or b".lock" not in done.stderr or time.monotonic() > deadline:
                 return done
             time.sleep(0.1)
+
+
+@dataclass(frozen=True)
+class CommittedTree:
+    """A workspace's files as HEAD has them."""
+
+    repository: Repository
+
+    def read(self, path: str) -> bytes | None:
+        done = self.repository.attempt("cat-file", "blob", f"HEAD:./{path}")
+        return None if done.returncode else done.stdout
+
+    def list(self, folder: str) -> list[str]:
+        listing = self.repository.attempt("ls-tree", "-r", "-z", "--name-only", "HEAD", "--", f"{folder}/")
+        return sorted(os.fsdecode(path) for path in listing.stdout.split(b"\0") if path)
 
 
 def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:

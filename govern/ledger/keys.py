@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from govern.ledger.git import Repository
@@ -26,7 +27,7 @@ def ssh_keygen(*args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[by
 def public_key_in(line: str) -> str | None:
     """The `TYPE BASE64` part of a line of a public key or allowed_signers file."""
     words = line.split()
-    for key_type, blob in zip(words, words[1:], strict=False):
+    for key_type, blob in pairwise(words):
         if key_type.startswith(_KEY_TYPES) and blob.startswith("AAAA"):
             try:
                 base64.b64decode(blob, validate=True)

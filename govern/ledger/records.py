@@ -156,7 +156,7 @@ class Withdrawal(Model):
     kind: Literal["withdrawal"] = Field("withdrawal", description="The kind of record.")
     reason: str = Field(description="Why the study was withdrawn.")
     acknowledges: Digest | None = Field(
-        None, description="For a broken ledger, the digest of its other files and of what git says it lost."
+        None, description="For a broken ledger, the digest of its other files."
     )
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, NotRequired
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
+from govern.ledger.breach import BreachError
 from govern.spec.base import Finish
 
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
@@ -47,14 +48,6 @@ class Rows:
     items: list[ItemRow]
 
 
-class RowsError(ValueError):
-    """The rows are not what the frozen plan calls for."""
-
-    def __init__(self, message: str, line: int = 1) -> None:
-        super().__init__(message)
-        self.line = line
-
-
 def encode_rows(rows: Iterable[CalibrationRow | ItemRow]) -> bytes:
     encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
     return "".join(encoder.encode(row) + "\n" for row in rows).encode()
@@ -73,7 +66,8 @@ def parse_rows(data: bytes) -> Rows:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the row"
-        raise RowsError(f"{where}: {first['msg']}", len(calibration) + len(items) + 1) from None
+        line_number = len(calibration) + len(items) + 1
+        raise BreachError("wrong-items", f"{where}: {first['msg']}", line=line_number) from None
     return Rows(calibration, items)
 
 

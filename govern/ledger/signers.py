@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from govern.ledger.breach import BreachError
 from govern.ledger.git import Repository
 from govern.ledger.keys import NAMESPACE, SigningKey, fingerprint_of, public_key_in, ssh_keygen
 from govern.spec.workspace import ALLOWED_SIGNERS, REVOKED_SIGNERS
@@ -18,14 +19,6 @@ from govern.support.files import write_atomically
 
 _BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"
 _MAGIC_AND_VERSION = b"SSHSIG\0\0\0\1"
-
-
-class BadSignatureError(Exception):
-    """A signature that does not hold, with the id of the rule that it breaks."""
-
-    def __init__(self, rule: str, message: str) -> None:
-        super().__init__(message)
-        self.rule = rule
 
 
 @dataclass(frozen=True)
@@ -50,9 +43,9 @@ class Signers:
     def check(self, data: bytes, signature: bytes, key: str, time: datetime) -> str:
         """The name under which `key` was allowed to sign `data` at `time`."""
         if not _is_canonical(signature):
-            raise BadSignatureError("bad-signature", "its signature file is damaged")
+            raise BreachError("bad-signature", "its signature file is damaged")
         if key in self.revoked:
-            raise BadSignatureError("revoked-signer", f"it is signed by {key}, which is revoked")
+            raise BreachError("revoked-signer", f"it is signed by {key}, which is revoked")
         with tempfile.TemporaryDirectory() as scratch:
             signature_file, allowed_file = Path(scratch, "signature"), Path(scratch, "allowed")
             signature_file.write_bytes(signature)
@@ -66,10 +59,10 @@ class Signers:
                     return name
             anyone = ssh_keygen("-Y", "check-novalidate", *signed, stdin=data)
         if anyone.returncode or key.encode() not in anyone.stdout.split():
-            raise BadSignatureError("bad-signature", "its signature does not match its content")
+            raise BreachError("bad-signature", "its signature does not match its content")
         if key in self.fingerprints:
-            raise BadSignatureError("expired-signer", f"{key} was not allowed to sign on {time:%Y-%m-%d}")
-        raise BadSignatureError("unknown-signer", f"it is signed by {key}, which is not an allowed signer")
+            raise BreachError("expired-signer", f"{key} was not allowed to sign on {time:%Y-%m-%d}")
+        raise BreachError("unknown-signer", f"it is signed by {key}, which is not an allowed signer")
 
 
 def enrol(root: Path, key_file: str | Path | None) -> bool:

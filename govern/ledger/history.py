@@ -1,0 +1,121 @@
+"""What git remembers of the ledgers: every record that was ever committed."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from govern.ledger.git import Repository
+from govern.ledger.layout import RECORD_NAME, as_signed, signature_name
+from govern.spec.base import NAME_PATTERN
+from govern.spec.workspace import ALLOWED_SIGNERS, PLANS
+
+_LEDGER_PATH = re.compile(rf"(.*/)?{PLANS}/({NAME_PATTERN[1:-1]})/({RECORD_NAME.pattern})", re.DOTALL)
+_PATHS = (f":(top,glob)**/{PLANS}/*/[0-9][0-9][0-9][0-9]-*", f":(top,glob)**/{ALLOWED_SIGNERS}")
+# Spelt out, so that no setting of the clone can change what is listed.
+_LOG = (
+    *("-c", "log.follow=false", "log", "--format=%x01%H %at", "--raw", "-z", "--root", "--no-abbrev"),
+    *("--no-renames", "--no-relative", "--no-show-signature", "--no-color", "--full-history"),
+    *("--diff-merges=separate", "--topo-order", "--reverse"),
+)
+
+
+@dataclass(frozen=True)
+class Version:
+    """One content that a record's file has had."""
+
+    home: str  # The workspace's folder within the repository, with a trailing slash unless it is the top.
+    study: str
+    name: str
+    blob: str
+    commit: str
+    time: datetime
+    signed: bool  # False for an edit that left the signature alone, which no verifier ever accepted.
+
+
+@dataclass(frozen=True)
+class History:
+    repository: Repository
+    shallow: bool
+    own: list[Version]  # Of this workspace, wherever it has been.
+    vanished: list[Version]  # Of other workspaces that no longer exist.
+    elsewhere: list[Version]  # Of this workspace, on branches that were not merged.
+
+    @classmethod
+    def of(cls, repository: Repository) -> "History":
+        if not repository.has_commits():
+            return cls(repository, False, [], [], [])
+        facts = os.fsdecode(repository.run("rev-parse", "--is-shallow-repository", "--show-prefix"))
+        shallow, _, home = facts.removesuffix("\n").partition("\n")
+        commits = list(_commits(repository, "HEAD"))
+        versions = _versions(commits)
+        homes = _homes(home, commits, versions)
+        unmerged = _versions(list(_commits(repository, "--branches", "--remotes", "--tags", "--not", "HEAD")))
+        gone = {other for other in {v.home for v in versions} - homes if _is_gone(repository, other)}
+        kept = {version.blob for version in versions if version.home not in gone}
+        return cls(
+            repository,
+            shallow == "true",
+            own=[version for version in versions if version.home in homes],
+            vanished=[version for version in versions if version.home in gone and version.blob not in kept],
+            elsewhere=[version for version in unmerged if version.home in homes and version.signed],
+        )
+
+    def is_held(self, version: Version, files: Mapping[str, bytes]) -> bool:
+        """Whether the ledger has this version today."""
+        if (data := files.get(version.name)) is None:
+            return False
+        digest = hashlib.new("sha1" if len(version.blob) == 40 else "sha256", b"blob %d\0" % len(data))
+        digest.update(data)
+        return digest.hexdigest() == version.blob or self.content(version) == data
+
+    def content(self, version: Version) -> bytes:
+        return as_signed(self.repository.attempt("cat-file", "blob", version.blob).stdout)
+
+
+@dataclass(frozen=True)
+class _Commit:
+    id: str
+    time: datetime
+    changes: dict[str, tuple[str, str]]  # By path: A, M or D, and the new blob.
+
+
+def _commits(repository: Repository, *revisions: str) -> Iterator[_Commit]:
+    for entry in (b"\0" + repository.run(*_LOG, *revisions, "--", *_PATHS)).split(b"\0\x01")[1:]:
+        heading, *fields = os.fsdecode(entry).split("\0")
+        commit, _, seconds = heading.partition(" ")
+        pairs = zip(fields[::2], fields[1::2], strict=False)
+        changes = {path: (summary.split()[4], summary.split()[3]) for summary, path in pairs}
+        yield _Commit(commit, datetime.fromtimestamp(min(int(seconds or 0), 2**35), UTC), changes)
+
+
+def _versions(commits: list[_Commit]) -> list[Version]:
+    first: dict[tuple[str, str], Version] = {}
+    for commit in commits:
+        for path, (status, blob) in commit.changes.items():
+            if status != "D" and (match := _LEDGER_PATH.fullmatch(path)):
+                signed = status == "A" or signature_name(path) in commit.changes
+                version = Version(match[1] or "", match[2], match[3], blob, commit.id, commit.time, signed)
+                first.setdefault((path, blob), version)
+    return list(first.values())
+
+
+def _homes(home: str, commits: list[_Commit], versions: list[Version]) -> set[str]:
+    """The workspace's folder, and those that it was moved from."""
+    homes = {home}
+    for commit in reversed(commits):
+        if any(commit.changes.get(known + ALLOWED_SIGNERS, "?")[0] == "A" for known in homes):
+            removed = (path for path, (status, _) in commit.changes.items() if status == "D")
+            homes |= {
+                path.removesuffix(ALLOWED_SIGNERS) for path in removed if path.endswith(ALLOWED_SIGNERS)
+            }
+    # A move in two commits: the same records were in both places, and the other place has lost its signers.
+    blobs = {version.blob for version in versions if version.home in homes}
+    last = {path: status for commit in commits for path, (status, _) in commit.changes.items()}
+    return homes | {v.home for v in versions if v.blob in blobs and last.get(v.home + ALLOWED_SIGNERS) == "D"}
+
+
+def _is_gone(repository: Repository, home: str) -> bool:
+    return repository.attempt("cat-file", "-e", f"HEAD:{home}{ALLOWED_SIGNERS}").returncode != 0
