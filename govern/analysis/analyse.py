@@ -1,0 +1,145 @@
+"""The one function from a freeze and its rows to every figure and verdict."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from govern.analysis.measures import Measures, measure_all
+from govern.analysis.offered import offered_metrics
+from govern.analysis.qualification import qualify
+from govern.analysis.table import Table, predictions_of, tabulate
+from govern.analysis.verdicts import judge_rule, study_verdict
+from govern.ledger.course import Run
+from govern.ledger.figures import Figures, JudgeFigure, MetricFigure, NoiseFigure, RuleFigure
+from govern.ledger.frozen import Frozen
+from govern.ledger.records import Attempt
+from govern.ledger.rows import Rows
+from govern.spec.plan import Rule
+from govern.stats.paired import holm
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What earlier attempts have settled. No interval prices in another try at these."""
+
+    failed_rules: Collection[str] = ()
+    barred_judges: Collection[str] = ()
+
+
+def standing_before(attempt: Attempt, frozen: Frozen, runs: Sequence[Run]) -> Standing:
+    failed, barred = set(), set()
+    for run in runs[: attempt.number - 1]:
+        if run.result is None:
+            continue
+        figures, earlier = run.result.body.outcome.figures, run.attempt.body.artifacts
+        barred |= {judge.endpoint for judge in figures.judges if not judge.qualified}
+        # Only other weights make another artifact. A fresh recording or another server is the same try again.
+        retrained = {
+            name
+            for name, artifact in attempt.artifacts.items()
+            if frozen.plan.arms[name].pending and _weights(artifact.files) != _weights(earlier[name].files)
+        }
+        for rule, figure in zip(frozen.plan.rules, figures.rules, strict=True):
+            if not rule.is_bound and figure.verdict == "fail" and rule.arm not in retrained:
+                failed.add(rule.id)
+    return Standing(failed, barred)
+
+
+def analyse(frozen: Frozen, rows: Rows, standing: Standing | None = None) -> Figures:
+    """Raises BreachError unless the rows are exactly those that the freeze calls for."""
+    standing = standing or Standing()
+    judges, table = arrange(frozen, rows, standing)
+    measures, confidence = measure_all(frozen, table), frozen.plan.confidence
+    disqualified = {judge.endpoint for judge in judges if not judge.qualified}
+
+    def judge(rule: Rule) -> RuleFigure:
+        if rule.endpoint in disqualified:
+            return RuleFigure(id=rule.id, verdict="not_applicable", cause="disqualified")
+        return judge_rule(frozen, measures, rule)
+
+    rules = _with_holm(frozen.plan.rules, [_stand(judge(rule), standing) for rule in frozen.plan.rules])
+    metrics = list(_metric_figures(frozen, measures, confidence))
+    blocking = [rule for rule in frozen.plan.rules if rule.blocking and rule.arm]
+    return Figures(
+        verdict=study_verdict(frozen.plan.rules, rules),
+        metrics=metrics,
+        rules=rules,
+        judges=judges,
+        noise=list(_noise_floors(measures)),
+        order_holds=dict(_order_holds(frozen, metrics)),
+        trivial_passes=[
+            name
+            for name, arm in frozen.plan.arms.items()
+            if arm.trivial
+            and {judge(rule.model_copy(update={"arm": name})).verdict for rule in blocking} == {"pass"}
+        ],
+    )
+
+
+def arrange(frozen: Frozen, rows: Rows, standing: Standing) -> tuple[list[JudgeFigure], Table]:
+    """Qualify the scorers, and sort the rows of those that qualified."""
+    judges = [
+        qualify(frozen, name, predictions, barred=name in standing.barred_judges)
+        for name, predictions in predictions_of(frozen, rows.calibration).items()
+    ]
+    disqualified = {judge.endpoint for judge in judges if not judge.qualified}
+    unscored = {name for name, task in frozen.tasks.items() if task.endpoint in disqualified}
+    return judges, tabulate(frozen, rows, unscored)
+
+
+def _weights(files: dict[str, str]) -> list[str]:
+    return sorted(digest for name, digest in files.items() if name.endswith(".safetensors"))
+
+
+def _stand(figure: RuleFigure, standing: Standing) -> RuleFigure:
+    if figure.id in standing.failed_rules and figure.verdict != "fail":
+        return figure.model_copy(update={"verdict": "fail", "cause": "earlier-attempt"})
+    return figure
+
+
+def _with_holm(rules: Sequence[Rule], figures: list[RuleFigure]) -> list[RuleFigure]:
+    family = {
+        index: figure.p_value
+        for index, figure in enumerate(figures)
+        if not rules[index].blocking and figure.p_value is not None
+    }
+    adjusted = dict(zip(family, holm(list(family.values())), strict=True))
+    return [figure.model_copy(update={"holm_p_value": adjusted.get(i)}) for i, figure in enumerate(figures)]
+
+
+def _metric_figures(frozen: Frozen, measures: Measures, confidence: float) -> Iterator[MetricFigure]:
+    scored = {name: frozen.tasks[name].metrics for name in frozen.endpoints}
+    for name, offered in offered_metrics(frozen.plan, frozen.endpoints, scored).items():
+        arms: Sequence[str | None] = offered.arms or [None]
+        for arm in arms:
+            if (measure := measures.get((name, arm))) is None:
+                yield MetricFigure(arm=arm, metric=name)
+                continue
+            series = measure.series
+            yield MetricFigure(
+                arm=arm,
+                metric=name,
+                failures=sum(series.wrong_in_any()) if series and series.metric.has_verdicts else None,
+                p_value=measure.p_value,
+                **dict(measure.at(confidence)),
+                **dict(measure.counts),
+            )
+
+
+def _noise_floors(measures: Measures) -> Iterator[NoiseFigure]:
+    for (name, arm), measure in measures.items():
+        series = measure.series
+        if arm and series and series.metric.has_verdicts and series.repeats > 1:
+            yield NoiseFigure(arm=arm, metric=name, items=sum(series.unstable()))
+
+
+def _order_holds(frozen: Frozen, metrics: Sequence[MetricFigure]) -> Iterator[tuple[str, bool]]:
+    """The order holds unless two templates put some pair of arms in opposite orders."""
+    values = {(figure.metric, figure.arm): figure.value for figure in metrics if figure.value is not None}
+    for name, endpoint in frozen.endpoints.items():
+        for metric in frozen.tasks[name].metrics:
+            names = [f"{name}.{metric.name}@{template}" for template in endpoint.templates or ()]
+            arms = [arm for arm in frozen.plan.arms if all((one, arm) in values for one in names)]
+            if len(names) > 1 and len(arms) > 1:
+                leads = ([values[one, a] - values[one, b] for one in names] for a, b in combinations(arms, 2))
+                yield f"{name}.{metric.name}", not any(min(lead) < 0 < max(lead) for lead in leads)

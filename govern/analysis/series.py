@@ -1,0 +1,133 @@
+"""One arm's scores on one metric. The item is the unit: its repeats and templates average within it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from govern.ledger.figures import Counts
+from govern.ledger.frozen import Frozen
+from govern.ledger.rows import ItemRow
+from govern.spec.metric import Metric
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Series:
+    """`rows` and `scores` run item by item, `width` of them to each. A score of None is a gap."""
+
+    metric: Metric
+    rows: Sequence[ItemRow]
+    scores: Sequence[float | None]
+    width: int
+    repeats: int
+    sizes: Sequence[int]
+    clusters: Sequence[str]  # Empty where each item stands alone.
+
+    @classmethod
+    def of(
+        cls,
+        frozen: Frozen,
+        task: str,
+        rows: Sequence[ItemRow],
+        metric: Metric,
+        templates: Collection[str] = (),
+    ) -> "Series":
+        """The series over the given templates, or over all of them."""
+        items, repeats = frozen.tasks[task].items, frozen.repeats(task)
+        width = repeats * len(frozen.templates(task))
+        sizes, clusters = items.sizes or [1] * len(items.ids), items.clusters
+        if metric.group is not None:
+            kept = [i for i, group in enumerate(items.groups) if group == metric.group]
+            rows = [row for i in kept for row in rows[i * width : (i + 1) * width]]
+            sizes, clusters = [sizes[i] for i in kept], clusters and [clusters[i] for i in kept]
+        if templates:
+            rows, width = [row for row in rows if row.get("template") in templates], repeats * len(templates)
+        name = metric.name
+        return cls(metric, rows, [row["scores"].get(name) for row in rows], width, repeats, sizes, clusters)
+
+    @property
+    def ids(self) -> list[str]:
+        return [row["id"] for row in self.rows[:: self.width]]
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return None in self.scores
+
+    @cached_property
+    def by_item(self) -> list[tuple[float | None, ...]]:
+        return _chunks(self.scores, self.width)
+
+    @cached_property
+    def amounts(self) -> Sequence[float | None]:
+        """Each item's mean score, or None if it has none."""
+        return self._means(self.scores)
+
+    @cached_property
+    def totals(self) -> Sequence[float]:
+        """What each item's amount is out of."""
+        if self.metric.kind not in ("per_unit", "perplexity"):
+            return self.sizes if self.metric.kind == "ratio" else [1] * len(self.sizes)
+        pairs = zip(self.rows, self.scores, strict=True)
+        totals = [None if score is None else row["totals"][self.metric.name] for row, score in pairs]
+        return [total or 0 for total in self._means(totals)]
+
+    @property
+    def right(self) -> float:
+        """The score of a right answer, for a pass/fail metric."""
+        return 1.0 if self.metric.better == "higher" else 0.0
+
+    def filled(self, rate: float) -> "Series":
+        """The series if every gap had scored this share of what it could."""
+        pooled = self.metric.kind == "ratio"
+        scores = [
+            (rate * self.sizes[index // self.width] if pooled else rate) if score is None else score
+            for index, score in enumerate(self.scores)
+        ]
+        return replace(self, scores=scores)
+
+    def wrong_in_any(self) -> list[bool]:
+        wrong = 1 - self.right
+        return [wrong in scores for scores in self.by_item]
+
+    def right_in_all(self) -> list[bool]:
+        perfect = (self.right,) * self.width
+        return [scores == perfect for scores in self.by_item]
+
+    def unstable(self) -> list[bool]:
+        """For each item, whether its verdict differs between the repeats of some template."""
+        differs = [0 in scores and 1 in scores for scores in _chunks(self.scores, self.repeats)]
+        return [any(chunk) for chunk in _chunks(differs, self.width // self.repeats)]
+
+    def counts(self) -> Counts:
+        finishes = [row["finish"] for row in self.rows if row["response"] is not None]
+        gaps = [index for index, score in enumerate(self.scores) if score is None] if self.has_gaps else []
+        missing = [index for index in gaps if self.rows[index]["response"] is None]
+        return Counts(
+            n=len(self.amounts) - self.amounts.count(None),
+            missing=len({index // self.width for index in missing}),
+            unclear=len({index // self.width for index in set(gaps).difference(missing)}),
+            responses=len(self.rows),
+            empty=[row.get("length") for row in self.rows].count(0),
+            truncated=None if "unknown" in finishes else finishes.count("length"),
+            too_long=sum(self.rows[index]["finish"] == "too_long" for index in missing),
+        )
+
+    def _means(self, values: Sequence[float | None]) -> Sequence[float | None]:
+        if self.width == 1:
+            return values
+        chunks = _chunks(values, self.width)
+        if not self.has_gaps:
+            return [sum(chunk) / self.width for chunk in chunks]  # type: ignore[arg-type]
+        known = ([value for value in chunk if value is not None] for chunk in chunks)
+        return [sum(chunk) / len(chunk) if chunk else None for chunk in known]
+
+
+def flipped(before: Series, after: Series) -> list[bool]:
+    """For each item, whether `before` got it right every time and `after` got it wrong at least once."""
+    return [right and wrong for right, wrong in zip(before.right_in_all(), after.wrong_in_any(), strict=True)]
+
+
+def _chunks(values: Sequence[T], width: int) -> list[tuple[T, ...]]:
+    return list(zip(*[iter(values)] * width, strict=True))
