@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Literal
 
 from govern.sources.items import Entry
+from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.pool import Pools, texts_of
 from govern.sources.roles import columns_of
 from govern.sources.selectors import cell_matches, cell_text
@@ -38,9 +39,7 @@ def in_order(overlaps: Iterable[Overlap]) -> list[Overlap]:
 
 
 def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
-    """Each kind once, counted on the side that is easier to mend: one with a subset to drop, or the larger."""
-    from govern.sources.overlap import compare_pools
-
+    """Each kind once, on the side that is easier to mend: the one with a subset to drop, or the larger."""
     entries = {name: pools.selection(name).entries for name in (one, other)}
     sides: dict[str, list[Overlap]] = {"overlap": [], "near-overlap": []}
     for ours, theirs in ((other, one), (one, other)):
@@ -62,8 +61,6 @@ def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
 
 def _in_training(pools: Pools, endpoints: list[str], source: str) -> Iterator[Overlap]:
     """One pass over the training data serves every endpoint."""
-    from govern.sources.overlap import scan_training
-
     texts = {
         f"{name}/{row}": text
         for name in endpoints

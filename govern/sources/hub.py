@@ -60,7 +60,7 @@ def ask(source: Source, revision: str | None) -> Listing:
         return listing
     if not is_commit(listing.commit) or (is_commit(revision) and listing.commit != revision):
         raise GovernError(
-            f"asking for {source.hub}, expected revision {revision or 'to be a commit'}, found {listing.commit}",
+            f"asking for {source.hub}, expected revision {revision or 'main'}, found {listing.commit}",
             fix=_RETRY_FIX,
         )
     return listing

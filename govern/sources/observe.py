@@ -49,7 +49,7 @@ def observe_all(
 
 
 def observe(root: Path, name: str, registry: Registry, usable: Usable) -> SourceFacts:
-    """Raises InputError for a mistake in the source or its entry, and GovernError if it could not be asked."""
+    """Raises InputError for a mistake in the source or its entry, GovernError if it could not be asked."""
     source = registry.sources[name]
     try:
         if source.hub:

@@ -11,6 +11,7 @@ from govern.sources.entries import pool_entry, training_sources
 from govern.sources.fetch import fetch
 from govern.sources.item import Item
 from govern.sources.items import Entry, as_example, as_item, distinct, repeated_ids, repeated_items
+from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.roles import as_list, columns_of, read_id
 from govern.sources.selectors import cell_text, matches
 from govern.spec.lock import PoolFacts, SourceFacts
@@ -142,8 +143,6 @@ class Pools:
 
     def _shared(self, name: str, records: list[Record], other: str, waiting: tuple[str, ...]) -> set[int]:
         """The positions of the rows that are an overlap with `other`. Near ones stay."""
-        from govern.sources.overlap import compare_pools, scan_training
-
         is_training = other in training_sources(self.registry)
         if other not in self.registry.endpoints and not is_training:
             raise EndpointError(

@@ -29,9 +29,9 @@ _PIN = "Run `govern pin`, and review what changes in the lock."
 
 
 def drift(workspace: Workspace, contents: Contents, names: Collection[str] | None = None) -> list[Finding]:
-    """Check these sources or all, the endpoints made of them, and the training data that they are held against.
+    """Check these sources or all, the endpoints made of them, and their overlaps.
 
-    What the lock does not hold, or holds for an older entry, is left to the rules `unpinned` and `stale-lock`.
+    What the lock does not hold, or holds for an older entry, is left to `unpinned` and `stale-lock`.
     """
     registry, locked = contents.registry, contents.lock.sources
     needs = {

@@ -148,7 +148,7 @@ class _Survey:
             return None
 
     def _comparison(self) -> dict[str, object]:
-        """If a side cannot be read here, the last comparison stays, and is stale unless nothing has changed."""
+        """If a side cannot be read here, the last comparison stays: stale, unless nothing has changed."""
         entry = comparison_entry(self.registry, self.pools.facts)
         last = {"compared": self.old.compared, "overlaps": self.old.overlaps}
         behind = {name: set(datasets_behind(name, self.registry)) for name in self.registry.endpoints}
