@@ -8,7 +8,7 @@ import transformers
 from transformers.models.auto import modeling_auto
 
 from govern.runners.base import Setup
-from govern.runners.local import loading
+from govern.runners.local import loading, passes
 from govern.runners.local.prompts import Prompter
 from govern.support.errors import GovernError
 
@@ -29,6 +29,7 @@ class Artifact:
         self.dtype = setup.arm.dtype or "float32"
         self.config = loading.load_config(self._folder)
         self.causal = not self.config.is_encoder_decoder
+        self.fast = passes.supports(self.config)
         tokenizer = loading.load_tokenizer(self._folder)
         self.prompter = Prompter(tokenizer, setup.arm, encoder_decoder=not self.causal)
         self.context = _context_length(self.config, tokenizer)
@@ -113,9 +114,8 @@ def _merge_adapter(model: Any, folder: Path) -> Any:
         # PEFT only warns when the keys do not match, and the base model would be scored as the tuned one.
         wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
         loading.refuse_keys(wanted.keys() - weights.keys(), "missing")
-        loading.refuse_keys(
-            peft.set_peft_model_state_dict(adapted, weights).unexpected_keys, "not in the model"
-        )
+        report = peft.set_peft_model_state_dict(adapted, weights)
+        loading.refuse_keys(report.unexpected_keys, "not in the model")
         return adapted.merge_and_unload(safe_merge=True).eval().requires_grad_(False)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 import numpy
 import torch
@@ -20,6 +20,11 @@ class Draft:
     limit: int  # The most tokens that the plan and the context allow.
     tokens: list[int] = field(default_factory=list)
     end: Literal["stop", "length", "overflow"] | None = None
+
+    def restarted(self) -> Self:
+        """Without what a try that ran out of memory may have left."""
+        self.tokens, self.end = [], None
+        return self
 
 
 @dataclass(frozen=True)
@@ -55,14 +60,12 @@ class Chooser:
         rows, vocabulary = logits.shape
         side = math.isqrt(vocabulary - 1) + 1
         weights = torch.nn.functional.pad(logits.exp(), (0, side * side - vocabulary)).view(rows, side, side)
-        times = torch.from_numpy(numpy.stack([_race_times(draft, side) for draft in drafts])).to(
-            logits.device
-        )
+        times = torch.stack([_race_times(draft, side) for draft in drafts]).to(logits.device)
         blocks = (weights.sum(dim=-1) / times[:, 0]).argmax(dim=-1)
         return blocks * side + (weights[torch.arange(rows), blocks] / times[:, 1]).argmax(dim=-1)
 
 
-def _race_times(draft: Draft, side: int) -> "numpy.typing.NDArray[numpy.float32]":
+def _race_times(draft: Draft, side: int) -> torch.Tensor:
     """From the request's seed and the token's place alone, so the same in any batch and on any device."""
     generator = numpy.random.default_rng([draft.request.seed, len(draft.tokens)])
-    return generator.standard_exponential((2, side)).astype(numpy.float32).clip(min=1e-30)
+    return torch.from_numpy(generator.standard_exponential((2, side))).float().clamp(min=1e-30)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from govern.runners.base import Failure, Generate, Key, Likelihood, Request, Response, Setup, Weigh
-from govern.runners.local import plain, weighing
+from govern.runners.local import fast, passes, plain, weighing
 from govern.runners.local.artifact import Artifact
 from govern.runners.local.drafts import Chooser, Draft
 from govern.runners.local.memory import budget_for, halving
@@ -26,6 +26,8 @@ class LoadedModel:
         self._chooser = Chooser(setup.decoding, artifact.stops)
         self._model = artifact.load()
         self._budget = budget_for(self._model, setup.batch_size)
+        if artifact.fast:
+            passes.install(self._model)
 
     def respond(self, requests: Sequence[Request]) -> Iterator[Answer]:
         drafts: list[Draft] = []
@@ -62,7 +64,8 @@ class LoadedModel:
         return passages
 
     def _generate(self, drafts: Sequence[Draft]) -> Iterator[Answer]:
-        run = partial(plain.generate, self._model, chooser=self._chooser, budget=self._budget)
+        engine = fast.generate if self._artifact.fast else plain.generate
+        run = partial(engine, self._model, chooser=self._chooser, budget=self._budget)
         for draft in halving(run, drafts, self._budget):
             if draft.end == "stop" or draft.end == "length":
                 yield draft.request.key, Response(self._artifact.prompter.decode(draft.tokens), draft.end)
@@ -73,7 +76,8 @@ class LoadedModel:
         left = Counter({key: len(passages) for key, (_, passages) in requests.items()})
         yield from ((key, _likelihoods(*requests[key])) for key in requests if not left[key])
         everything = [passage for _, passages in requests.values() for passage in passages]
-        run = partial(weighing.weigh, self._model, budget=self._budget)
+        engine = fast.weigh if self._artifact.fast else weighing.weigh
+        run = partial(engine, self._model, budget=self._budget)
         for passage in halving(run, everything, self._budget):
             left[passage.key] -= 1
             if not left[passage.key]:

@@ -1,5 +1,6 @@
 """Loading from a model folder: offline, without running its code, and with no weight left random."""
 
+import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,15 +31,14 @@ def pick_device(requested: str | None) -> str:
 @contextmanager
 def quiet() -> Iterator[None]:
     """Keep the libraries' advice and progress bars off stderr."""
-    logging = transformers.utils.logging
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.CRITICAL)
-    logging.disable_progress_bar()
+    disabled = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    transformers.utils.logging.disable_progress_bar()
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.set_verbosity(verbosity)
+        logging.disable(disabled)
 
 
 @contextmanager

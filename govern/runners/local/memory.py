@@ -13,6 +13,8 @@ Job = TypeVar("Job")
 
 _CPU_ROWS = 64  # Past this a CPU's matrix products get no faster.
 _GPU_ROWS = 512
+_CPU_PASS_TOKENS = 512
+_GPU_PASS_TOKENS = 4096
 _CPU_CACHE_BYTES = 2**30
 _SHARE_OF_FREE = 0.6  # The rest is for activations and logits.
 
@@ -23,6 +25,7 @@ class Budget:
 
     rows: int
     tokens: int  # Cached tokens, padding included.
+    pass_tokens: int  # Roughly the most that one forward pass reads.
 
     def allows(self, rows: int, tokens: int) -> bool:
         return rows <= 1 or (rows <= self.rows and tokens <= self.tokens)
@@ -31,10 +34,10 @@ class Budget:
 def budget_for(model: Any, batch_size: int | None) -> Budget:
     if model.device.type == "cuda":
         free, _ = torch.cuda.mem_get_info(model.device)
-        rows, room = _GPU_ROWS, int(free * _SHARE_OF_FREE)
+        rows, room, pass_tokens = _GPU_ROWS, int(free * _SHARE_OF_FREE), _GPU_PASS_TOKENS
     else:
-        rows, room = _CPU_ROWS, _CPU_CACHE_BYTES
-    return Budget(batch_size or rows, room // _cache_bytes_per_token(model))
+        rows, room, pass_tokens = _CPU_ROWS, _CPU_CACHE_BYTES, _CPU_PASS_TOKENS
+    return Budget(batch_size or rows, room // _cache_bytes_per_token(model), pass_tokens)
 
 
 def _cache_bytes_per_token(model: Any) -> int:
@@ -78,6 +81,7 @@ def halving(
                 ) from error
         budget.rows = min(budget.rows, len(left)) // 2
         budget.tokens //= 2
+        budget.pass_tokens = max(1, budget.pass_tokens // 2)
         release()  # Here, and not above, where the traceback still holds the tensors.
 
 

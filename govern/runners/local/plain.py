@@ -16,7 +16,7 @@ def generate(model: Any, drafts: Sequence[Draft], chooser: Chooser, budget: Budg
     # A finished row keeps moving with its batch, so one with less room would run off the context.
     for _, alike in groupby(sorted(drafts, key=lambda draft: draft.limit), key=lambda draft: draft.limit):
         for batch in batches(list(alike), lambda draft: len(draft.prompt) + draft.limit, budget):
-            _complete(model, batch, chooser)
+            _complete(model, [draft.restarted() for draft in batch], chooser)
             yield from batch
 
 
@@ -31,9 +31,6 @@ def padded(rows: Sequence[Sequence[int]], device: Any, *, left: bool) -> dict[st
 
 @torch.inference_mode()
 def _complete(model: Any, batch: Sequence[Draft], chooser: Chooser) -> None:
-    for draft in batch:
-        draft.tokens, draft.end = [], None  # A try that ran out of memory may have left some.
-
     def force_choice(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         rows = [row for row, draft in enumerate(batch) if not draft.end]
         chooser.extend([batch[row] for row in rows], logits[rows])

@@ -42,7 +42,7 @@ class LocalRunner(Runner):
 
         artifact = self._artifact
         facts = {
-            "engine": "generate",
+            "engine": "cohorts" if artifact.fast else "generate",
             "device": artifact.device.partition(":")[0],
             "hardware": _hardware(artifact.device),
             "dtype": artifact.dtype,

@@ -2,31 +2,33 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
+from torch.nn.functional import cross_entropy
 
 from govern.runners.local.memory import Budget, batches
 from govern.runners.local.passages import Passage
 from govern.runners.local.plain import padded
 
-_BATCH_TOKENS = 2048  # Each takes a vocabulary of logits.
+_AT_ONCE = 128  # Rows of logits that are normalised together.
 
 
 def weigh(model: Any, passages: Sequence[Passage], budget: Budget) -> Iterator[Passage]:
-    budget = Budget(budget.rows, min(budget.tokens, _BATCH_TOKENS))
-    for batch in batches(passages, lambda passage: len(passage.tokens), budget):
+    one_pass = replace(budget, tokens=min(budget.tokens, budget.pass_tokens))
+    for batch in batches(passages, lambda passage: len(passage.tokens), one_pass):
         for passage, logits in zip(batch, _scoring_logits(model, batch), strict=True):
-            passage.log_probability = log_probability(logits, passage.scored)
+            passage.log_probability = sum(log_probabilities(logits, passage.scored))
         yield from batch
 
 
-def log_probability(logits: torch.Tensor, tokens: Sequence[int]) -> float:
-    targets = torch.tensor(tokens, device=logits.device)
-    return -sum(
-        float(torch.nn.functional.cross_entropy(part.float(), target, reduction="none").cpu().double().sum())
-        for part, target in zip(logits.split(256), targets.split(256), strict=True)
-    )
+def log_probabilities(logits: torch.Tensor, tokens: Sequence[int]) -> list[float]:
+    """Of each token, under its row of logits."""
+    targets = torch.tensor(tokens, dtype=torch.long, device=logits.device)
+    parts = zip(logits.split(_AT_ONCE), targets.split(_AT_ONCE), strict=True)
+    losses = [cross_entropy(part.float(), target, reduction="none") for part, target in parts]
+    return torch.cat(losses).neg().tolist()
 
 
 @torch.inference_mode()
