@@ -107,7 +107,7 @@ def max_failures_chance(allowed: int, failure_rate: float, instability: float, n
 
 
 def unpaired_items(rate: float, difference: float, confidence: float, target: float = 0.8) -> int | None:
-    """Items per arm to tell `rate` from `rate + difference` if the arms shared none; None for no difference."""
+    """Items per arm to tell `rate` from `rate + difference` when the arms share none; None if equal."""
     other = rate + difference
     _check_share("rate", rate)
     _check_share("rate plus difference", other)
