@@ -70,6 +70,12 @@ def datasets_behind(name: str, registry: Registry) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def datasets_read(name: str, registry: Registry) -> set[str]:
+    """`datasets_behind`, and the source of the endpoint's calibration."""
+    calibration = registry.endpoints[name].calibration
+    return {*datasets_behind(name, registry), *([calibration.source] if calibration else [])}
+
+
 def local_changes(source: Source, facts: SourceFacts, read: Callable[[str], bytes | None]) -> list[str]:
     """How a local source differs from the lock. `read` takes a path relative to the workspace.
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,7 @@ def observe_all(
         except GovernError as error:
             return error
 
+    _import_clients([registry.sources[name] for name in names])
     outcomes = {}
     threads = ThreadPoolExecutor(AT_ONCE)
     try:
@@ -61,8 +64,18 @@ def observe(root: Path, name: str, registry: Registry, usable: Usable) -> Source
         raise GovernError(f"{source.path or source.hub} cannot be read: {error}") from error
 
 
-def same_facts(one: SourceFacts, other: SourceFacts) -> bool:
-    return one.model_copy(update={"observed": other.observed}) == other
+def same_facts(one: SourceFacts | None, other: SourceFacts) -> bool:
+    """Whether they differ at most in their date."""
+    return one is not None and one.model_copy(update={"observed": other.observed}) == other
+
+
+def _import_clients(sources: list[Source]) -> None:
+    """Packages with circular imports can fail when several threads import them first."""
+    kinds = {source.kind for source in sources if source.hub}
+    if kinds:
+        import_module("huggingface_hub.hf_api")
+    if "dataset" in kinds and find_spec("datasets"):
+        import_module("datasets")
 
 
 def _facts(source: Source, **seen: Any) -> SourceFacts:

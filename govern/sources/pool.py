@@ -14,9 +14,12 @@ from govern.sources.items import Entry, as_example, as_item, distinct, repeated_
 from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.roles import as_list, columns_of, read_id
 from govern.sources.selectors import cell_text, matches
+from govern.sources.tables.row import fold
 from govern.spec.lock import PoolFacts, SourceFacts
-from govern.spec.registry import Calibration, Registry
+from govern.spec.registry import Calibration, Fields, Registry
 from govern.support.errors import GovernError, InputError
+
+_TEXT_ROLES = ("prompt", "text", "response", "chosen", "rejected")
 
 
 class EndpointError(GovernError):
@@ -69,6 +72,7 @@ class Pools:
         if (calibration := spec.calibration) is None:
             return []
         _check_labels(endpoint, calibration)
+        _check_id(endpoint, calibration.fields)
         columns = [
             *columns_of(calibration.fields),
             *(calibration.positive or ()),
@@ -79,6 +83,11 @@ class Pools:
         else:
             records = self._read(calibration.source, columns)
         examples = distinct([as_example(record, calibration) for record in respelt(records, columns)])
+        if not any(entry.item.fields["label"] for entry in examples):
+            raise EndpointError(
+                f"the calibration of '{endpoint}' has no positive example",
+                fix="Correct `positive`: its values must be spelt as they are in the data.",
+            )
         return [entry.item for entry in _with_unique_ids(examples, f"the calibration of '{endpoint}'")]
 
     def pool_facts(self, endpoint: str) -> PoolFacts:
@@ -125,6 +134,7 @@ class Pools:
         endpoint = self.registry.endpoints[name]
         if not {"prompt", "text"} & endpoint.fields.keys():
             raise EndpointError(f"endpoint '{name}' has no prompt", fix="Add `prompt: COLUMN` to `fields`.")
+        _check_id(name, endpoint.fields)
         needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ())]
         selectors = [endpoint.where, *(exclusion.where for exclusion in endpoint.exclude)]
         sparse = [column for selector in selectors for column in selector or ()]
@@ -192,6 +202,16 @@ def _with_unique_ids(entries: list[Entry], owner: str) -> list[Entry]:
             place = f"{first.record.file}:{first.record.line}"
             raise refusal(entry.record, f"{owner} gives it the same id as {place}, {entry.item.id!r}")
     return entries
+
+
+def _check_id(endpoint: str, fields: Fields) -> None:
+    texts = {fold(column) for role in _TEXT_ROLES for column in as_list(fields.get(role, []))}
+    for column in as_list(fields.get("id", [])):
+        if fold(column) in texts:
+            raise EndpointError(
+                f"endpoint '{endpoint}' takes its ids from {column!r}, which would put that text in tracked files",
+                fix="Leave `id` out: a digest of the text is then the id.",
+            )
 
 
 def _check_labels(endpoint: str, calibration: Calibration) -> None:

@@ -1,26 +1,28 @@
 """Asks again, and reports where the world and the lock disagree."""
 
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 from govern.sources.comparison import find_overlaps
 from govern.sources.entries import (
     comparison_entry,
-    datasets_behind,
+    datasets_read,
     pool_entry,
     source_entry,
     training_sources,
 )
 from govern.sources.fetch import file_changes, is_absent
-from govern.sources.hub import is_commit
-from govern.sources.observe import observe_all
+from govern.sources.hub import ask, is_commit
+from govern.sources.licences import declared_licences
+from govern.sources.observe import AT_ONCE, observe_all
 from govern.sources.pool import EndpointError, Pools
 from govern.spec.contents import Contents
 from govern.spec.lock import Overlap, SourceFacts
 from govern.spec.workspace import Workspace
 from govern.spec.yaml_file import KeyPath
-from govern.study.pin import INACCESSIBLE, finding_at, stop_if_unchecked
+from govern.study.unobserved import INACCESSIBLE, finding_at, stop_if_unchecked
 from govern.support.errors import GovernError, InputError
 from govern.support.findings import Finding
 
@@ -34,13 +36,12 @@ def drift(workspace: Workspace, contents: Contents, names: Collection[str] | Non
     What the lock does not hold, or holds for an older entry, is left to `unpinned` and `stale-lock`.
     """
     registry, locked = contents.registry, contents.lock.sources
+    wanted = set(registry.sources if names is None else names)
     needs = {
-        name: {*datasets_behind(name, registry), *([spec.calibration.source] if spec.calibration else [])}
-        for name, spec in registry.endpoints.items()
-        if names is None or spec.source in names
+        name: datasets_read(name, registry)
+        for name, endpoint in registry.endpoints.items()
+        if endpoint.source in wanted
     }
-    wanted = set(registry.sources) if names is None else set(names)
-    needs = {name: needed for name, needed in needs.items() if _own_sources(contents, name) <= wanted}
     if needs:
         wanted = wanted.union(training_sources(registry), *needs.values())
     pinned = [name for name in sorted(wanted) if _is_pinned(contents, name)]
@@ -62,9 +63,37 @@ def drift(workspace: Workspace, contents: Contents, names: Collection[str] | Non
             findings.append(_drift(contents, ("sources", name), f"source '{name}'", "; ".join(changes)))
         elif locked[name].files:
             sound.add(name)
+    endpoints = sorted(name for name, needed in needs.items() if needed <= sound)
     pools = Pools(workspace.root, registry, locked)
-    endpoints = []
-    for name in sorted(name for name, needed in needs.items() if needed <= sound):
+    return findings + _relicensed_since(contents, sound) + _content_drift(contents, pools, endpoints, sound)
+
+
+def _relicensed_since(contents: Contents, names: set[str]) -> list[Finding]:
+    """A warning only: the pinned revision still says what it said, and pinning again would not change that."""
+    on_hub = sorted(name for name in names if contents.registry.sources[name].hub)
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        latest = list(threads.map(lambda name: ask(contents.registry.sources[name], None), on_hub))
+    findings = []
+    for name, listing in zip(on_hub, latest, strict=True):
+        licences = declared_licences(listing.card, listing.tags)
+        if licences != contents.lock.sources[name].licences:
+            error = GovernError(
+                f"its latest revision declares {', '.join(licences) or 'no licence'}",
+                fix="Check that the terms of the pinned revision still hold for you.",
+            )
+            finding = finding_at(
+                contents, ("sources", name), "drift", f"source '{name}' is relicensed", error
+            )
+            findings.append(
+                replace(finding, severity="warning", why="The first licence may have been a mistake.")
+            )
+    return findings
+
+
+def _content_drift(contents: Contents, pools: Pools, names: list[str], sound: set[str]) -> list[Finding]:
+    registry, locked = contents.registry, contents.lock.sources
+    findings, endpoints = [], []
+    for name in names:
         if change := _pool_change(contents, pools, name):
             findings.append(_drift(contents, ("endpoints", name), f"endpoint '{name}'", change))
         if _is_selectable(pools, name):
@@ -72,11 +101,6 @@ def drift(workspace: Workspace, contents: Contents, names: Collection[str] | Non
     if endpoints and contents.lock.compared == comparison_entry(registry, locked):
         findings += _overlap_drift(contents, pools, endpoints, sound & set(training_sources(registry)))
     return findings
-
-
-def _own_sources(contents: Contents, endpoint: str) -> set[str]:
-    spec = contents.registry.endpoints[endpoint]
-    return {spec.source, *([spec.calibration.source] if spec.calibration else [])}
 
 
 def _is_pinned(contents: Contents, name: str) -> bool:

@@ -5,7 +5,13 @@ from collections.abc import Mapping
 from functools import partial
 
 from govern.sources.comparison import find_overlaps
-from govern.sources.entries import comparison_entry, datasets_behind, pool_entry, training_sources
+from govern.sources.entries import (
+    comparison_entry,
+    datasets_behind,
+    datasets_read,
+    pool_entry,
+    training_sources,
+)
 from govern.sources.fetch import is_absent
 from govern.sources.observe import observe_all, same_facts
 from govern.sources.pool import EndpointError, Pools
@@ -14,14 +20,13 @@ from govern.spec.lock import Lock, PoolFacts, SourceFacts
 from govern.spec.registry import Registry
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK, Workspace
-from govern.spec.yaml_file import KeyPath, replace_value
+from govern.spec.yaml_file import replace_value
+from govern.study.unobserved import finding_at, stop_if_unchecked
 from govern.study.usable import is_usable
-from govern.support.errors import FindingsError, GovernError, InputError, InvalidError
+from govern.support.errors import GovernError, InputError, InvalidError
 from govern.support.files import write_atomically
 from govern.support.findings import Finding
 from govern.support.progress import Progress, no_progress
-
-INACCESSIBLE = "inaccessible (private, deleted or misspelt)"
 
 
 def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Finding]:
@@ -50,14 +55,14 @@ def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Findi
     ]
     seen = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, SourceFacts)}
     sources = {name: facts for name, facts in old.sources.items() if name in registry.sources}
-    sources |= {name: new for name, new in seen.items() if not same_facts(sources.get(name, new), new)}
-    sources = dict(sorted((seen | sources).items()))
+    # Facts that have not changed keep their date.
+    sources |= {name: new for name, new in seen.items() if not same_facts(sources.get(name), new)}
     revisions = {
         name: facts.revision
         for name, facts in seen.items()
         if facts.revision and facts.revision != registry.sources[name].revision
     }
-    pools = Pools(workspace.root, _with_revisions(registry, revisions), sources)
+    pools = Pools(workspace.root, _with_revisions(registry, revisions), dict(sorted(sources.items())))
     survey = _Survey(contents, pools, seen, progress)
     lock = survey.lock()
 
@@ -65,47 +70,6 @@ def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Findi
     if contents.tree.read(LOCK) is None or contents.lock_problem or lock != old:
         write_atomically(workspace.root / LOCK, json.dumps(lock.as_json(), indent=2) + "\n")
     return findings + survey.findings
-
-
-def stop_if_unchecked(
-    contents: Contents, outcomes: Mapping[str, SourceFacts | GovernError], rule: str, consequence: str
-) -> None:
-    """An outage says nothing about a source. Everything else that was learnt is reported with it."""
-    failed = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, GovernError)}
-    unchecked = [name for name, error in failed.items() if not isinstance(error, InputError)]
-    if not unchecked:
-        return
-    findings, answered = [], []
-    for name, outcome in outcomes.items():
-        path = ("sources", name)
-        if isinstance(outcome, GovernError):
-            lead = (
-                f"could not check source '{name}'" if name in unchecked else f"source '{name}' cannot be read"
-            )
-            findings.append(finding_at(contents, path, rule, lead, outcome))
-        elif outcome.gating in ("open", "local"):
-            answered.append(name)
-        else:
-            state = INACCESSIBLE if outcome.gating == "inaccessible" else f"its gating is {outcome.gating}"
-            error = GovernError(state, fix="Correct `hub`, or use a source that anyone can fetch.")
-            findings.append(finding_at(contents, path, "gated", f"source '{name}'", error))
-    fine = f" Read without trouble: {', '.join(answered)}." if answered else ""
-    raise FindingsError(f"could not check {', '.join(unchecked)}.{fine} {consequence}", findings)
-
-
-def finding_at(contents: Contents, path: KeyPath, rule: str, lead: str, error: GovernError) -> Finding:
-    where = contents.locate(path, key=True)
-    return Finding(
-        rule,
-        "error",
-        where.file,
-        where.line,
-        f"{lead}: {error.message}",
-        "What has not been observed cannot be relied on.",
-        error.fix,
-        where.column,
-        contents.source_line(where),
-    )
 
 
 class _Survey:
@@ -136,9 +100,7 @@ class _Survey:
         return lock.model_copy(update=self._comparison())
 
     def _pool_facts(self, name: str) -> PoolFacts | None:
-        calibration = self.registry.endpoints[name].calibration
-        needed = {*datasets_behind(name, self.registry), *([calibration.source] if calibration else [])}
-        if not needed <= self.readable:
+        if not datasets_read(name, self.registry) <= self.readable:
             return None  # The validator names the unknown, gated or unlicensed source.
         try:
             return self.pools.pool_facts(name)

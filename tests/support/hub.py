@@ -39,6 +39,7 @@ class Repo:
     failures: list = field(default_factory=list)  # (status, headers) for the next requests.
     commits: dict = field(default_factory=dict)
     branches: dict = field(default_factory=dict)
+    old_cards: dict = field(default_factory=dict)  # By commit, where it differs from `card`.
 
     def commit(self, files, sha=None, branch="main"):
         sha = sha or hashlib.sha1(f"{self.id} {len(self.commits)}".encode()).hexdigest()
@@ -59,7 +60,8 @@ class Repo:
             {"rfilename": name} | (blob.listed("blobId", "sha256") if self.digests else {})
             for name, blob in self.commits[sha].items()
         ]
-        info = {"id": self.id, "sha": sha, "gated": self.gated, "cardData": self.card, "siblings": siblings}
+        card = self.old_cards.get(sha, self.card)
+        info = {"id": self.id, "sha": sha, "gated": self.gated, "cardData": card, "siblings": siblings}
         if self.parameters:
             info["safetensors"] = {"parameters": {"BF16": self.parameters}, "total": self.parameters}
         return {key: value for key, value in info.items() if value is not None}
