@@ -7,10 +7,13 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.patterns import SECONDS, compile_pattern, last_match
 from govern.sources.item import Item
 from govern.spec.metric import Metric
+from govern.support.errors import GovernError
 
 LAST_NUMBER = "last-number"
+_MOST_TIMEOUTS = 10
 
 _MINUS = "-−–"
 _CURRENCY = "$€£¥₹₩₽"
@@ -50,15 +53,6 @@ def _last_number(text: str) -> str:
     return numerals[-1] if numerals else ""
 
 
-def _last_match(pattern: str, text: str) -> tuple[str, str]:
-    """What the last match captured, and all that it matched."""
-    for match in reversed(list(re.finditer(pattern, text))):
-        if whole := match[0].strip():
-            captured = next((group for group in match.groups() if group is not None), whole)
-            return captured.strip(), whole
-    return "", ""
-
-
 def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()
 
@@ -67,42 +61,71 @@ class Exact(Scorer):
     roles = ("prompt", "answer")
     keys = ("extract",)
     calibration_roles = ("response", "answer")
+    _timeouts = 0
 
     def metrics(self, groups: Collection[str]) -> list[Metric]:
         return [Metric(name="accuracy", kind="binary", better="higher")]
 
     def problems(self) -> list[str]:
         extract = self.endpoint.scorer.extract or LAST_NUMBER
-        if extract != LAST_NUMBER and re.fullmatch(r"last[-_ ]?num(ber)?", extract.strip(), re.IGNORECASE):
+        if extract == LAST_NUMBER:
+            return []
+        if re.fullmatch(r"last[-_ ]?num(ber)?", extract.strip(), re.IGNORECASE):
             return [f"`extract: {extract}` would be read as a pattern. Write `{LAST_NUMBER}`."]
         try:
-            re.compile(extract)
-        except (re.error, OverflowError) as error:
-            return [f"`extract` is not a regular expression ({error}). Correct it, or write `{LAST_NUMBER}`."]
+            compile_pattern(extract)
+        except ValueError as error:
+            return [f"`extract` is not a usable pattern ({error}). Correct it, or write `{LAST_NUMBER}`."]
         return []
 
     def size(self, item: Item) -> int:
-        self._expected(item)
+        try:
+            self._expected(item)
+        except TimeoutError:
+            # Not ValueError: a caller that goes on to the next item would wait for each of them.
+            raise self._too_slow(f"the answer of item {item.id}") from None
         return 1
 
     def score(self, cases: Sequence[Case]) -> list[Scored]:
-        return [Scored({"accuracy": float(self._is_right(case.text, case.item))}) for case in cases]
+        verdicts = (self._verdict(case.text, case.item) for case in cases)
+        return [
+            Scored({"accuracy": None}, note=f"`extract` took more than {SECONDS:g} s on this response.")
+            if right is None
+            else Scored({"accuracy": float(right)})
+            for right in verdicts
+        ]
 
     def predict(self, examples: Sequence[Item]) -> list[bool | None]:
         labels: list[bool | None] = []
         for example in examples:
             response = example.fields["response"]
             try:
-                labels.append(None if response is None else self._is_right(str(response), example))
+                labels.append(None if response is None else self._verdict(str(response), example))
             except ValueError:
                 labels.append(None)
         return labels
+
+    def _verdict(self, response: str, item: Item) -> bool | None:
+        """One strange response is unclear, and does not cost the attempt. Many stop the run."""
+        try:
+            return self._is_right(response, item)
+        except TimeoutError:
+            self._timeouts += 1
+            if self._timeouts >= _MOST_TIMEOUTS:
+                raise self._too_slow(f"each of {self._timeouts} responses, the last to {item.id}") from None
+            return None
+
+    def _too_slow(self, text: str) -> GovernError:
+        return GovernError(
+            f"the pattern `extract: {self.endpoint.scorer.extract}` took more than {SECONDS:g} s on {text}",
+            fix="Write it so that a text can match in only one way: avoid a repeat within a repeat.",
+        )
 
     def _is_right(self, response: str, item: Item) -> bool:
         extract = self.endpoint.scorer.extract
         expected, given = self._expected(item), _tidy(response)
         if extract:
-            given = _last_number(given) if extract == LAST_NUMBER else _last_match(extract, given)[0]
+            given = _last_number(given) if extract == LAST_NUMBER else last_match(extract, given)[0]
         wanted, got = _amount(expected), _amount(given)
         if wanted is None or got is None or (extract != LAST_NUMBER and (wanted.padded or got.padded)):
             return given == expected
@@ -119,7 +142,7 @@ class Exact(Scorer):
             text = _last_number(text)
         elif extract:
             # Only where it finds a marker too: (\d+) must not cut the answer 3.5 down to 5.
-            captured, whole = _last_match(extract, text)
+            captured, whole = last_match(extract, text)
             text = captured if captured != whole and _amount(text) is None else text
         if not text:
             raise ValueError("its answer has no number" if extract == LAST_NUMBER else "its answer is blank")
