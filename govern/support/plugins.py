@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# Compiled files differ between the machine that freezes and the one that runs.
+_NOT_SOURCE = (".pyc", ".so", ".pyd", ".dll", ".dylib", "~")
+
 
 class PluginCode(NamedTuple):
     """What a freeze records, so that changed code cannot score a signed plan."""
@@ -37,7 +40,7 @@ def load_plugin(group: str, name: str, base: type[T]) -> type[T] | None:
         return None
     try:
         plugin = entry.load()
-    except Exception as error:  # Importing another package can raise anything.
+    except (Exception, SystemExit) as error:  # An import that exits with 0 would look like a pass.
         raise GovernError(
             f"{_describe(entry)} could not be loaded: {type(error).__name__}: {error}",
             fix="Repair or reinstall that package.",
@@ -53,7 +56,7 @@ def load_plugin(group: str, name: str, base: type[T]) -> type[T] | None:
 
 
 def plugin_code(group: str, name: str) -> PluginCode | None:
-    """The plugin's release, and the digest of its top-level package's Python source. Runs none of it."""
+    """The plugin's release, and the digest of its top-level package's source and data. Runs none of it."""
     entry = _entry_point(group, name)
     if entry is None or entry.dist is None:
         return None
@@ -61,7 +64,7 @@ def plugin_code(group: str, name: str) -> PluginCode | None:
         [relative, digest_bytes(path.read_bytes().replace(b"\r\n", b"\n"))]
         for relative, path in _source_files(entry.module.partition(".")[0])
     )
-    if not sources:
+    if not any(name.endswith(".py") for name, _ in sources):
         raise GovernError(
             f"{_describe(entry)} has no Python source to freeze",
             fix="Install that package with its .py files, and not as an archive.",
@@ -101,7 +104,7 @@ def _source_files(package: str) -> Iterator[tuple[str, Path]]:
     for root in spec.submodule_search_locations or ():
         for folder, subfolders, files in os.walk(root, followlinks=True):
             # Hidden files are editors' copies and locks, which cannot be imported.
-            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
             for path in (Path(folder, name) for name in files if not name.startswith(".")):
-                if path.suffix == ".py" and path.is_file():
+                if not path.name.endswith(_NOT_SOURCE) and path.is_file():
                     yield path.relative_to(root).as_posix(), path

@@ -37,8 +37,8 @@ class Choice(Scorer):
                 "The option with the highest total log-likelihood is picked, which favours short options."
             ]
         return [
-            "The letter is read from the reply by rule, and a reply with no one clear letter is wrong. Options "
-            'are shuffled, so one that names others by place ("both A and B") loses its meaning.'
+            "The letter is read from the reply by rule, and a reply with no one clear letter is wrong. "
+            'Options are shuffled, so one that names others by place ("both A and B") loses its meaning.'
         ]
 
     def size(self, item: Item) -> int:

@@ -33,6 +33,8 @@ def _ends_sentence(word: str, following: str) -> bool:
         return True
     if not word.endswith(".") or word.endswith(".."):
         return False
-    if word[:-1].lower() in _ABBREVIATIONS or _INITIALS.fullmatch(word):
-        return False
-    return not (word[:-1].isdigit() and following[0].islower())
+    stem = word[:-1]
+    # A number or a small letter may be an ordinal or an initial. Before a capital it is likelier an ending.
+    if stem.isdigit() or (len(stem) == 1 and stem.islower()):
+        return not following[0].islower()
+    return stem.lower() not in _ABBREVIATIONS and not _INITIALS.fullmatch(word)
