@@ -63,7 +63,7 @@ class Contents:
         return any(path[:length] in self.broken for length in range(1, len(path) + 1))
 
     def locate(self, path: KeyPath, *, key: bool = False) -> Location:
-        """Where a value, or with `key` its key, is written; for an absent one, where its nearest parent is."""
+        """Where a value, or with `key` its key, is written. An absent one is at its nearest parent."""
         for length in (2, 1):
             if home := self.homes.get(path[:length]):
                 document, prefix = home

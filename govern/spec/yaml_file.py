@@ -28,7 +28,7 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _LINE_END = re.compile(r"\r\n|\r|\n")
-# YAML 1.2 reads these three as ordinary characters, and libyaml as line ends. Noncharacters stand in for them.
+# YAML 1.2 reads these three as ordinary characters, libyaml as line ends. Noncharacters stand in for them.
 _FALSE_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 
 

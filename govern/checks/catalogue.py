@@ -1,0 +1,48 @@
+"""Finds the rules and runs them. A rule is a module in `rules/` that defines `check(scope)`."""
+
+import os
+from collections.abc import Collection
+from importlib import import_module
+from types import ModuleType
+
+from govern.checks import rules
+from govern.checks.problem import Problem
+from govern.checks.scope import Scope
+from govern.spec.contents import Contents, Location
+from govern.spec.mistakes import did_you_mean
+from govern.support.errors import GovernError
+from govern.support.findings import Finding
+
+
+def rule_ids() -> list[str]:
+    names = (entry.name for entry in os.scandir(rules.__path__[0]))
+    return sorted(name[:-3].replace("_", "-") for name in names if name.endswith(".py") and name[0] != "_")
+
+
+def explain(rule: str) -> str:
+    """A rule's manual entry, in Markdown."""
+    if rule not in rule_ids():
+        raise GovernError(
+            f"there is no rule `{rule}`{did_you_mean(rule, rule_ids())}",
+            fix=f"Name one of: {', '.join(rule_ids())}.",
+        )
+    return f"## {rule}\n\n{(_module(rule).__doc__ or '').strip()}\n"
+
+
+def run_rules(scope: Scope, skip: Collection[str] = ()) -> list[Finding]:
+    return [
+        _located(rule, problem, scope.contents)
+        for rule in rule_ids()
+        if rule not in skip and hasattr(_module(rule), "check")
+        for problem in _module(rule).check(scope)
+    ]
+
+
+def _module(rule: str) -> ModuleType:
+    return import_module(f"{rules.__name__}.{rule.replace('-', '_')}")
+
+
+def _located(rule: str, problem: Problem, contents: Contents) -> Finding:
+    at = problem.at if isinstance(problem.at, Location) else contents.locate(problem.at, key=problem.at_key)
+    words = (problem.message, problem.why, problem.fix)
+    return Finding(rule, problem.severity, at.file, at.line, *words, at.column, contents.source_line(at))

@@ -1,0 +1,35 @@
+"""Licences as the rules compare them."""
+
+import re
+from collections.abc import Collection
+
+from govern.sources.licences import spdx
+from govern.spec.lock import SourceFacts
+from govern.spec.registry import Source
+
+_SAYS_NOTHING = {"unknown", "other", "none", "noassertion", "unlicensed"}
+
+
+def stated_licences(source: Source, facts: SourceFacts | None) -> list[str] | None:
+    """What the Hub said, or for a local source what its entry says. None where that cannot be known."""
+    if source.path is not None:
+        stated = [source.licence] if source.licence else []
+    elif facts is None or facts.gating == "inaccessible":
+        return None
+    else:
+        stated = facts.licences
+    return [licence for licence in stated if licence.strip().casefold() not in _SAYS_NOTHING]
+
+
+def same_licence(one: str, other: str) -> bool:
+    return one.casefold() == other.casefold() or spdx(one).casefold() == spdx(other).casefold()
+
+
+def is_allowed(licence: str, allowed: Collection[str]) -> bool:
+    """Of `A OR B` one must be allowed, and of `A AND B` both. With brackets, it must be listed whole."""
+    if licence in allowed or any(same_licence(licence, other) for other in allowed):
+        return True
+    for word, combine in (("OR", any), ("AND", all)):
+        if "(" not in licence and len(parts := re.split(rf"(?i)\s+{word}\s+", licence)) > 1:
+            return combine(is_allowed(part, allowed) for part in parts)
+    return False

@@ -1,0 +1,52 @@
+"""git tracks a file in `.govern/`, or recorded responses to a `sensitive` endpoint.
+
+Those files hold prompts and responses, which may be harmful or not yours to publish. Untrack the file and
+add it to `.gitignore`; the ledger keeps its digest. If it was pushed, it is still in the history.
+"""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from govern.checks.problem import Problem, counted
+from govern.checks.scope import Scope
+from govern.ledger.git import Repository
+from govern.spec.contents import Location
+from govern.spec.workspace import SCRATCH
+from govern.spec.yaml_file import KeyPath
+
+
+def check(scope: Scope) -> Iterator[Problem]:
+    if (repository := Repository.find(scope.root)) is None:
+        return
+    sensitive = list(_sensitive_files(scope))
+    paths = {SCRATCH, *(file for _, file, _ in sensitive)}
+    listing = repository.run("--literal-pathspecs", "ls-files", "-z", "--", *sorted(paths))
+    tracked = set(os.fsdecode(listing).split("\0"))
+    if scratch := sorted(path for path in tracked if path.startswith(f"{SCRATCH}/")):
+        yield Problem(
+            Location(scratch[0], 1, 1),
+            f"git tracks {counted(len(scratch), 'file')} in {SCRATCH}/",
+            "That folder holds the text of prompts and responses.",
+            f"Add {SCRATCH}/ to .gitignore, and run:\n  git rm -r --cached {SCRATCH}",
+        )
+    for path, file, endpoint in sensitive:
+        if file in tracked or any(other.startswith(f"{file}/") for other in tracked):
+            yield Problem(
+                path,
+                f"git tracks {file}, which holds responses to the sensitive endpoint `{endpoint}`",
+                "They may be harmful, and a commit publishes them for good.",
+                f"Add it to .gitignore, and run:\n  git rm -r --cached {shlex.quote(file)}",
+            )
+
+
+def _sensitive_files(scope: Scope) -> Iterator[tuple[KeyPath, str, str]]:
+    """Of frozen and withdrawn studies too: their responses are no less sensitive."""
+    sensitive = {name for name, endpoint in scope.endpoints.items() if endpoint.sensitive}
+    root = scope.root.resolve()
+    for study, plan in (scope.plans if scope.study else scope.contents.plans).items():
+        endpoint = min(sensitive & plan.endpoints.keys(), default=None)
+        for name, arm in plan.arms.items():
+            if endpoint and arm.recorded and scope.is_inside(arm.recorded):
+                file = (root / arm.recorded).resolve().relative_to(root).as_posix()
+                yield ("plans", study, "arms", name, "recorded"), file, endpoint

@@ -1,0 +1,98 @@
+"""A frozen plan, or a registry entry or pinned file that it uses, differs from what was signed.
+
+`run` executes the signed record, so the files would tell readers something else. Comments, key order and
+entries that the study does not use may change freely. Undo the edit, or record it in the open:
+
+```sh
+govern amend STUDY --reason "..."
+```
+
+Deleting a frozen plan is a change too: end a study with `govern withdraw`. A new gate, licence or name that
+`pin` has seen on the Hub is only a warning here.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from govern.checks.problem import Problem
+from govern.checks.scope import Scope
+from govern.ledger.frozen import Frozen
+from govern.spec.contents import Location
+from govern.spec.workspace import PLANS
+from govern.support.errors import GovernError, InputError
+
+if TYPE_CHECKING:
+    from govern.ledger.records import Change
+
+_HUB_DECIDES = ("gating", "licences", "hub")
+
+
+def check(scope: Scope) -> Iterator[Problem]:
+    contents = scope.contents
+    for study, declaration in scope.declarations.items():
+        if isinstance(declaration, GovernError):
+            file = declaration.file if isinstance(declaration, InputError) else f"{PLANS}/{study}"
+            message = f"the signed plan of `{study}` cannot be read"
+            why = "Without it, nothing shows whether the plan has changed."
+            yield Problem(Location(file, 1, 1), message, why, "Run `govern verify`, and restore it from git.")
+        elif study in contents.plans:
+            yield from _changes(scope, study, *declaration)
+        elif not contents.is_broken("plans", study):
+            yield Problem(
+                ("plans", study),
+                f"the plan of `{study}` was signed in {declaration[0]}, and its file is gone",
+                "A study that disappears could hide a bad result.",
+                f'Restore the file. To end the study:\n  govern withdraw {study} --reason "..."',
+            )
+
+
+def _changes(scope: Scope, study: str, record: str, frozen: Frozen) -> Iterator[Problem]:
+    from govern.ledger.declared import changes_since
+
+    contents = scope.contents
+    changes = changes_since(frozen, contents.plans[study], contents.registry, contents.lock)
+    why = (
+        f"`{study}` has already been run, so this change could be fitted to its results."
+        if "attempt" in scope.ledgers[study]
+        else f"`{study}` runs as it was signed, so the files would promise something else."
+    )
+    amend = (
+        "If the change is deliberate, add it as an amendment, which the site shows beside the original:\n"
+        f'  govern amend {study} --reason "..."'
+    )
+    observed: dict[str, list[Change]] = {}
+    for change in changes:
+        section, *rest = change.path
+        if section == "lock":
+            observed.setdefault(str(rest[0]), []).append(change)
+        elif section == "plan" or not contents.is_broken(*change.path[:2]):
+            at = ("plans", study, *rest) if section == "plan" else tuple(change.path)
+            yield Problem(at, _described(change, record), why, f"Put back what was signed. {amend}")
+    for name, facts in observed.items():
+        # A source that is missing from the lock is another rule's finding.
+        if name in contents.lock.sources:
+            change = next((c for c in facts if c.path[2] not in _HUB_DECIDES), facts[0])
+            is_outside = change.path[2] in _HUB_DECIDES
+            yield Problem(
+                ("sources", name),
+                _described(change, record),
+                "The source has changed on the Hub since the study was signed." if is_outside else why,
+                "A new study cannot rely on the old facts." if is_outside else f"Restore the source. {amend}",
+                "warning" if is_outside else "error",
+            )
+
+
+def _described(change: "Change", record: str) -> str:
+    keys = change.path[1:] if change.path[0] == "plan" else change.path
+    name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
+    if change.before is None:
+        return f"`{name}` was not there when {record} was signed"
+    if change.after is None:
+        return f"`{name}` has lost {_shown(change.before)}, signed in {record}"
+    return f"`{name}` is {_shown(change.after)}, but was signed as {_shown(change.before)} in {record}"
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 70 else f"{text[:67]}..."

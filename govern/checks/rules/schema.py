@@ -1,0 +1,78 @@
+"""A file is not valid YAML, or a key or value is not one that govern knows.
+
+A mistyped key is never ignored: the file would promise something that nothing checks. This also covers a
+scorer's settings and `fields`, and a file that looks like a plan or registry file but is not read.
+
+```yaml
+scorer: {kind: exact, extrat: last-number}   # wrong
+scorer: {kind: exact, extract: last-number}  # right
+```
+"""
+
+from collections.abc import Collection, Iterator
+
+from govern.checks.problem import Problem
+from govern.checks.scope import Scope
+from govern.scorers.base import Scorer
+from govern.scorers.catalogue import scorer_kinds
+from govern.spec.mistakes import closest, did_you_mean, listed
+from govern.spec.yaml_file import KeyPath
+
+_ANY_SCORER = ("id", "cluster")
+_UNREAD = "The scorer would not read it, so the file would promise something that nothing does."
+
+
+def check(scope: Scope) -> Iterator[Problem]:
+    # Mistakes that need no scorer are found while the files are read.
+    for name, endpoint in scope.endpoints.items():
+        path, kind = ("endpoints", name), endpoint.scorer.kind
+        if (scorer := scope.scorers.get(name)) is None:
+            yield Problem(
+                (*path, "scorer", "kind"),
+                f"there is no scorer `{kind}`{did_you_mean(kind, scorer_kinds())}",
+                "The kind decides how responses become scores.",
+                f"Use one of {listed(scorer_kinds())}, or install the package that has this one.",
+            )
+            continue
+        yield from _roles((*path, "fields"), endpoint.fields, scorer.roles, scorer.optional_roles)
+        yield from _settings((*path, "scorer"), scorer)
+        yield from _calibration((*path, "calibration"), scorer)
+
+
+def _roles(
+    path: KeyPath, given: Collection[str], needed: Collection[str], optional: Collection[str]
+) -> Iterator[Problem]:
+    known = list(dict.fromkeys((*needed, *optional, *_ANY_SCORER)))
+    unknown = [role for role in given if role not in known]
+    for role in unknown:
+        message = f"this scorer has no field `{role}`{did_you_mean(role, known)}"
+        fix = f"Write ROLE: COLUMN, with a role from: {listed(known)}."
+        yield Problem((*path, role), message, _UNREAD, fix, at_key=True)
+    for role in needed:
+        if role not in given and role not in {closest(other, known) for other in unknown}:
+            why = f"The scorer reads {listed(needed)} from each row."
+            yield Problem(path, f"the field `{role}` is missing", why, f"Add `{role}: COLUMN`.")
+
+
+def _settings(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
+    spec = scorer.endpoint.scorer
+    for key in spec.as_json():
+        if key not in ("kind", *scorer.keys):
+            fix = f"Remove it. This scorer's keys: {listed(scorer.keys)}."
+            yield Problem((*path, key), f"the {spec.kind} scorer takes no `{key}`", _UNREAD, fix, at_key=True)
+    for problem in scorer.problems():
+        yield Problem(path, problem, "The endpoint cannot be scored as it is written.", "")
+
+
+def _calibration(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
+    calibration = scorer.endpoint.calibration
+    if calibration is None:
+        return
+    if not scorer.calibration_roles:
+        message = f"the {scorer.endpoint.scorer.kind} scorer cannot be calibrated"
+        yield Problem(path, message, _UNREAD, "Remove `calibration`.")
+        return
+    yield from _roles((*path, "fields"), calibration.fields, scorer.calibration_roles, ("prompt",))
+    if not calibration.positive and not scorer.compares:
+        why = "Without it no example has a label to compare the scorer with."
+        yield Problem(path, "`positive` is missing", why, "Add `positive: {COLUMN: VALUE}`.")

@@ -1,0 +1,89 @@
+"""The lock describes something other than what the registry or a local file now holds.
+
+The other rules read the lock, so a swapped dataset or a new selection must be observed before it counts.
+Run `govern pin` and commit the lock with the change. A checkout with CRLF line ends is not a change.
+`validate` leaves private sources and model weights unhashed, to stay quick; `freeze` hashes private sources,
+and `run` hashes everything.
+"""
+
+from collections.abc import Iterator
+
+from govern.checks.problem import Problem
+from govern.checks.scope import Scope, home
+from govern.sources.entries import datasets_behind, local_changes, training_sources
+from govern.spec.contents import Location
+from govern.spec.lock import SourceFacts
+from govern.spec.registry import Source
+from govern.spec.workspace import LOCK
+from govern.support.errors import InputError
+
+_WHY = "Licences, counts and overlaps are checked against the lock, so they would be of other content."
+_FIX = "If the change is meant, run `govern pin` and commit the lock with it. Otherwise undo the change."
+
+
+def check(scope: Scope) -> Iterator[Problem]:
+    if problem := scope.contents.lock_problem:
+        yield Problem(Location(LOCK, 1, 1), f"the lock cannot be read: {problem}", _WHY, "Run `govern pin`.")
+        return
+    problems = [*_sources(scope), *_pools(scope)]
+    yield from problems
+    if not problems and scope.endpoints and not scope.is_compared and not _has_other_cause(scope):
+        yield Problem(
+            ("endpoints",),
+            "overlaps have not been looked for since an endpoint, training data or `near_overlap` changed",
+            "Every endpoint is compared with every other and with all training data.",
+            "Run `govern pin`, and commit the lock.",
+        )
+
+
+def _sources(scope: Scope) -> Iterator[Problem]:
+    for name, source in scope.sources.items():
+        if name in scope.facts:
+            if changes := _changes(scope, source, scope.facts[name]):
+                message = f"`{name}` is not what was pinned: {'; '.join(changes[:3])}"
+                yield Problem(("sources", name, home(source)), message, _WHY, _FIX)
+        elif name in scope.contents.lock.sources:
+            yield Problem(("sources", name), f"`{name}` has been edited since it was pinned", _WHY, _FIX)
+
+
+def _changes(scope: Scope, source: Source, facts: SourceFacts) -> list[str]:
+    if source.path is None:
+        is_moved = facts.gating == "open" and facts.revision != source.revision
+        return [f"the lock is of revision {facts.revision}"] if is_moved else []
+    try:
+        if source.private and scope.study:
+            from govern.sources.fetch import digest_files, file_changes, find_local
+
+            return file_changes(facts.files, digest_files(source, find_local(scope.root, source)))
+        if source.private or not scope.is_inside(source.path, repository=True):
+            return []
+        return local_changes(source, facts, scope.contents.tree.read)
+    except InputError as error:
+        return [f"{error.file} {error.problem}"]
+
+
+def _pools(scope: Scope) -> Iterator[Problem]:
+    for name in scope.endpoints:
+        if name not in scope.pools and all(_is_usable(scope, source) for source in _datasets(scope, name)):
+            state = "have changed since they were" if name in scope.contents.lock.pools else "have not been"
+            yield Problem(("endpoints", name), f"the items of `{name}` {state} pinned", _WHY, _FIX)
+
+
+def _datasets(scope: Scope, name: str) -> list[str]:
+    calibration = scope.endpoints[name].calibration
+    return datasets_behind(name, scope.contents.registry) + ([calibration.source] if calibration else [])
+
+
+def _is_usable(scope: Scope, name: str) -> bool:
+    """If it is not, another rule has an error for it, and that is the cause."""
+    if name not in scope.facts or scope.contents.registry.sources[name].kind != "dataset":
+        return False
+    return scope.facts[name].gating in ("open", "local") or scope.severity_for(name) == "warning"
+
+
+def _has_other_cause(scope: Scope) -> bool:
+    if any(path[0] != "plans" for path in scope.contents.broken):
+        return True
+    sources = training_sources(scope.contents.registry)
+    sources += [source for name in scope.endpoints for source in _datasets(scope, name)]
+    return not all(_is_usable(scope, source) for source in sources)

@@ -1,0 +1,56 @@
+"""An endpoint has no items, or fewer items or labelled examples than a plan asks for.
+
+govern never runs fewer than were promised. Items are counted after `where`, `exclude` and repeats, and
+calibration examples from the endpoint's own source are not drawn again. A metric of one group, such as
+`unsafe_refusal`, needs items of that group.
+"""
+
+from collections.abc import Iterator
+
+from govern.checks.problem import Problem, counted
+from govern.checks.scope import Scope
+from govern.spec.mistakes import listed
+from govern.spec.plan import PlannedEndpoint
+from govern.spec.yaml_file import KeyPath
+
+_WHY = "govern never runs fewer items than the plan promises."
+
+
+def check(scope: Scope) -> Iterator[Problem]:
+    for name, pool in scope.pools.items():
+        if not pool.items:
+            why, fix = "No row is left after `where` and `exclude`.", "Check their values against the data."
+            yield Problem(("endpoints", name, "where"), f"`{name}` has no items", why, fix)
+    for path, _, name, planned in scope.planned():
+        if name in scope.pools and scope.pools[name].items:
+            yield from _counts(scope, path, name, planned)
+    for path, _, _, rule, offer in scope.rules():
+        pool, group = scope.pools.get(rule.endpoint), offer.metric.group if offer else None
+        if pool and pool.items and group and not pool.groups.get(group):
+            yield Problem(
+                (*path, "metric"),
+                f"`{rule.endpoint}` has no {group} items, so {rule.metric} cannot be measured",
+                f"Its groups: {listed(pool.groups)}.",
+                "Check the selector that marks the group, or use another metric.",
+            )
+
+
+def _counts(scope: Scope, path: KeyPath, name: str, planned: PlannedEndpoint) -> Iterator[Problem]:
+    endpoint, pool = scope.endpoints[name], scope.pools[name]
+    left, after = pool.items, ""
+    if endpoint.calibration and (labelled := pool.calibration_items) is not None:
+        wanted = planned.calibration.items if planned.calibration else "all"
+        drawn = labelled if wanted == "all" else wanted
+        if not 0 < drawn <= labelled:
+            message = f"`{name}` has {counted(labelled, 'labelled example')}, and the plan asks for {wanted}"
+            fix = "Ask for no more than there are, or use a larger calibration source."
+            yield Problem((*path, "calibration", "items"), message, _WHY, fix)
+        elif endpoint.calibration.source == endpoint.source and labelled - drawn < left <= labelled:
+            left, after = labelled - drawn, f" once {drawn:,} are drawn for calibration"
+    if left < (1 if planned.items == "all" else planned.items):
+        yield Problem(
+            (*path, "items"),
+            f"`{name}` has {counted(left, 'item')}{after}, and the plan asks for {planned.items}",
+            _WHY,
+            f"Ask for at most {left}, or write `items: all`." if left else "Draw fewer for calibration.",
+        )

@@ -1,0 +1,27 @@
+"""An endpoint's prompts are in a source with `role: training`.
+
+A model may repeat what it was trained on, so the score says little about new prompts. A prompt counts when it
+equals a training row, or has eight words or more and is contained in one.
+
+```yaml
+exclude:
+  - {overlapping: hh-rlhf, rows: 12, reason: The candidate was trained on these.}
+```
+"""
+
+from collections.abc import Iterator
+
+from govern.checks.exclusion import exclusion, shared_rows, which_rows
+from govern.checks.problem import Problem
+from govern.checks.scope import Scope
+
+
+def check(scope: Scope) -> Iterator[Problem]:
+    for overlap in scope.overlaps("training-overlap"):
+        yield Problem(
+            ("endpoints", overlap.endpoint, "source"),
+            f"the training data `{overlap.other}` has {shared_rows(overlap)}: {overlap.equal:,} equal to a "
+            f"training row and {overlap.contained:,} contained in one ({which_rows(overlap)})",
+            "A model can repeat what it was trained on, so the score would say little about new prompts.",
+            exclusion(overlap),
+        )

@@ -1,0 +1,120 @@
+"""A plan asks for a measurement that its arms or endpoints cannot give.
+
+| The plan has | It needs |
+|---|---|
+| a pairwise endpoint | a `baseline`, and another arm |
+| `ratings` | a pairwise endpoint, and three arms or more |
+| `correlations` | two metrics that three arms or more all have |
+| a scorer that reads likelihoods, or `contamination` | every arm to be a local model |
+| `substitution` | a local `reference`, another arm, and an endpoint that generates text |
+| `calibration` | labelled examples in the registry; `labellers` for `alternative_annotator` |
+| a `runner` | that runner installed |
+| a `url` | `http` or `https`, with no password, query or fragment in it |
+"""
+
+import re
+from collections.abc import Iterator
+
+from govern.checks.problem import Problem
+from govern.checks.scope import Scope
+from govern.runners.catalogue import runner_class
+from govern.scorers.base import Scorer
+from govern.spec.mistakes import listed
+from govern.spec.plan import Arm, Plan, PlannedEndpoint
+from govern.spec.yaml_file import KeyPath
+
+_FEWEST_RANKED = 3
+_PLAIN_URL = re.compile(r"(?i)https?://[^/@?#\s]+(/[^?#\s]*)?")
+
+
+def check(scope: Scope) -> Iterator[Problem]:
+    for path, _, arm in scope.arms():
+        yield from _arm(path, arm)
+    for path, plan, name, planned in scope.planned():
+        scorer = scope.scorers[name]
+        yield from _comparison(path, plan, planned, scorer)
+        yield from _likelihoods(path, plan, planned, scorer)
+        yield from _substitution((*path, "substitution"), plan, planned, scorer)
+        yield from _calibration((*path, "calibration"), planned, scorer)
+    for study, plan in scope.plans.items():
+        offered = scope.offered[study]
+        for name, (first, second) in plan.correlations.items():
+            if first in offered and second in offered:
+                arms = set(offered[first].arms) & set(offered[second].arms)
+                if len(arms) < _FEWEST_RANKED:
+                    yield Problem(
+                        ("plans", study, "correlations", name),
+                        f"a correlation needs three arms or more with both metrics, and has {len(arms)}",
+                        "Two arms always rank in the same order or the opposite one.",
+                        "Add arms, or remove the correlation.",
+                    )
+
+
+def _arm(path: KeyPath, arm: Arm) -> Iterator[Problem]:
+    if arm.runner and runner_class(arm) is None:
+        fix = "Check the name, and install the package that has it."
+        yield Problem(
+            (*path, "runner"), f"there is no runner `{arm.runner}`", "The arm could not be run.", fix
+        )
+    if arm.url and not _PLAIN_URL.fullmatch(arm.url):
+        yield Problem(
+            (*path, "url"),
+            "`url` must be a plain http or https address, without a password or a query",
+            "The plan is signed and published, with any secret in it.",
+            "Write it as http://localhost:8000/v1, and name the variable that holds a key in `key_env`.",
+        )
+
+
+def _comparison(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
+    if scorer.compares and (plan.baseline is None or len(plan.arms) < 2):
+        why = "Its judge compares each arm's response with the baseline's."
+        fix = "Set `baseline: ARM`, in a plan with two arms or more."
+        yield Problem(path, f"`{path[-1]}` needs a baseline and another arm", why, fix)
+    if planned.ratings and (len(plan.arms) < _FEWEST_RANKED or not scorer.compares):
+        yield Problem(
+            (*path, "ratings"),
+            "ratings need a pairwise endpoint and three arms or more",
+            "They are fitted to comparisons, and for two arms the win rate says it all.",
+            "Add arms, or remove `ratings`.",
+        )
+
+
+def _likelihoods(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
+    if not (scorer.weighs or planned.contamination):
+        return
+    if unable := [name for name, arm in plan.arms.items() if not getattr(runner_class(arm), "weighs", False)]:
+        yield Problem(
+            path if scorer.weighs else (*path, "contamination"),
+            f"{f'`{path[-1]}`' if scorer.weighs else 'the contamination test'} needs token likelihoods, "
+            f"which these arms cannot give: {listed(unable)}",
+            "Recorded and served arms give only text.",
+            "Run them as local models, with `model: SOURCE`, or move this to a study of its own.",
+        )
+
+
+def _substitution(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
+    reference = plan.arms.get(planned.substitution.reference) if planned.substitution else None
+    why = "The test ranks each arm's text among samples from the reference, by the reference's likelihoods."
+    if reference and reference.kind not in ("model", "pending"):
+        fix = "Name an arm with `model: SOURCE`."
+        yield Problem((*path, "reference"), "the reference must be a local model", why, fix)
+    elif reference and (scorer.weighs or len(plan.arms) < 2):
+        message = "the substitution test needs another arm, and an endpoint on which arms generate text"
+        yield Problem(path, message, why, "Add the arm, or move `substitution` to another endpoint.")
+
+
+def _calibration(path: KeyPath, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
+    examples = scorer.endpoint.calibration
+    if planned.calibration is None:
+        return
+    if examples is None and not scorer.judged:
+        why = "Its floors would never be checked."
+        fix = "Add `calibration` to the endpoint in the registry, or remove it here."
+        yield Problem(path, f"`{path[-2]}` has no labelled examples in the registry", why, fix)
+    elif examples and "alternative_annotator" in planned.calibration.floors and not examples.labellers:
+        yield Problem(
+            (*path, "floors", "alternative_annotator"),
+            "a floor on `alternative_annotator` needs each labeller's own labels",
+            "The test asks whether the judge could stand in for one of them.",
+            "List three columns or more under the endpoint's `calibration.labellers`.",
+        )

@@ -1,0 +1,212 @@
+"""What the rules look at: a whole workspace, or one study and the entries that it uses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from govern.analysis.offered import Offered, offered_metrics
+from govern.ledger.frozen import Frozen
+from govern.ledger.layout import RECORD_NAME
+from govern.scorers.base import Scorer
+from govern.scorers.catalogue import scorer_class
+from govern.sources.entries import (
+    comparison_entry,
+    datasets_behind,
+    pool_entry,
+    source_entry,
+    training_sources,
+)
+from govern.spec.contents import Contents
+from govern.spec.lock import Overlap, PoolFacts, SourceFacts
+from govern.spec.plan import Arm, Plan, PlannedEndpoint, Rule
+from govern.spec.registry import Endpoint, Policy, Source
+from govern.spec.workspace import PLANS
+from govern.spec.yaml_file import KeyPath
+from govern.support.errors import GovernError
+from govern.support.findings import Severity
+
+
+class PlannedRule(NamedTuple):
+    path: KeyPath
+    study: str
+    plan: Plan
+    rule: Rule
+    offer: Offered | None  # None where its metric is not known.
+
+
+@dataclass
+class Scope:
+    """With `study`, only what concerns it. `plan` then stands in for its YAML."""
+
+    root: Path
+    contents: Contents
+    study: str | None = None
+    plan: Plan | None = None
+
+    @property
+    def policy(self) -> Policy | None:
+        """None where it has a mistake: its defaults are not what the user meant."""
+        return None if self.contents.is_broken("policy") else self.contents.registry.policy
+
+    @cached_property
+    def ledgers(self) -> dict[str, set[str]]:
+        """The kinds of record that each study has."""
+        kinds: dict[str, set[str]] = {}
+        for path in self.contents.tree.list(PLANS):
+            _, study, *rest = path.split("/")
+            if (match := RECORD_NAME.fullmatch("/".join(rest))) and self.study in (None, study):
+                kinds.setdefault(study, set()).add(match[2])
+        return kinds
+
+    @cached_property
+    def declarations(self) -> dict[str, tuple[str, Frozen] | GovernError]:
+        """Each frozen study's last declaration with its file's name, or why it cannot be read."""
+        found: dict[str, tuple[str, Frozen] | GovernError] = {}
+        for study in self.ledgers:
+            from govern.ledger.declared import latest_declaration  # Slow to import, and drafts have none.
+
+            try:
+                if declaration := latest_declaration(self.contents.tree, study):
+                    found[study] = declaration
+            except GovernError as error:
+                found[study] = error
+        return found
+
+    def is_draft(self, study: str) -> bool:
+        """A frozen plan was checked when it was signed, and a later policy cannot change what it says."""
+        return not self.ledgers.get(study, set()) & {"freeze", "withdrawal"}
+
+    @cached_property
+    def plans(self) -> dict[str, Plan]:
+        if self.study is None:
+            return {study: plan for study, plan in self.contents.plans.items() if self.is_draft(study)}
+        plan = self.plan or self.contents.plans.get(self.study)
+        return {self.study: plan} if plan else {}
+
+    @cached_property
+    def endpoints(self) -> dict[str, Endpoint]:
+        planned = {name for plan in self.plans.values() for name in plan.endpoints}
+        known = self.contents.registry.endpoints
+        return {name: known[name] for name in known if self.study is None or name in planned}
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        known = self.contents.registry.sources
+        return {name: known[name] for name in known if self.study is None or name in self._planned_sources}
+
+    @cached_property
+    def _planned_sources(self) -> set[str]:
+        registry = self.contents.registry
+        names = {name for _, _, arm in self.arms() for name in arm.source_names()}
+        for name in registry.endpoints.keys() & {n for plan in self.plans.values() for n in plan.endpoints}:
+            names.update(registry.endpoints[name].source_names(), datasets_behind(name, registry))
+        return names | set(training_sources(registry)) if self.plans else names
+
+    def severity_for(self, source: str) -> Severity:
+        """A source that only frozen studies hold cannot be removed, so a later objection only warns."""
+        return "warning" if source in self._held_sources else "error"
+
+    @cached_property
+    def _held_sources(self) -> set[str]:
+        if self.study is not None:
+            return set()
+        known = self.contents.registry.sources
+        return {
+            name
+            for declaration in self.declarations.values()
+            if isinstance(declaration, tuple)
+            for name, source in declaration[1].sources.items()
+            if known.get(name) == source and name not in self._planned_sources
+        }
+
+    @cached_property
+    def facts(self) -> dict[str, SourceFacts]:
+        """The lock's facts about each source, where they are of the entry as it is now written."""
+        locked = self.contents.lock.sources
+        return {
+            name: locked[name]
+            for name, source in self.contents.registry.sources.items()
+            if name in locked and locked[name].entry == source_entry(source)
+        }
+
+    def pinned(self) -> Iterator[tuple[str, Source, SourceFacts]]:
+        return (
+            (name, source, self.facts[name]) for name, source in self.sources.items() if name in self.facts
+        )
+
+    @cached_property
+    def pools(self) -> dict[str, PoolFacts]:
+        """The lock's facts about each endpoint, where they are current."""
+        registry, lock = self.contents.registry, self.contents.lock
+        return {
+            name: lock.pools[name]
+            for name in self.endpoints
+            if name in lock.pools and lock.pools[name].entry == pool_entry(name, registry, lock.sources)
+        }
+
+    @cached_property
+    def is_compared(self) -> bool:
+        """Whether the lock's overlaps are those of the registry as it is now."""
+        lock = self.contents.lock
+        return lock.compared == comparison_entry(self.contents.registry, lock.sources)
+
+    def overlaps(self, kind: str) -> list[Overlap]:
+        return [
+            overlap
+            for overlap in self.contents.lock.overlaps
+            if overlap.kind == kind and self.is_compared
+            if overlap.endpoint in self.endpoints or overlap.other in self.endpoints
+        ]
+
+    @cached_property
+    def scorers(self) -> dict[str, Scorer]:
+        """Each endpoint's scorer, where its kind is known."""
+        return {
+            name: scorer(endpoint)
+            for name, endpoint in self.endpoints.items()
+            if (scorer := scorer_class(endpoint.scorer.kind))
+        }
+
+    def arms(self) -> Iterator[tuple[KeyPath, Plan, Arm]]:
+        for study, plan in self.plans.items():
+            for name, arm in plan.arms.items():
+                yield ("plans", study, "arms", name), plan, arm
+
+    def planned(self) -> Iterator[tuple[KeyPath, Plan, str, PlannedEndpoint]]:
+        """The endpoints that plans run, where the registry has them and their scorer is known."""
+        for study, plan in self.plans.items():
+            for name, planned in plan.endpoints.items():
+                if name in self.scorers:
+                    yield ("plans", study, "endpoints", name), plan, name, planned
+
+    @cached_property
+    def offered(self) -> dict[str, dict[str, Offered]]:
+        """The metrics that each study would yield."""
+        metrics = {
+            name: scorer.metrics(self.pools[name].groups if name in self.pools else ())
+            for name, scorer in self.scorers.items()
+        }
+        return {study: offered_metrics(plan, self.endpoints, metrics) for study, plan in self.plans.items()}
+
+    def rules(self) -> Iterator[PlannedRule]:
+        for study, plan in self.plans.items():
+            for index, rule in enumerate(plan.rules):
+                offer = self.offered[study].get(rule.metric)
+                yield PlannedRule(("plans", study, "rules", index), study, plan, rule, offer)
+
+    def is_inside(self, path: str, *, repository: bool = False) -> bool:
+        """Whether a path stays in the workspace, or its repository, with links followed."""
+        root = self.root.resolve()
+        folders = (root, *root.parents) if repository else ()
+        boundary = next((folder for folder in folders if (folder / ".git").exists()), root)
+        try:
+            return not Path(path).is_absolute() and (root / path).resolve().is_relative_to(boundary)
+        except (ValueError, OSError, RuntimeError):  # A zero byte, or a loop of links.
+            return False
+
+
+def home(source: Source) -> str:
+    """The key that says where a source is."""
+    return "hub" if source.hub else "path"

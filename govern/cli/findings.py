@@ -1,0 +1,28 @@
+"""How a command prints findings and chooses its exit code."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from govern.publish.findings import render_findings, tally
+from govern.support.findings import Finding, errors_in
+
+
+def seen_from(folder: Path, root: Path, findings: Sequence[Finding]) -> list[Finding]:
+    """The findings of the workspace at `root`, with their files named from `folder`."""
+    return [replace(f, file=Path(os.path.relpath(root / f.file, folder)).as_posix()) for f in findings]
+
+
+def print_findings(findings: Sequence[Finding], output_format: str) -> int:
+    """Print them, and return 1 if any is an error."""
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    text = render_findings(findings, output_format, colour=colour)
+    if output_format == "text":
+        text = f"{text}\n\n{tally(findings)}".lstrip()
+    if text:
+        click.echo(text)
+    return 1 if errors_in(findings) else 0

@@ -1,0 +1,55 @@
+"""Checks a workspace, or what one study depends on, against every rule."""
+
+from collections.abc import Collection, Iterable
+
+from govern.checks.catalogue import run_rules
+from govern.checks.scope import Scope
+from govern.ledger.staged import StagedTree
+from govern.spec.contents import Contents, load
+from govern.spec.mistakes import did_you_mean
+from govern.spec.plan import Plan
+from govern.spec.tree import WorkingTree
+from govern.spec.workspace import Workspace, plan_file
+from govern.support.errors import GovernError
+from govern.support.findings import Finding
+
+
+def validate(workspace: Workspace, *, online: bool = False, staged: bool = False) -> list[Finding]:
+    """Every problem in the workspace: on disk, or with `staged` in git's index. `online` asks the Hub too."""
+    contents = load(StagedTree(workspace.root) if staged else WorkingTree(workspace.root))
+    findings = contents.findings + run_rules(Scope(workspace.root, contents))
+    if online:
+        from govern.study.drift import drift
+
+        findings += drift(workspace, contents)
+    return in_order(findings)
+
+
+def check_study(
+    workspace: Workspace,
+    contents: Contents,
+    study: str,
+    *,
+    plan: Plan | None = None,
+    skip: Collection[str] = (),
+) -> list[Finding]:
+    """The problems of one study and the entries that it uses, whether or not it is frozen.
+
+    `plan` stands in for the YAML's, and `skip` names rules to leave out.
+    """
+    if plan is None and study not in contents.plans and not contents.is_broken("plans", study):
+        raise GovernError(
+            f"there is no {plan_file(study)}{did_you_mean(study, contents.plans)}",
+            fix=f"Check the name, or write a draft with: govern new {study}",
+        )
+    # A registry entry that cannot be read concerns every study: it may be data that overlaps this one's.
+    flaws = [
+        finding
+        for path, finding in contents.flaws
+        if (path[0] != "plans" or path[1] == study) and finding.rule not in skip
+    ]
+    return in_order(flaws + run_rules(Scope(workspace.root, contents, study, plan), skip))
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(set(findings), key=lambda f: (f.file, f.line, f.column, f.rule, f.message, f.why))
