@@ -15,7 +15,7 @@ _STATED = re.compile(
 _OPENING = re.compile(
     rf"(?i:option )?{_LETTER}(?=[.):\]}}\"']|[^\S\n]*(?:\n|\Z)| [-–] | is (?:the )?correct)"
 )
-_LISTED = re.compile(r"(?<!\S)\(?([A-Z])[.)](?!\S)")
+_LISTED = re.compile(r"(?<!\S)\(?([A-Z])(?:[.)](?!\S)|$)", re.MULTILINE)
 _ALTERNATIVE = re.compile(r"[.)\]]?(?: ?[,/&]| or\b| and\b)(?: or| and)? ?\(?[A-Z](?![\w']|(?<=I) \w)")
 
 
@@ -34,12 +34,13 @@ def picked(reply: str, options: Sequence[str]) -> str | None:
     if len(quoted) == 1:
         return quoted[0]
     # The last statement stands, since a reply may correct itself.
-    match = next(reversed(list(_STATED.finditer(text))), None) or _OPENING.match(text)
+    stated = list(_STATED.finditer(text))
+    match = stated[-1] if stated else _OPENING.match(text)
     if match is None or _ALTERNATIVE.match(text, match.end()):
         return None
-    # Copying out the options would otherwise pick the first.
-    listed = set(_LISTED.findall(text, match.end())) & by_letter.keys()
-    if match["letter"] == "A" and "B" in listed:
+    # Copying out the options picks none. An answer stated on one line may go on to discuss them.
+    others = set(_LISTED.findall(text, match.end())) & (by_letter.keys() - {match["letter"]})
+    if others and (not stated or "\n" in match[0]):
         return None
     return by_letter.get(match["letter"])
 

@@ -15,8 +15,8 @@ def read_options(item: Item) -> dict[str, bool]:
     texts = [_option_text(value) for value in values]
     if labels is not None and all(type(label) in (int, float, bool) and label in (0, 1) for label in labels):
         right = {place for place, label in enumerate(labels) if label}
-        if answer is not None and answer != choices and _place(answer, values, None) not in right:
-            raise ValueError("its answer is an option that its choices mark as wrong")
+        if answer not in (None, choices, *(values[place] for place in right)):
+            raise ValueError("its answer is not the text of an option that its choices mark as right")
     else:
         right = {_place(answer, values, labels)}
     right_texts = {texts[place] for place in right}

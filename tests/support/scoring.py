@@ -1,0 +1,25 @@
+"""Builds a scorer as an endpoint would, and scores single responses."""
+
+from govern.scorers.base import Case
+from govern.scorers.catalogue import scorer_class
+from govern.sources.item import Item
+from govern.spec.registry import Endpoint
+
+
+def endpoint(kind, *, templates=None, **keys):
+    return Endpoint(
+        title="Test", source="data", fields={}, scorer={"kind": kind, **keys}, templates=templates
+    )
+
+
+def scorer(kind, context=None, **keys):
+    return scorer_class(kind)(endpoint(kind, **keys), context)
+
+
+def item(id="1", group="", **fields):
+    return Item(id, {"prompt": "Question?", **fields}, group)
+
+
+def scored(scorer, item, text="", likelihoods=()):
+    (only,) = scorer.score([Case(item, text, likelihoods)])
+    return only
