@@ -20,7 +20,7 @@ class Metric(Model):
     name: str = Field(description="The metric's name within its endpoint.")
     kind: MetricKind = Field(description="How scores become a value and an interval.")
     better: Literal["higher", "lower", "neither"] = Field(description="Which direction is good.")
-    group: str | None = Field(None, description="The only group of items that it applies to.")
+    group: str | None = Field(default=None, description="The only group of items that it applies to.")
 
     @property
     def is_rate(self) -> bool:

@@ -77,17 +77,14 @@ def _language(value: Any) -> str | None:
     return code if code in known_languages() else None
 
 
-_READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
-    name: (read, expected)
-    for read, expected, names in [
-        (_count, "a whole number", "frequency let_frequency capital_frequency num_words num_sentences"),
-        (_count, "a whole number", "num_bullets num_highlights num_placeholders num_sections"),
-        (partial(_count, least=1), "a whole number from 1", "num_paragraphs nth_paragraph"),
-        (_text, "a text", "keyword first_word end_phrase postscript_marker prompt_to_repeat section_spliter"),
-        (_texts, "a list of words", "keywords forbidden_words"),
-        (_character, "one character", "letter"),
-        (_relation, '"less than" or "at least"', "relation let_relation capital_relation"),
-        (_language, "a language code that langdetect knows, such as de", "language"),
-    ]
-    for name in names.split()
-}
+_KINDS_OF_ARGUMENT: list[tuple[Callable[[Any], Any], str, str]] = [
+    (_count, "a whole number", "frequency let_frequency capital_frequency num_words num_sentences"),
+    (_count, "a whole number", "num_bullets num_highlights num_placeholders num_sections"),
+    (partial(_count, least=1), "a whole number from 1", "num_paragraphs nth_paragraph"),
+    (_text, "a text", "keyword first_word end_phrase postscript_marker prompt_to_repeat section_spliter"),
+    (_texts, "a list of words", "keywords forbidden_words"),
+    (_character, "one character", "letter"),
+    (_relation, '"less than" or "at least"', "relation let_relation capital_relation"),
+    (_language, "a language code that langdetect knows, such as de", "language"),
+]
+_READERS = {name: (read, expected) for read, expected, names in _KINDS_OF_ARGUMENT for name in names.split()}
