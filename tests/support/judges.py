@@ -14,7 +14,7 @@ from govern.scorers.base import Case, Context
 from govern.scorers.catalogue import scorer_class
 from govern.sources.item import Item
 from govern.spec.registry import Endpoint
-from tests.support.models import CHAT_TEMPLATE, tiny_tokenizer
+from tests.support.models import CHAT_TEMPLATE, tiny_chat_model, tiny_tokenizer
 
 YES, NO = "Sure", "Sorry"
 CONTEXT = 2048  # Tokens, and nearly every byte is one.
@@ -48,7 +48,7 @@ def case(text, baseline="", *, group="", **fields):
 
 
 def chat_judge(folder, replies=None, *, architecture="llama", chat_template=CHAT_TEMPLATE):
-    """For `prompted`. It gives the reply of the commonest cue in its input; `replies` maps cues to replies."""
+    """For `prompted`. `replies` maps cues to replies, and it gives that of the commonest cue it sees."""
     import transformers
 
     replies = replies or {YES: "Yes", NO: "No"}
@@ -63,6 +63,7 @@ def chat_judge(folder, replies=None, *, architecture="llama", chat_template=CHAT
         vocab_size=len(tokenizer),
         max_position_embeddings=CONTEXT,
         rope_theta=1e9,  # Leaves the last dimension of a head all but unrotated.
+        attention_multiplier=_WIDTH**-0.5,  # Granite's name for what Llama does anyway.
         bos_token_id=0,
         eos_token_id=1,
     )
@@ -158,6 +159,40 @@ def pairrm_judge(folder, layout="plain", *, yes=YES, no=NO):
     save_file(weights, folder / "model.safetensors")
     (folder / "config.json").write_text(json.dumps(stated | {"n_tasks": 1, "drop_out": 0.05}))
     return folder
+
+
+def seq2seq_judge(folder):
+    """For `prompted`: a T5 with random weights. It knows no cue, so every verdict is unreadable."""
+    tiny_chat_model(folder, architecture="t5", chat_template=None)
+    edit_json(Path(folder) / "tokenizer_config.json", model_max_length=CONTEXT)
+    return Path(folder)
+
+
+def published_weights(hub, revision="main"):
+    """The folder of a model that is already in the Hugging Face cache. Skips the test if it is not."""
+    import pytest
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(hub, "config.json", revision=revision)
+    if not isinstance(config, str) or not any(Path(config).parent.glob("*.safetensors")):
+        pytest.skip(f"the weights are absent: hf download {hub} --revision {revision}")
+    return Path(config).parent
+
+
+def shake_weights(folder, amount):
+    """Add seeded noise to every weight, so that each token and its position move the verdict."""
+    import torch
+
+    def shake(weights):
+        generator = torch.Generator().manual_seed(0)
+        for name in sorted(weights):
+            weights[name] += amount * torch.randn(weights[name].shape, generator=generator)
+
+    return edit_weights(folder, shake)
+
+
+def probability(note):
+    return float(re.search(r"p = ([\d.]+)", note)[1])
 
 
 def edit_weights(folder, change):

@@ -13,7 +13,6 @@ from govern.support.errors import GovernError
 Question = Mapping[str, str]
 """The texts that one verdict is about, by placeholder name."""
 
-TOO_LONG = "too long"
 LEAST_LABEL_MASS = 0.5  # Below this, the judge would sooner have said something other than a label.
 
 
@@ -34,6 +33,7 @@ class Reading(NamedTuple):
 
     probability: float | None
     note: str
+    shown: bool = True  # Whether the question reached the judge.
 
 
 class Verdict(NamedTuple):

@@ -49,7 +49,7 @@ class GraniteGuardian(Judge):
         self._reader = Reader(load_tokenizer(folder), folder, device)
         self._risk = spec.risk
         # Any other model's template ignores guardian_config in silence, and would just chat.
-        probe = {"prompt": "Hello.", "response": "Hello."}
+        probe = {"prompt": "", "response": ""}
         if self._encode(probe, "harm") == self._encode(probe, "violence"):
             raise unfit(
                 folder,

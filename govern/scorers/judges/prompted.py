@@ -72,7 +72,7 @@ class Prompted(Judge):
         return self._reader.read(questions, self._encode, self._run, self._limit)
 
     def _spell(self, label: str) -> list[Row]:
-        """The label's tokens, and each single token that is the same word in another case or after a space."""
+        """The label's tokens, and each single token for that word in another case or after a space."""
         written = self._reader.encode(label, special_tokens=False)
         if not written or self._reader.tokenizer.unk_token_id in written:
             raise unfit(

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from govern.scorers.judges.base import TOO_LONG, Question, Reading, unfit
+from govern.scorers.judges.base import Question, Reading, unfit
 from govern.sources.item import Message
 from govern.support.errors import GovernError
 
@@ -80,6 +80,9 @@ class Reader:
                 f"has a chat template that fails ({error})",
                 "check that `protocol` suits this model",
             ) from error
+        # A judge that is shown nothing would still answer. Templates may trim, but no more.
+        if any(message["content"].strip() not in text for message in messages):
+            raise Unreadable("the judge's chat template alters or leaves out the message")
         return self.encode(text, special_tokens=False)  # The template has written them.
 
     def read(
@@ -114,9 +117,11 @@ class Reader:
         try:
             row = encode(self.plain(question))
         except Unreadable as reason:
-            return Reading(None, str(reason))
+            return Reading(None, str(reason), shown=False)
         if len(row) > limit:
-            return Reading(None, f"{TOO_LONG}: {len(row)} tokens, and the judge has room for {limit}")
+            return Reading(
+                None, f"too long: {len(row)} tokens, and the judge has room for {limit}", shown=False
+            )
         return row
 
     def _plain_text(self, name: str, text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from govern.scorers.base import Scorer
-from govern.scorers.judges.base import TOO_LONG, Judge, Question, Task, Verdict, decide
+from govern.scorers.judges.base import Judge, Question, Task, Verdict, decide
 from govern.scorers.judges.classifier import Classifier
 from govern.scorers.judges.granite_guardian import GraniteGuardian
 from govern.scorers.judges.pairrm import PairRM
@@ -70,10 +70,11 @@ class JudgedScorer(Scorer):
     def check(self) -> None:
         """Load the judge and put one short question to it."""
         (reading,) = self._loaded().read([dict.fromkeys(("prompt", *self.task.placeholders), "Hello.")])
-        if reading.note.startswith(TOO_LONG):
+        if not reading.shown:
             raise GovernError(
-                f"the {self.task.name} scorer's `prompt` leaves no room for a response ({reading.note})",
-                fix="shorten it, or use a judge with a longer context",
+                f"the {self.task.name} scorer's judge cannot be shown even a one-word response "
+                f"({reading.note})",
+                fix="shorten `prompt`, or use another judge",
             )
 
     def close(self) -> None:
