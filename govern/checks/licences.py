@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-from govern.sources.licences import spdx
 from govern.spec.lock import SourceFacts
 from govern.spec.registry import Source
 
@@ -22,7 +21,11 @@ def stated_licences(source: Source, facts: SourceFacts | None) -> list[str] | No
 
 
 def same_licence(one: str, other: str) -> bool:
-    return one.casefold() == other.casefold() or spdx(one).casefold() == spdx(other).casefold()
+    if one.casefold() == other.casefold():
+        return True
+    from govern.sources.licences import spdx  # Slow to import, and most licences are spelt alike.
+
+    return spdx(one).casefold() == spdx(other).casefold()
 
 
 def is_allowed(licence: str, allowed: Collection[str]) -> bool:

@@ -5,6 +5,7 @@ import click
 from govern.cli.findings import print_findings
 from govern.cli.options import current_workspace, format_option, progress_bar
 from govern.publish.findings import FORMATS
+from govern.support.errors import InvalidError
 
 
 @click.command()
@@ -25,7 +26,11 @@ def pin(output_format: str) -> int:
 
     workspace = current_workspace()
     with progress_bar() as progress:
-        stopped = pin_workspace(workspace, progress=progress)
+        try:
+            stopped = pin_workspace(workspace, progress=progress)
+        except InvalidError as error:
+            click.echo(f"error: {error.message}", err=True)
+            stopped = error.findings
     findings = validate(workspace)
     if stopped:
         # These two would only say to run the command that has just stopped.

@@ -69,18 +69,28 @@ def _changes(scope: Scope, study: str, record: str, frozen: Frozen) -> Iterator[
         elif section == "plan" or not contents.is_broken(*change.path[:2]):
             at = ("plans", study, *rest) if section == "plan" else tuple(change.path)
             yield Problem(at, _described(change, record), why, f"Put back what was signed. {amend}")
+    yield from _lock_changes(scope, observed, record, why, amend)
+
+
+def _lock_changes(
+    scope: Scope, observed: "dict[str, list[Change]]", record: str, why: str, amend: str
+) -> Iterator[Problem]:
+    contents = scope.contents
     for name, facts in observed.items():
         # A source that is missing from the lock is another rule's finding.
-        if name in contents.lock.sources:
-            change = next((c for c in facts if c.path[2] not in _HUB_DECIDES), facts[0])
-            is_outside = change.path[2] in _HUB_DECIDES
+        if name not in contents.lock.sources:
+            continue
+        # `pin` does not read a source that it may no longer use, and then knows only what the Hub says.
+        is_read = bool(contents.lock.sources[name].files)
+        content = [c for c in facts if c.path[2] not in _HUB_DECIDES and is_read]
+        if content:
             yield Problem(
-                ("sources", name),
-                _described(change, record),
-                "The source has changed on the Hub since the study was signed." if is_outside else why,
-                "A new study cannot rely on the old facts." if is_outside else f"Restore the source. {amend}",
-                "warning" if is_outside else "error",
+                ("sources", name), _described(content[0], record), why, f"Restore the source. {amend}"
             )
+        elif standing := [change for change in facts if change.path[2] in _HUB_DECIDES]:
+            outside = "The source has changed on the Hub since the study was signed."
+            fix = "The study stands. Choose another source for new ones."
+            yield Problem(("sources", name), _described(standing[0], record), outside, fix, "warning")
 
 
 def _described(change: "Change", record: str) -> str:

@@ -37,6 +37,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         yield from _roles((*path, "fields"), endpoint.fields, scorer.roles, scorer.optional_roles)
         yield from _settings((*path, "scorer"), scorer)
         yield from _calibration((*path, "calibration"), scorer)
+        yield from _templates((*path, "templates"), scorer)
 
 
 def _roles(
@@ -62,6 +63,15 @@ def _settings(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
             yield Problem((*path, key), f"the {spec.kind} scorer takes no `{key}`", _UNREAD, fix, at_key=True)
     for problem in scorer.problems():
         yield Problem(path, problem, "The endpoint cannot be scored as it is written.", "")
+
+
+def _templates(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
+    templates = scorer.endpoint.templates or {}
+    if templates and "prompt" not in scorer.roles:
+        yield Problem(path, "this scorer has no prompt to put in a template", _UNREAD, "Remove `templates`.")
+    for name in templates.keys() & {"spread", "gap"}:
+        why = f"METRIC@{name} already names a figure across templates."
+        yield Problem((*path, name), f"a template cannot be called `{name}`", why, "Rename it.", at_key=True)
 
 
 def _calibration(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:

@@ -8,9 +8,10 @@ and `run` hashes everything.
 
 from collections.abc import Iterator
 
+from govern.checks.licences import is_allowed, stated_licences
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope, home
-from govern.sources.entries import datasets_behind, local_changes, training_sources
+from govern.sources.entries import datasets_read, local_changes, training_sources
 from govern.spec.contents import Location
 from govern.spec.lock import SourceFacts
 from govern.spec.registry import Source
@@ -48,6 +49,9 @@ def _sources(scope: Scope) -> Iterator[Problem]:
 
 def _changes(scope: Scope, source: Source, facts: SourceFacts) -> list[str]:
     if source.path is None:
+        # A policy that now allows its licence must not let data through that nobody has looked at.
+        if not facts.files and not _is_refused(scope, source, facts):
+            return ["its files have never been read"]
         is_moved = facts.gating == "open" and facts.revision != source.revision
         return [f"the lock is of revision {facts.revision}"] if is_moved else []
     try:
@@ -63,27 +67,32 @@ def _changes(scope: Scope, source: Source, facts: SourceFacts) -> list[str]:
 
 
 def _pools(scope: Scope) -> Iterator[Problem]:
+    registry = scope.contents.registry
     for name in scope.endpoints:
-        if name not in scope.pools and all(_is_usable(scope, source) for source in _datasets(scope, name)):
+        if name not in scope.pools and all(
+            _is_sound(scope, source) for source in datasets_read(name, registry)
+        ):
             state = "have changed since they were" if name in scope.contents.lock.pools else "have not been"
             yield Problem(("endpoints", name), f"the items of `{name}` {state} pinned", _WHY, _FIX)
 
 
-def _datasets(scope: Scope, name: str) -> list[str]:
-    calibration = scope.endpoints[name].calibration
-    return datasets_behind(name, scope.contents.registry) + ([calibration.source] if calibration else [])
+def _is_sound(scope: Scope, name: str) -> bool:
+    """If a dataset is not, another finding names it, and that is the cause."""
+    facts = scope.facts.get(name)
+    return bool(facts and facts.files) and scope.contents.registry.sources[name].kind == "dataset"
 
 
-def _is_usable(scope: Scope, name: str) -> bool:
-    """If it is not, another rule has an error for it, and that is the cause."""
-    if name not in scope.facts or scope.contents.registry.sources[name].kind != "dataset":
-        return False
-    return scope.facts[name].gating in ("open", "local") or scope.severity_for(name) == "warning"
+def _is_refused(scope: Scope, source: Source, facts: SourceFacts) -> bool:
+    """Whether another rule refuses a Hub source, so that `pin` had no reason to read it."""
+    licences = stated_licences(source, facts)
+    if facts.gating != "open" or facts.remote_code or not licences or scope.policy is None:
+        return True
+    return not all(is_allowed(licence, scope.policy.licences) for licence in licences)
 
 
 def _has_other_cause(scope: Scope) -> bool:
     if any(path[0] != "plans" for path in scope.contents.broken):
         return True
     sources = training_sources(scope.contents.registry)
-    sources += [source for name in scope.endpoints for source in _datasets(scope, name)]
-    return not all(_is_usable(scope, source) for source in sources)
+    sources += [source for name in scope.endpoints for source in datasets_read(name, scope.contents.registry)]
+    return not all(_is_sound(scope, source) for source in sources)

@@ -21,8 +21,8 @@ def check(scope: Scope) -> Iterator[Problem]:
         "judge": {endpoint.scorer.judge for endpoint in scope.endpoints.values()},
     }
     for name, source, facts in scope.pinned() if limits else ():
-        # The size of a model that cannot be fetched or loaded is not what is wrong with it.
-        is_unusable = facts.gating not in ("open", "local") or facts.remote_code
+        # Another rule says why a model was not read, and its size is not what is wrong with it.
+        is_unusable = not facts.files or facts.remote_code
         if source.kind != "model" or (facts.parameters is None and is_unusable):
             continue
         roles = [role for role in users if name in users[role]] or [

@@ -28,7 +28,9 @@ def check(scope: Scope) -> Iterator[Problem]:
                 "A branch or tag can move, and the same plan would then run on other content.",
                 "Run `govern pin`, which writes the commit here.",
             )
-        elif name not in lock.sources and not scope.contents.lock_problem:
+        elif name not in lock.sources and not (
+            scope.contents.lock_problem or scope.contents.is_broken("lock")
+        ):
             yield Problem(
                 ("sources", name),
                 f"`{name}` is not in the lock",

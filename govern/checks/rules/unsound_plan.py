@@ -2,7 +2,7 @@
 
 | The plan has | It needs |
 |---|---|
-| a pairwise endpoint | a `baseline`, and another arm |
+| a pairwise endpoint | a `baseline`, another arm, and no floor on `kappa` or `specificity` |
 | `ratings` | a pairwise endpoint, and three arms or more |
 | `correlations` | two metrics that three arms or more all have |
 | a scorer that reads likelihoods, or `contamination` | every arm to be a local model |
@@ -107,6 +107,13 @@ def _calibration(path: KeyPath, planned: PlannedEndpoint, scorer: Scorer) -> Ite
     examples = scorer.endpoint.calibration
     if planned.calibration is None:
         return
+    for measure in ("kappa", "specificity") if scorer.compares else ():
+        if measure in planned.calibration.floors:
+            why = "Every example is labelled with its better answer, so there are no negatives to agree on."
+            message = f"a pairwise judge has no {measure}, so it could never meet this floor"
+            yield Problem(
+                (*path, "floors", measure), message, why, "Put the floor on `accuracy`.", at_key=True
+            )
     if examples is None and not scorer.judged:
         why = "Its floors would never be checked."
         fix = "Add `calibration` to the endpoint in the registry, or remove it here."
