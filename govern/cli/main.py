@@ -1,5 +1,6 @@
 """The `govern` command: finds a subcommand lazily, and gives every failure a message and an exit code."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -59,7 +60,11 @@ def govern(folder: Path | None) -> None:
 def main() -> None:
     # Pydantic would otherwise scan every installed package for plugins at each start.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    sys.exit(invoke(sys.argv[1:]))
+    # Imports make many objects and no garbage. Collecting during them and at exit only slows the hook.
+    gc.set_threshold(50_000)
+    code = invoke(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def invoke(arguments: list[str]) -> int:

@@ -71,8 +71,8 @@ def _bound(path: KeyPath, rule: Rule, threshold: float, items: int, confidence: 
     if sign * best < sign * threshold:
         yield Problem(
             path,
-            f"`{rule.id}` cannot pass with {counted(items, 'item')}: a perfect result gives a bound of {best:.3g}",
-            f"The whole {confidence * 100:.4g}% interval must clear {threshold:g}, and few items give a wide one.",
+            f"`{rule.id}` cannot pass with {counted(items, 'item')}: at best its bound is {best:.3g}",
+            f"The whole {confidence * 100:.4g}% interval must clear {threshold:g}, and few items widen it.",
             _fix(rule, threshold, at_least, confidence),
             "error" if rule.blocking else "warning",
         )
@@ -83,5 +83,5 @@ def _fix(rule: Rule, threshold: float, at_least: bool, confidence: float) -> str
 
     needed = fewest_items(threshold, at_least=at_least, paired=bool(rule.versus), confidence=confidence)
     if needed is None:
-        return "No number of items is enough. Loosen the threshold, or count items with `max_failures` or `flips`."
-    return f"Draw at least {needed:,} items that this metric counts, or loosen the threshold. See `govern power`."
+        return "No number of items is enough. Loosen the threshold, or use `max_failures` or `flips`."
+    return f"Draw at least {needed:,} items that this metric counts, or loosen the threshold."
