@@ -126,6 +126,10 @@ def _measure(search: Search, rows: int, items: int) -> Run:
     return Run(found, seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
+def show(name: str, rows: int, run: Run) -> None:
+    print(f"{name:<11}{rows:>10,} rows {run.seconds:7.2f} s {run.megabytes:5.0f} MB")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="a tenth of the rows")
@@ -136,17 +140,11 @@ def main() -> int:
 
     ours, peer = measure(with_govern, rows), measure(with_datasketch, rows)
     large = measure(with_govern, 10 * rows)
-    for name, count, run in [
-        ("govern", rows, ours),
-        ("datasketch", rows, peer),
-        ("govern", 10 * rows, large),
-    ]:
-        print(
-            f"{name:<11}{count:>10,} rows {run.seconds:7.2f} s {run.megabytes:5.0f} MB {len(run.found):5} items"
-        )
-    print(
-        f"datasketch misses {len(ours.found - peer.found)}, and adds {len(peer.found - ours.found)} wrongly"
-    )
+    show("govern", rows, ours)
+    show("datasketch", rows, peer)
+    show("govern", 10 * rows, large)
+    missed, added = len(ours.found - peer.found), len(peer.found - ours.found)
+    print(f"datasketch misses {missed} of govern's {len(ours.found)} items, and adds {added}")
     truth, found = (measure(search, sample, 1_000).found for search in (with_brute_force, with_govern))
 
     speed, growth = peer.seconds / ours.seconds, large.seconds / ours.seconds

@@ -17,7 +17,7 @@ _COLUMNS = ("doc_id", "doc", "arguments", "resps")
 
 
 def is_lm_eval(path: Path, name: str) -> bool:
-    if table_format(name) not in ("json", "jsonl", "ndjson"):
+    if table_format(name) != "jsonl":
         return False
     first = next(read_rows(path, name=name), None)
     return first is not None and "resps" in first.values and "response" not in first.values

@@ -58,10 +58,13 @@ def _find_header(head: list[str], delimiters: str, columns: Columns) -> _Header 
     if not candidates:
         return None
     found = [columns.count_in(header.cells) for header in candidates]
-    if most := max(found):
-        best = [header for header, count in zip(candidates, found, strict=True) if count == most]
-        return max(best, key=lambda header: len(header.names))
-    # No name to go by: take the first line that splits, if those below it split the same way.
+    most = max(found)
+    best = [header for header, count in zip(candidates, found, strict=True) if count == most]
+    return _first_that_splits(head, best)
+
+
+def _first_that_splits(head: list[str], candidates: list[_Header]) -> _Header:
+    """A later line is the header, and not a cell's text, only if those below it split the same way."""
     first = min(candidates, key=lambda header: header.line)
     split = [
         header
@@ -149,5 +152,5 @@ def _ragged(name: str, line: int, cells: int, width: int) -> InputError:
         line,
         f"this row has {cells} {'cell' if cells == 1 else 'cells'}, and the header has {width}",
         fix="Give each row one cell for each column, and put double quotes around a cell that holds the "
-        "delimiter or a line break. Remove notes and totals below the table.",
+        "delimiter or a line break. Remove notes, totals and ``` below the table.",
     )

@@ -1,6 +1,7 @@
 """JSON with line numbers, limits and no duplicate keys."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -28,8 +29,14 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
 # NaN and Infinity are not JSON, but Python writes them where a number is lacking.
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=lambda _: None)
 
 
 def parse_line(text: str, name: str, line: int) -> Any:
@@ -53,7 +60,7 @@ def _parse(text: str, start: int, name: str, line: int) -> tuple[Any, int]:
     except RecursionError:
         raise _too_deep(name, line) from None
     except ValueError:
-        raise InputError(name, line, "a number has too many digits", fix="Put it in quotes.") from None
+        raise InputError(name, line, "a number is too large", fix="Put it in quotes.") from None
     if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH and _is_too_deep(value):
         raise _too_deep(name, line)
     return value, end
@@ -87,6 +94,8 @@ def _invalid(text: str, position: int, reason: str, name: str, line: int) -> Inp
         cause = "it ends before the value does, so it was cut short or split over lines"
     elif ahead.startswith(("//", "/*", "#")):
         cause = "JSON has no comments"
+    elif ahead == "``":
+        cause = "remove the Markdown fence"
     elif ahead[0] in "'‘’“”":
         cause = "JSON needs straight double quotes"
     elif ahead[0] in "]}" and text[max(0, position - 200) : position].rstrip().endswith(","):
