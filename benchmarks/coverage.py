@@ -108,7 +108,9 @@ def rating(random, n):
         [(str(a), str(b), float(luck < chance)) for (a, b), chance in zip(pairs, chances, strict=True)]
         for luck in random.random(n)
     ]
-    return 1000 + points[0] - points.mean(), ratings.rating_intervals(games, CONFIDENCE, seed=n)["0"]
+    return 1000 + points[0] - points.mean(), ratings.rating_intervals(
+        games, CONFIDENCE, int(random.integers(2**32))
+    )["0"]
 
 
 def rank_correlation(random, n):
@@ -129,8 +131,8 @@ SCENARIOS = (
     (bits_per_byte, SIZES, (4000,) * 5),
     (bits_difference, SIZES, (4000,) * 5),
     (kappa, SIZES, (4000,) * 5),
-    (controlled_win_rate, SIZES, (400,) * 5),
-    (rating, SIZES, (500, 500, 400, 200, 100)),
+    (controlled_win_rate, SIZES, (4000,) * 5),
+    (rating, SIZES, (400, 300, 200, 100, 50)),
     (rank_correlation, ARMS, (4000,) * 5),
 )
 

@@ -1,6 +1,7 @@
 """The few distribution functions that the intervals need."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import count
 from math import erfc, exp, lgamma, log, log1p, sqrt
 from statistics import NormalDist
@@ -78,6 +79,7 @@ def t_above(t: float, freedom: int) -> float:
     return tail if t > 0 else 1 - tail
 
 
+@lru_cache
 def t_critical(confidence: float, freedom: int) -> float:
     """The half-width of a two-sided t interval, in standard errors."""
     tail = error_rate(confidence) / 2

@@ -28,7 +28,7 @@ def ratio(amounts: Sequence[float], totals: Sequence[float], confidence: float) 
     if not any(totals):
         return None
     value, residuals = _linearised(amounts, totals)
-    return _interval(value, residuals, abs(value), confidence, "delta method")
+    return _interval(value, residuals, abs(value), confidence, "jackknife")
 
 
 def ratio_difference(
@@ -44,21 +44,27 @@ def ratio_difference(
     a, residuals_a = _linearised(amounts_a, totals_a)
     b, residuals_b = _linearised(amounts_b, totals_b)
     residuals = [left - right for left, right in zip(residuals_a, residuals_b, strict=True)]
-    return _interval(a - b, residuals, abs(a) + abs(b), confidence, "paired delta method")
+    return _interval(a - b, residuals, abs(a) + abs(b), confidence, "paired jackknife")
 
 
 def _linearised(amounts: Sequence[float], totals: Sequence[float]) -> tuple[float, list[float]]:
-    """A ratio of sums, and each item's pull on it."""
+    """A ratio of sums, and how far leaving out each item would move it.
+
+    Dividing by the other items' total, not by all, allows for a long item pulling the ratio to itself.
+    """
     whole = fsum(totals)
     value = fsum(amounts) / whole
-    return value, [(amount - value * total) / whole for amount, total in zip(amounts, totals, strict=True)]
+    return value, [
+        (amount - value * total) / (whole - total) if total < whole else inf
+        for amount, total in zip(amounts, totals, strict=True)
+    ]
 
 
 def _standard_error(residuals: Sequence[float], magnitude: float) -> float | None:
     n = len(residuals)
     if n < 2:
         return None
-    error = sqrt(fsum(residual * residual for residual in residuals) * n / (n - 1))
+    error = sqrt(fsum(residual * residual for residual in residuals) * (n - 1) / n)
     # Rounding alone must not pass for a spread: it would give an interval of no width.
     return error if 1e-12 * magnitude < error < inf else None
 

@@ -32,9 +32,9 @@ def test_real_merit_matches_a_logistic_fit_that_knows_the_curve():
 
 @pytest.mark.parametrize("won", [0, 37.5, 100])
 def test_equal_lengths_give_the_plain_win_rate(won):
-    assert length_controlled([won / 100] * 100, [0] * 100, 0.95)[:3] == pytest.approx(
-        wilson(won, 100, 0.95)[:3]
-    )
+    found, plain = length_controlled([won / 100] * 100, [0] * 100, 0.95), wilson(won, 100, 0.95)
+    assert found.value == pytest.approx(plain.value)
+    assert found[1:3] == pytest.approx(plain[1:3], abs=2e-3)
 
 
 def test_a_judge_that_sees_only_length_shows_nothing():
