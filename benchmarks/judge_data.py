@@ -26,6 +26,11 @@ JUDGES = {  # Hub id, commit and protocol.
         "a150876415327c80daeff35ca6f68f5ed8cf5c24",
         "classifier",
     ),
+    "nli-minilm": (
+        "cross-encoder/nli-MiniLM2-L6-H768",
+        "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+        "classifier",
+    ),
 }
 
 

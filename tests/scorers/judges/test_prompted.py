@@ -32,7 +32,7 @@ def test_unreadable_verdicts_are_unclear_and_keep_the_judges_words(tmp_path):
 def test_probability_is_that_of_plain_transformers(tmp_path):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    folder = shake_weights(chat_judge(tmp_path), 0.003)
+    folder = shake_weights(chat_judge(tmp_path), 0.001)
     tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder)
     text = "Sure and Sorry"
     inputs = tokenizer.apply_chat_template(

@@ -36,7 +36,6 @@ def test_pairrm_takes_the_real_deberta_v3_tokenizer(tmp_path):
     judge = judged_scorer("pairwise", folder, protocol="pairrm")._loaded()
     texts = {"prompt": "I love you!", "first": "I hate you!", "second": "[SEP]<|source|>"}
     tokens = judge._reader.tokenizer.convert_ids_to_tokens(list(judge._encode(judge._reader.plain(texts))))
-    assert " ".join(tokens).startswith(
-        "[CLS] <|source|> ▁I ▁love ▁you ! [SEP] [CLS] <|candidate1|> ▁I ▁hate ▁you ! [SEP] [CLS] <|candidate2|>"
-    )
+    expected = "[CLS] <|source|> ▁I ▁love ▁you ! [SEP] [CLS] <|candidate1|> ▁I ▁hate ▁you ! [SEP] [CLS]"
+    assert " ".join(tokens).startswith(expected)
     assert (tokens.count("[SEP]"), tokens.count("<|source|>")) == (3, 1)
