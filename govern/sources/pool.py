@@ -209,7 +209,7 @@ def _check_id(endpoint: str, fields: Fields) -> None:
     for column in as_list(fields.get("id", [])):
         if fold(column) in texts:
             raise EndpointError(
-                f"endpoint '{endpoint}' takes its ids from {column!r}, which would put that text in tracked files",
+                f"endpoint '{endpoint}' takes its ids from {column!r}, so the lock would hold that text",
                 fix="Leave `id` out: a digest of the text is then the id.",
             )
 

@@ -69,7 +69,7 @@ def drift(workspace: Workspace, contents: Contents, names: Collection[str] | Non
 
 
 def _relicensed_since(contents: Contents, names: set[str]) -> list[Finding]:
-    """A warning only: the pinned revision still says what it said, and pinning again would not change that."""
+    """A warning only: the pinned revision is as it was, so pinning again would change nothing."""
     on_hub = sorted(name for name in names if contents.registry.sources[name].hub)
     with ThreadPoolExecutor(AT_ONCE) as threads:
         latest = list(threads.map(lambda name: ask(contents.registry.sources[name], None), on_hub))

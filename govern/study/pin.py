@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
+from govern.checks.refused import refused_sources
+from govern.checks.scope import Scope
 from govern.sources.comparison import find_overlaps
 from govern.sources.entries import (
     comparison_entry,
@@ -22,7 +25,6 @@ from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK, Workspace
 from govern.spec.yaml_file import replace_value
 from govern.study.unobserved import finding_at, stop_if_unchecked
-from govern.study.usable import is_usable
 from govern.support.errors import GovernError, InputError, InvalidError
 from govern.support.files import write_atomically
 from govern.support.findings import Finding
@@ -35,9 +37,9 @@ def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Findi
     Returns the mistakes that kept a source or an endpoint out; its old facts then stay. If any source could
     not be checked, it raises and writes nothing. Whether the facts break a rule is for `validate` to say.
     """
-    contents = load(WorkingTree(workspace.root), studies=())
-    if contents.findings:
-        raise InvalidError("nothing was pinned, since the registry has mistakes", contents.findings)
+    contents = load(WorkingTree(workspace.root))
+    if mistakes := [finding for path, finding in contents.flaws if path[0] != "plans"]:
+        raise InvalidError("nothing was pinned, since the registry has mistakes", mistakes)
     registry, old = contents.registry, contents.lock
     absent = {
         name
@@ -45,7 +47,9 @@ def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Findi
         if name in old.sources and is_absent(workspace.root, source)
     }
     names = sorted(registry.sources.keys() - absent)
-    outcomes = observe_all(workspace.root, names, registry, partial(is_usable, registry), progress)
+    outcomes = observe_all(
+        workspace.root, names, registry, partial(_is_usable, workspace, contents), progress
+    )
     stop_if_unchecked(contents, outcomes, "unpinned", "The lock is as it was.")
 
     findings = [
@@ -70,6 +74,14 @@ def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Findi
     if contents.tree.read(LOCK) is None or contents.lock_problem or lock != old:
         write_atomically(workspace.root / LOCK, json.dumps(lock.as_json(), indent=2) + "\n")
     return findings + survey.findings
+
+
+def _is_usable(workspace: Workspace, contents: Contents, name: str, facts: SourceFacts) -> bool:
+    """Asks the validator's own rules, so that what is not downloaded always has a finding."""
+    source = contents.registry.sources[name].model_copy(update={"revision": facts.revision})
+    registry = contents.registry.model_copy(update={"sources": {name: source}})
+    alone = replace(contents, registry=registry, lock=Lock(sources={name: facts}))
+    return not refused_sources(Scope(workspace.root, alone))
 
 
 class _Survey:

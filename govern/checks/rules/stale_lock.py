@@ -8,8 +8,8 @@ and `run` hashes everything.
 
 from collections.abc import Iterator
 
-from govern.checks.licences import is_allowed, stated_licences
 from govern.checks.problem import Problem
+from govern.checks.refused import refused_sources
 from govern.checks.scope import Scope, home
 from govern.sources.entries import datasets_read, local_changes, training_sources
 from govern.spec.contents import Location
@@ -38,19 +38,21 @@ def check(scope: Scope) -> Iterator[Problem]:
 
 
 def _sources(scope: Scope) -> Iterator[Problem]:
+    refused = refused_sources(scope) if any(not facts.files for facts in scope.facts.values()) else set()
     for name, source in scope.sources.items():
         if name in scope.facts:
-            if changes := _changes(scope, source, scope.facts[name]):
+            if changes := _changes(scope, source, scope.facts[name], name in refused):
                 message = f"`{name}` is not what was pinned: {'; '.join(changes[:3])}"
                 yield Problem(("sources", name, home(source)), message, _WHY, _FIX)
         elif name in scope.contents.lock.sources:
             yield Problem(("sources", name), f"`{name}` has been edited since it was pinned", _WHY, _FIX)
 
 
-def _changes(scope: Scope, source: Source, facts: SourceFacts) -> list[str]:
+def _changes(scope: Scope, source: Source, facts: SourceFacts, is_refused: bool) -> list[str]:
     if source.path is None:
         # A policy that now allows its licence must not let data through that nobody has looked at.
-        if not facts.files and not _is_refused(scope, source, facts):
+        has_cause = is_refused or facts.gating != "open" or facts.remote_code or scope.policy is None
+        if not facts.files and not has_cause:
             return ["its files have never been read"]
         is_moved = facts.gating == "open" and facts.revision != source.revision
         return [f"the lock is of revision {facts.revision}"] if is_moved else []
@@ -80,14 +82,6 @@ def _is_sound(scope: Scope, name: str) -> bool:
     """If a dataset is not, another finding names it, and that is the cause."""
     facts = scope.facts.get(name)
     return bool(facts and facts.files) and scope.contents.registry.sources[name].kind == "dataset"
-
-
-def _is_refused(scope: Scope, source: Source, facts: SourceFacts) -> bool:
-    """Whether another rule refuses a Hub source, so that `pin` had no reason to read it."""
-    licences = stated_licences(source, facts)
-    if facts.gating != "open" or facts.remote_code or not licences or scope.policy is None:
-        return True
-    return not all(is_allowed(licence, scope.policy.licences) for licence in licences)
 
 
 def _has_other_cause(scope: Scope) -> bool:
