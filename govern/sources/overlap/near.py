@@ -8,11 +8,15 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from itertools import chain
+from typing import NamedTuple
 
 _SIZE_STEP = math.log(1.2)  # Texts whose sizes are this close share an index.
 _SLACK = 1e-9  # Rounding may let in a candidate, but never keep one out.
 
-_Index = dict[int, set[str]]
+
+class _Index(NamedTuple):
+    postings: dict[int, set[str]]  # By a word's rank, the texts that have it in their prefix.
+    smallest: int  # The fewest words that one of those texts has.
 
 
 class NearIndex:
@@ -32,15 +36,15 @@ class NearIndex:
     def take(self, words: set[str]) -> list[str]:
         """Remove and return the texts that are near one with these words."""
         size = len(words)
-        if not size or not (index := self._index_for(size)):
+        if not size or not (index := self._index_for(size)).postings:
             return []
         ranks = sorted(filter(None, map(self._rank.get, words)))
         # Words that no text has count as the rarest, and use up the prefix.
-        prefix = len(ranks) - math.ceil(self._threshold * size - _SLACK) + 2
+        prefix = len(ranks) - self._least_shared(size, index.smallest) + 2
         if prefix < 2:
             return []
         ranks.append(self._last)
-        postings = list(filter(None, map(index.get, ranks[:prefix])))
+        postings = list(filter(None, map(index.postings.get, ranks[:prefix])))
         if len(postings) < 2 or not (candidates := _in_two(postings)):
             return []
         known = set(ranks)
@@ -48,6 +52,11 @@ class NearIndex:
         for text in found:
             self._remove(text)
         return found
+
+    def _least_shared(self, size: int, other: float) -> int:
+        """The words that a text of this size shares with any near one that has `other` or more."""
+        threshold = self._threshold
+        return max(1, math.ceil(threshold * max(size, (size + other) / (1 + threshold)) - _SLACK))
 
     def _is_near(self, text: str, known: set[int], size: int) -> bool:
         ranks = self._ranks_of[text]
@@ -62,21 +71,21 @@ class NearIndex:
 
     def _build(self, smallest: float, largest: float) -> _Index:
         """The prefixes that matter against a text with a size in this range."""
-        index: _Index = {}
-        threshold = self._threshold
+        postings: dict[int, set[str]] = {}
+        sizes = set()
         for text, ranks in self._ranks_of.items():
             size = len(ranks)
-            if threshold * smallest - _SLACK <= size <= largest / threshold + _SLACK:
-                shared = max(threshold * size, threshold / (1 + threshold) * (size + smallest))
-                for rank in [*ranks, self._last][: size - math.ceil(shared - _SLACK) + 2]:
-                    index.setdefault(rank, set()).add(text)
-        return index
+            if self._threshold * smallest - _SLACK <= size <= largest / self._threshold + _SLACK:
+                sizes.add(size)
+                for rank in [*ranks, self._last][: size - self._least_shared(size, smallest) + 2]:
+                    postings.setdefault(rank, set()).add(text)
+        return _Index(postings, min(sizes, default=0))
 
     def _remove(self, text: str) -> None:
         # Without this, a pool made from one template would take quadratic time.
         ranks = [*self._ranks_of.pop(text), self._last]
         for index in self._indexes.values():
-            for posting in filter(None, map(index.get, ranks)):
+            for posting in filter(None, map(index.postings.get, ranks)):
                 posting.discard(text)
 
 

@@ -75,7 +75,7 @@ def _first_that_splits(head: list[str], candidates: list[_Header]) -> _Header:
 
 
 def _candidates(head: list[str], delimiter: str) -> Iterator[_Header]:
-    """The rows with more filled cells than any above: a title is narrower than its header, and data is not."""
+    """The rows with more filled cells than any above: only a title is narrower than the header."""
     widest = 0
     for line, cells in _peek(head, delimiter):
         header = _Header(line, cells, delimiter)

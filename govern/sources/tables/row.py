@@ -77,5 +77,5 @@ class Columns:
             self.name,
             line,
             f"there is no column {wanted!r}{hint}",
-            fix=f"Add it, or use one of the columns there: {', '.join(listed[:_MOST_LISTED]) or 'none'}{more}.",
+            fix=f"Add it, or use one of these columns: {', '.join(listed[:_MOST_LISTED]) or 'none'}{more}.",
         )
