@@ -25,12 +25,12 @@ class Claims:
     places: dict[Key, Place] = field(default_factory=dict)
     second_places: dict[Key, Place] = field(default_factory=dict)
 
-    def add(self, key: Key, reply: Reply) -> None:
+    def add(self, key: Key, response: Response, place: Place) -> None:
         if key in self.responses:
-            self.second_places.setdefault(key, (reply.file, reply.line))
+            self.second_places.setdefault(key, place)
         else:
-            self.responses[key] = reply.response
-            self.places[key] = reply.file, reply.line
+            self.responses[key] = response
+            self.places[key] = place
 
 
 class Matcher:
@@ -43,22 +43,24 @@ class Matcher:
         for key in expected:
             self._by_id.setdefault((key.id, key.repeat), []).append(key)
         self._named = Claims()
-        self._prompted = Claims()
-        self._unsure: dict[Key, InputError] = {}
+        self._prompted = Claims()  # Rows that have an item's prompt, but not its id.
+        self._without_id: set[Key] = set()
+        self._unsure: dict[Key, InputError] = {}  # Items that share their prompt, where a row has no more.
         self.reworded: dict[Key, Place] = {}
         self.endpoints: set[str] = set()
 
     def add(self, reply: Reply) -> None:
+        place = reply.file, reply.line
         if reply.endpoint is not None:
             self.endpoints.add(reply.endpoint)
         named = _allowed(self._by_id.get((reply.id or "", reply.repeat), ()), reply)
         if fitting := self._fitting(named, reply):
             if len(fitting) > 1:
                 raise _ambiguous(reply, fitting)
-            self._named.add(fitting[0], reply)
+            self._named.add(fitting[0], reply.response, place)
             return
         for key in named:
-            self.reworded.setdefault(key, (reply.file, reply.line))
+            self.reworded.setdefault(key, place)
         if named and reply.id_binds:
             problem = f"the prompt of {named[0].id!r} is not the frozen one"
             raise InputError(reply.file, reply.line, problem, fix=REWORDED_FIX)
@@ -66,7 +68,9 @@ class Matcher:
         if len(prompted) > 1:
             self._unsure.update(dict.fromkeys(prompted, _ambiguous(reply, prompted)))
         elif prompted:
-            self._prompted.add(prompted[0], reply)
+            self._prompted.add(prompted[0], reply.response, place)
+            if reply.id is None:
+                self._without_id.add(prompted[0])
 
     def claims(self) -> Claims:
         """The rows that name each item, or failing those, the rows that have its prompt."""
@@ -75,12 +79,12 @@ class Matcher:
             if key not in claims.responses:
                 raise error
         for key, response in self._prompted.responses.items():
-            # Otherwise this row is of an item that was not drawn, and has the same prompt.
-            if key not in claims.responses:
-                claims.responses[key] = response
-                claims.places[key] = self._prompted.places[key]
+            place = self._prompted.places[key]
+            # Beside a row that names the item, this is one that was not drawn. Elsewhere it is another try.
+            if key not in claims.responses or key in self._without_id or claims.places[key][0] != place[0]:
+                claims.add(key, response, place)
                 if key in self._prompted.second_places:
-                    claims.second_places[key] = self._prompted.second_places[key]
+                    claims.second_places.setdefault(key, self._prompted.second_places[key])
         return claims
 
     def _with_prompt(self, reply: Reply) -> list[Key]:

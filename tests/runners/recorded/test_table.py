@@ -95,9 +95,18 @@ def test_an_undrawn_item_with_the_same_prompt_is_not_a_second_row(read):
     assert texts(read(rows, plan("a"))) == ["a"]
 
 
-def test_two_rows_with_one_prompt_and_no_id_are_refused(read):
+@pytest.mark.parametrize("ids", [(None, None), ("a", None), ("twin", None), ("twin", "triplet")])
+def test_two_rows_with_one_prompt_are_refused_where_ids_do_not_tell_them_apart(read, ids):
+    rows = [{"id": item, "prompt": "Ask a", "response": "x"} for item in ids]
     with pytest.raises(InputError, match="repeated: a"):
-        read([{"prompt": "Ask a", "response": text} for text in "xy"], plan("a"))
+        read(rows, plan("a"))
+
+
+def test_another_try_under_other_ids_is_a_second_row(tmp_path):
+    for item in ("a", "1"):
+        (tmp_path / f"{item}.csv").write_text(f"id,prompt,response\n{item},Ask a,x\n")
+    with pytest.raises(InputError, match="repeated: a"):
+        read_recorded(tmp_path, name="logs", expected=plan("a"))
 
 
 def test_one_row_never_serves_two_items_with_one_prompt(read):
