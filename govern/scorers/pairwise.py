@@ -25,7 +25,6 @@ class PairwiseScorer(JudgedScorer):
     """Asks in both orders. A response wins only if it is preferred in each."""
 
     compares = True
-    keys = tuple(key for key in JudgedScorer.keys if key != "risk")
     calibration_roles = ("prompt", "chosen", "rejected")
     task = Task(
         name="pairwise",

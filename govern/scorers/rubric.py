@@ -15,7 +15,6 @@ class RubricScorer(JudgedScorer):
     """Counts the criteria that a response meets, asking about one at a time."""
 
     roles = ("prompt", "checklist")
-    keys = tuple(key for key in JudgedScorer.keys if key != "risk")
     calibration_roles = ("prompt", "response", "criterion")
     task = Task(
         name="rubric",

@@ -95,13 +95,15 @@ class Prompted(Judge):
         return self._reader.encode_chat([{"role": "user", "content": text}], enable_thinking=False)
 
     def _run(self, rows: Sequence[Row]) -> list[Reading]:
+        import torch
+
         passes = {stem: self._log_probabilities(rows, stem) for stem in self._stems}
 
         def probability(spelling: Row) -> "Tensor":
             stem = next(stem for stem in passes if stem[: len(spelling) - 1] == spelling[:-1])
             return passes[stem][:, range(len(spelling)), list(spelling)].sum(-1).exp()
 
-        yes, no = ([float(p) for p in sum(map(probability, spellings))] for spellings in self._spellings)
+        yes, no = (torch.stack([*map(probability, label)]).sum(0).tolist() for label in self._spellings)
         unread = [row for row, p, q in zip(rows, yes, no, strict=True) if p + q < LEAST_LABEL_MASS]
         replies = greedy_replies(self._model, self._reader, unread, _QUOTED_TOKENS) if unread else []
         said = {row: reply.text for row, reply in zip(unread, replies, strict=True)}

@@ -31,7 +31,7 @@ class JudgedScorer(Scorer):
     """Turns cases into yes-or-no questions for a judge, which is loaded when first needed."""
 
     task: ClassVar[Task]
-    keys = ("judge", "protocol", "prompt", "labels", "undecided", "risk")
+    keys: ClassVar[tuple[str, ...]] = ("judge", "protocol", "prompt", "labels", "undecided")
     judged = True
 
     _judge: Judge | None = None
