@@ -72,7 +72,7 @@ def _plugin(name: str) -> type[Runner] | None:
 
     if name not in plugin_names(PLUGIN_GROUP):
         return None
-    return load_plugin(PLUGIN_GROUP, name, Runner)
+    return load_plugin(PLUGIN_GROUP, name, Runner)  # type: ignore[type-abstract]
 
 
 def _visible_gpus() -> list[str]:
