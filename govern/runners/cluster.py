@@ -86,6 +86,7 @@ class _DaskWorkers(Workers):
 
     def close(self) -> None:
         from distributed import wait
+        from distributed.utils import silence_logging_cmgr
 
         # A worker that is still busy drops its model when the next run begins.
         with suppress(WorkersGoneError), self._scheduler():
@@ -94,7 +95,8 @@ class _DaskWorkers(Workers):
             unloading = [self._submit(name, task) for name in idle]
             with self._client.as_current():
                 wait(unloading, timeout=CONNECT_SECONDS)
-        self._client.close()
+        with silence_logging_cmgr("critical"):  # Or a lost scheduler is logged again, as a traceback.
+            self._client.close()
 
     def _listed(self) -> list[str]:
         with self._scheduler():
