@@ -1,5 +1,6 @@
 import importlib
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,29 +12,8 @@ from govern.spec.plan import Arm, Decoding
 from govern.support.errors import GovernError
 from tests.support.scoring import item, scored, scorer
 
-SOURCE = """
-from govern.runners.base import Response, Runner
-from govern.scorers.base import Scored, Scorer
-from govern.spec.metric import Metric
-
-class Brief(Scorer):
-    keys = ("options",)
-
-    def metrics(self, groups):
-        return [Metric(name="brief", kind="binary", better="higher")]
-
-    def score(self, cases):
-        limit = self.endpoint.scorer.options["words"]
-        return [Scored({"brief": float(0 < len(case.text.split()) <= limit)}) for case in cases]
-
-class Unfinished(Scorer):
-    pass
-
-class Shout(Runner):
-    def respond(self, requests):
-        for request in requests:
-            yield request.key, Response(request.ask.messages[-1]["content"].upper(), "stop")
-"""
+MANUAL = (Path(__file__).parents[2] / "docs/scorers.md").read_text(encoding="utf-8")
+SOURCE = MANUAL.partition("```python\n")[2].partition("```")[0]
 BRIEF = "[govern.scorers]\nbrief = acme:Brief\n"
 
 
@@ -120,7 +100,7 @@ def test_what_differs_between_machines_leaves_the_digest(install):
         ("acme:Brief", "raise SystemExit(0)", "could not be loaded: SystemExit"),
         ("acme:Absent", SOURCE, "could not be loaded: AttributeError"),
         ("acme:Shout", SOURCE, "is not a Scorer"),
-        ("acme:Unfinished", SOURCE, "is incomplete"),
+        ("acme:Scorer", SOURCE, "is incomplete"),
     ],
     ids=["import", "exit", "absent", "runner", "abstract"],
 )
