@@ -180,9 +180,8 @@ def worst_rate_passes(_, n, confidence, attempts):
 def worst_paired_passes(_, n, confidence, attempts):
     once = max(
         power.paired_chance(lean * discordance, discordance, n, confidence, at_least=lean * discordance)
-        for discordance in np.geomspace(0.002, 1, 40).tolist()
+        for discordance in np.geomspace(0.002, 0.9, 40).tolist()
         for lean in (-1, -0.9, -0.5, 0, 0.5, 0.9, 1)
-        if lean * discordance > -1
     )
     return 1 - (1 - once) ** attempts
 

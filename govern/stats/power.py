@@ -54,7 +54,7 @@ def rate_chance(
         first = bisect_left(counts, True, key=lambda k: gate_interval(k, n, confidence).low >= at_least)
     if at_most is not None:
         beyond = bisect_left(counts, True, key=lambda k: gate_interval(k, n, confidence).high > at_most)
-    return max(0.0, binomial_at_least(first, n, rate) - binomial_at_least(beyond, n, rate))
+    return _between(first, beyond, n, rate)
 
 
 def paired_chance(
@@ -70,16 +70,24 @@ def paired_chance(
     _check_share("discordance", discordance)
     if not abs(difference) <= discordance:
         raise ValueError(f"arms that differ by {difference} must disagree on at least that share of items")
-    upward = (1 + difference / discordance) / 2 if discordance else 0.5
+    # The rarer kind of change is enumerated and the commoner summed exactly, so a loss is mirrored.
+    sign = 1 if difference >= 0 else -1
+    floor, ceiling = (at_least, at_most)[::sign]
+    rarer = (discordance - abs(difference)) / 2
+    commoner = (discordance - rarer) / (1 - rarer)
 
-    def chance(changed: int) -> float:
-        first = 0 if at_least is None else _fewest_mended(changed, n, at_least, confidence)
-        last = changed if at_most is None else changed - _fewest_mended(changed, n, -at_most, confidence)
-        return max(
-            0.0, binomial_at_least(first, changed, upward) - binomial_at_least(last + 1, changed, upward)
-        )
+    def chance(down: int) -> float:
+        ups = range(n - down + 1)
+        first, beyond = 0, len(ups)
+        if floor is not None:
+            first = bisect_left(ups, True, key=lambda up: _clears(down, up, n, sign * floor, confidence))
+        if ceiling is not None:
+            beyond = bisect_left(
+                ups, True, key=lambda up: not _clears(up, down, n, -sign * ceiling, confidence)
+            )
+        return _between(first, beyond, n - down, commoner)
 
-    return _expected(chance, n, discordance)
+    return _expected(chance, n, rarer)
 
 
 def flips_none_chance(instability: float, n: int, repeats: int) -> float:
@@ -133,15 +141,15 @@ def _fewest(enough: Callable[[int], bool], limit: int) -> int | None:
     return bisect_left(range(n), True, lo=n // 2 + 1, key=enough)
 
 
-def _fewest_mended(changed: int, n: int, floor: float, confidence: float) -> int:
-    """How many of the changed items must be mended to clear `floor`; one more than all if none will do."""
-    tail = error_rate(confidence) / 2
+def _clears(down: int, up: int, n: int, floor: float, confidence: float) -> bool:
+    """Whether the paired interval lies above `floor`, without the cost of finding its end."""
+    items = {(-1.0, 1.0): down, (0.0, 1.0): n - down - up, (1.0, 1.0): up}
+    return bounded.p_value(items, floor, -1.0) <= error_rate(confidence) / 2
 
-    def clears(mended: int) -> bool:
-        items = {(-1.0, 1.0): changed - mended, (0.0, 1.0): n - changed, (1.0, 1.0): mended}
-        return bounded.p_value(items, floor, -1.0) <= tail
 
-    return bisect_left(range(changed + 1), True, key=clears)
+def _between(first: int, beyond: int, n: int, rate: float) -> float:
+    """The chance that a binomial count is at least `first` and under `beyond`."""
+    return max(0.0, binomial_at_least(first, n, rate) - binomial_at_least(beyond, n, rate))
 
 
 def _expected(outcome: Callable[[int], float], n: int, rate: float) -> float:

@@ -60,6 +60,14 @@ def test_a_paired_chance_is_that_of_the_tables_which_pass_the_gate():
     for rule in ({"at_least": -0.1}, {"at_most": 0.3}, {"at_least": -0.15, "at_most": 0.35}):
         expected = chances[[clears(interval, **rule) for interval in intervals]].sum()
         assert power.paired_chance(0.1, 0.2, 30, 0.95, **rule) == pytest.approx(expected, abs=1e-6)
+        mirrored = {"at_most" if key == "at_least" else "at_least": -bound for key, bound in rule.items()}
+        assert power.paired_chance(-0.1, 0.2, 30, 0.95, **mirrored) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_paired_chance_is_exact_when_items_only_break():
+    most = max(b for b in range(150, 250) if paired([-1] * b + [0] * (2000 - b), 0.95).low >= -0.11)
+    expected = stats.binom.cdf(most, 2000, 0.1)
+    assert power.paired_chance(-0.1, 0.1, 2000, 0.95, at_least=-0.11) == pytest.approx(expected)
 
 
 def test_a_paired_chance_nears_the_normal_one_with_many_items():
