@@ -1,4 +1,4 @@
-"""lm-eval's side of benchmarks.likelihood. It runs in the peer's environment, and imports nothing of govern."""
+"""lm-eval's side of benchmarks.likelihood. It runs in the peer's environment, without govern."""
 
 import json
 import sys
