@@ -117,7 +117,8 @@ class JudgedScorer(Scorer):
             if folder is None:
                 raise GovernError(f"the {self.task.name} scorer was given no folder to load its judge from")
             require_extra("run", "a model judge", "torch", "transformers")
-            from govern.runners.local.loading import pick_device
+            from govern.runners.local.loading import pick_device, quiet
 
-            self._judge = protocol(self.task, self._spec(), folder, pick_device(self.context.device))
+            with quiet():
+                self._judge = protocol(self.task, self._spec(), folder, pick_device(self.context.device))
         return self._judge
