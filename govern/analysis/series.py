@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import fsum
 from typing import TypeVar
 
 from govern.ledger.figures import Counts
@@ -119,9 +120,9 @@ class Series:
             return values
         chunks = _chunks(values, self.width)
         if not self.has_gaps:
-            return [sum(chunk) / self.width for chunk in chunks]  # type: ignore[arg-type]
+            return [fsum(chunk) / self.width for chunk in chunks]  # type: ignore[arg-type]
         known = ([value for value in chunk if value is not None] for chunk in chunks)
-        return [sum(chunk) / len(chunk) if chunk else None for chunk in known]
+        return [fsum(chunk) / len(chunk) if chunk else None for chunk in known]
 
 
 def flipped(before: Series, after: Series) -> list[bool]:

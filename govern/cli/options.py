@@ -84,3 +84,6 @@ def machine_options(command: Command) -> Command:
     ):
         command = option(command)
     return command
+
+
+bind_option = pairs_option("--bind", "ARM=SOURCE", "Name the pinned model that a pending arm is.")

@@ -1,6 +1,6 @@
 """What a study last declared, and how today's files differ from it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -47,9 +47,12 @@ def changes_since(frozen: Frozen, plan: Plan, registry: Registry, lock: Lock) ->
         "lock": _as_json(lock.sources, frozen.facts),
     }
     changes = list(_differences([], _declared(frozen), now))
+    # Training data moves on with the next model. The record keeps what this study was checked against.
+    unused = frozen.sources.keys() - frozen.used_sources
     # One cause, one change: a source that was edited has new facts as a matter of course.
     edited = {change.path[1] for change in changes if change.path[0] == "sources"}
-    return [change for change in changes if change.path[0] != "lock" or change.path[1] not in edited]
+    ignored: dict[str | int, Collection[str | int]] = {"sources": unused, "lock": edited | unused}
+    return [change for change in changes if change.path[1] not in ignored.get(change.path[0], ())]
 
 
 def changes_between(before: Frozen, after: Frozen) -> list[Change]:

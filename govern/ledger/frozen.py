@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from govern.spec.base import Digest, Model
 from govern.spec.lock import SourceFacts
 from govern.spec.metric import Metric
-from govern.spec.plan import Plan
+from govern.spec.plan import Arm, Plan
 from govern.spec.registry import Endpoint, Policy, ScorerSpec, Source
 
 
@@ -87,6 +87,12 @@ class Frozen(Model):
             raise ValueError("the seed has not been witnessed")
         return self.plan.seed
 
+    @property
+    def used_sources(self) -> set[str]:
+        """The sources that a run reads. The others are training data that the items were checked against."""
+        entries: list[Endpoint | Arm] = [*self.endpoints.values(), *self.plan.arms.values()]
+        return {name for entry in entries for name in entry.source_names()}
+
     def repeats(self, task: str) -> int:
         return self.plan.repeats if task in self.endpoints else 1
 
@@ -114,12 +120,7 @@ class Frozen(Model):
             raise ValueError("the tasks are not those of the plan")
         if self.endpoints.keys() != planned.keys():
             raise ValueError("the endpoints are not those of the plan")
-        used = {
-            name
-            for entry in (*self.endpoints.values(), *self.plan.arms.values())
-            for name in entry.source_names()
-        }
-        if not used <= self.sources.keys() or self.sources.keys() != self.facts.keys():
+        if not self.used_sources <= self.sources.keys() or self.sources.keys() != self.facts.keys():
             raise ValueError("a source that the study uses is left out")
         if any(task.compares for task in self.tasks.values()) and self.plan.baseline not in self.plan.arms:
             raise ValueError("a pairwise endpoint has no baseline")

@@ -69,11 +69,12 @@ class Repository:
     def has_commits(self) -> bool:
         return self.attempt("rev-parse", "--verify", "--quiet", "HEAD").returncode == 0
 
-    def uncommitted(self, paths: Sequence[str]) -> list[str]:
+    def uncommitted(self, paths: Sequence[str], *, ignored: bool = True) -> list[str]:
         """Those of `paths` that HEAD does not hold as they are now."""
         if not paths:
             return []
-        listing = self.run("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored", "--", *paths)
+        shown = ("-uall", "--ignored") if ignored else ("-uall",)
+        listing = self.run("status", "--porcelain", "-z", "--no-renames", *shown, "--", *paths)
         prefix = self.text("rev-parse", "--show-prefix")
         changed = {os.fsdecode(entry[3:]).removeprefix(prefix) for entry in listing.split(b"\0") if entry}
         return [path for path in paths if path in changed]

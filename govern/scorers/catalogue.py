@@ -14,16 +14,16 @@ _ADDED_BY_A_PLAN = frozenset({"exchangeability"})  # Not kinds: their items are 
 
 def scorer_class(kind: str) -> type[Scorer] | None:
     """The built-in scorer of this kind, else the installed one, else None."""
-    return _built_in(kind) or load_plugin(GROUP, kind, Scorer)  # type: ignore[type-abstract]
+    return built_in_scorer(kind) or load_plugin(GROUP, kind, Scorer)  # type: ignore[type-abstract]
 
 
 def scorer_code(kind: str) -> PluginCode | None:
     """What to freeze of a scorer from another package. None for a built-in."""
-    return None if _built_in(kind) else plugin_code(GROUP, kind)
+    return None if built_in_scorer(kind) else plugin_code(GROUP, kind)
 
 
 def scorer_kinds() -> list[str]:
-    return sorted({*filter(_built_in, _modules()), *plugin_names(GROUP)})
+    return sorted({*filter(built_in_scorer, _modules()), *plugin_names(GROUP)})
 
 
 @cache
@@ -33,7 +33,7 @@ def _modules() -> frozenset[str]:
     )
 
 
-def _built_in(kind: str) -> type[Scorer] | None:
+def built_in_scorer(kind: str) -> type[Scorer] | None:
     if kind not in _modules():
         return None
     return getattr(import_module(f"govern.scorers.{kind}"), "SCORER", None)

@@ -35,9 +35,9 @@ class Workspace:
     root: Path
 
     @classmethod
-    def find(cls, start: Path) -> "Workspace":
+    def find(cls, start: str | Path = ".") -> "Workspace":
         """The nearest workspace at or above `start`, within its git repository."""
-        start = start.resolve()
+        start = Path(start).resolve()
         if not start.is_dir():
             raise GovernError(f"{start} is not a folder", fix="Give -C the workspace's folder.")
         for folder in (start, *start.parents):

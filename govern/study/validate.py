@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from govern.checks.catalogue import run_rules
+from govern.checks.catalogue import rule_ids, run_rules
 from govern.checks.scope import Scope
 from govern.ledger.staged import StagedTree
 from govern.spec.contents import Contents, load
@@ -10,6 +10,7 @@ from govern.spec.mistakes import did_you_mean
 from govern.spec.plan import Plan
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace, plan_file
+from govern.spec.yaml_file import KeyPath
 from govern.support.errors import GovernError
 from govern.support.findings import Finding
 
@@ -49,6 +50,17 @@ def check_study(
         if (path[0] != "plans" or path[1] == study) and finding.rule not in skip
     ]
     return in_order(flaws + run_rules(Scope(workspace.root, contents, study, plan), skip))
+
+
+def plan_changes(workspace: Workspace, contents: Contents, study: str) -> list[Finding]:
+    """How a frozen study differs from what was signed. An entry that cannot be read may hide a change."""
+    scope = Scope(workspace.root, contents, study)
+    entries: set[KeyPath] = {("plans", study), ("registry",), ("lock",)}
+    if isinstance(declaration := scope.declarations.get(study), tuple):
+        entries |= {("endpoints", name) for name in declaration[1].endpoints}
+        entries |= {("sources", name) for name in declaration[1].used_sources}
+    flaws = [finding for path, finding in contents.flaws if path[:1] in entries or path[:2] in entries]
+    return in_order(flaws + run_rules(scope, skip=set(rule_ids()) - {"plan-changed"}))
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,0 +1,35 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.13.
+PYTHON ?= python3
+BIN := .venv/bin
+# The release that the tests and the recorded figures use. For a CPU-only build, install it into .venv first.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint schemas
+
+demo: .venv/.demo
+	$(BIN)/govern demo
+
+test: lint
+	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/govern verify
+	$(BIN)/govern site --check
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict govern
+	$(BIN)/lint-imports
+
+schemas: .venv/.dev
+	$(BIN)/python -m govern.study.schemas schemas
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.demo: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[run,site]'
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev]'
+	touch $@ .venv/.demo

@@ -1,0 +1,28 @@
+"""govern amend"""
+
+import click
+
+from govern.cli.options import current_workspace, key_option, offline_option, study_argument
+from govern.cli.output import hint, print_declared
+
+
+@click.command()
+@study_argument()
+@click.option("--reason", required=True, help="Why the plan changed. Every report shows it.")
+@key_option
+@offline_option
+def amend(study: str, reason: str, key: str | None, offline: bool) -> None:
+    """Sign a change to a frozen plan.
+
+    Before any attempt it replaces the plan. After one it is post hoc, and changes no verdict.
+
+    \b
+    Example:
+      govern amend release-gate --reason "The threshold was mistyped."
+    """
+    from govern.study import declare
+
+    declared = declare.amend(current_workspace(), study, reason, key=key, offline=offline)
+    print_declared(declared)
+    if declared.post_hoc:
+        hint("This amendment is post hoc: it is shown as exploratory, and the earlier plan still decides.")

@@ -1,0 +1,72 @@
+"""How commands print their results."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import click
+
+from govern.support.terminal import printable
+
+if TYPE_CHECKING:
+    from govern.publish.sections import Section
+    from govern.study.appending import Appended
+    from govern.study.declare import Declared
+    from govern.study.report import Report
+
+REPORT_FORMATS = ("text", "json", "markdown", "junit", "csv")
+_LOG_WIDTH = 200
+
+
+class _Look(TypedDict):
+    colour: bool
+    width: int
+
+
+def _look() -> _Look:
+    is_terminal = sys.stdout.isatty()
+    width = shutil.get_terminal_size().columns if is_terminal or "COLUMNS" in os.environ else _LOG_WIDTH
+    return {"colour": is_terminal and not os.environ.get("NO_COLOR"), "width": width}
+
+
+def say(text: str) -> None:
+    click.echo(printable(text))
+
+
+def hint(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def print_report(report: "Report", output_format: str = "text") -> None:
+    from govern.publish.report import render_report
+
+    click.echo(render_report(report, output_format, **_look()))
+
+
+def print_sections(sections: Sequence["Section"]) -> None:
+    from govern.publish.terminal import sections_text
+
+    click.echo(sections_text(sections, **_look()))
+
+
+def print_appended(appended: "Appended") -> None:
+    say(f"Signed and committed {appended.file}\nhead {appended.digest}")
+
+
+def print_declared(declared: "Declared") -> None:
+    from govern.publish.findings import render_findings
+    from govern.study.report.wording import change_words, counted
+
+    if declared.warnings:
+        click.echo(render_findings(declared.warnings, "text") + "\n", err=True)
+    for change in declared.changes:
+        say(change_words(change))
+    say(", ".join(f"{name}: {counted(count, 'item')}" for name, count in declared.items.items()))
+    print_appended(declared)

@@ -1,0 +1,33 @@
+"""govern pilot"""
+
+from typing import Any
+
+import click
+
+from govern.cli import options
+from govern.cli.output import REPORT_FORMATS, hint, print_report
+
+
+@click.command()
+@options.study_argument()
+@click.option("--items", type=click.IntRange(min=1), default=20, show_default=True, help="For each endpoint.")
+@options.bind_option
+@options.machine_options
+@options.key_option
+@options.offline_option
+@options.format_option(*REPORT_FORMATS)
+def pilot(study: str, items: int, output_format: str, **settings: Any) -> None:
+    """Try a draft on items that the study will leave out.
+
+    The ledger records it, and `govern power` uses what it saw.
+
+    \b
+    Example:
+      govern pilot release-gate --items 30
+    """
+    from govern.study.pilot import pilot as run_pilot
+
+    with options.progress_bar() as progress:
+        report = run_pilot(options.current_workspace(), study, items, progress=progress, **settings)
+    print_report(report, output_format)
+    hint(f"Next: govern power {study}")

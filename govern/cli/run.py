@@ -1,0 +1,78 @@
+"""govern run"""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from govern.cli import options
+from govern.cli.output import REPORT_FORMATS, hint, print_report, say
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@options.study_argument()
+@options.bind_option
+@click.option("--finish", is_flag=True, help="Close the unfinished attempt, with what is left as missing.")
+@click.option(
+    "--pack", type=_FOLDER, metavar="DIR", help="Sign the attempt, and write a job for `govern work`."
+)
+@click.option(
+    "--collect", type=_FOLDER, metavar="DIR", help="Check a job that has been done, and sign its result."
+)
+@options.machine_options
+@options.key_option
+@options.offline_option
+@options.format_option(*REPORT_FORMATS)
+def run(
+    study: str,
+    bind: dict[str, str],
+    finish: bool,
+    pack: Path | None,
+    collect: Path | None,
+    key: str | None,
+    offline: bool,
+    output_format: str,
+    **machine: Any,
+) -> None:
+    """Run a frozen plan, and sign the result.
+
+    The attempt is committed before the first token. After an interruption, the same command resumes it.
+    Exits 0 whatever the verdict: gate a release on `govern report`.
+
+    \b
+    Examples:
+      govern run release-gate
+      govern run release-gate --bind candidate=checkpoint-400
+      govern run release-gate --pack ../job
+    """
+    from govern.study import run as steps
+
+    if pack and (collect or finish):
+        raise click.UsageError("--pack goes with neither --collect nor --finish")
+    if (pack or collect) and any(machine.values()):
+        raise click.UsageError("give --device, --batch-size and --scheduler to `govern work`")
+    if collect and bind:
+        raise click.UsageError("--bind goes with --pack, which signs the attempt")
+    workspace, deliver = options.current_workspace(), partial(print_report, output_format=output_format)
+    if pack:
+        steps.pack(workspace, study, pack, key=key, bind=bind, offline=offline)
+        say(f"Signed the attempt, and packed its job in {pack}")
+        hint(f"Next: govern work {pack}, then govern run {study} --collect {pack}")
+    elif collect:
+        deliver(steps.collect(workspace, study, collect, key=key, finish=finish))
+    else:
+        with options.progress_bar() as progress:
+            steps.run(
+                workspace,
+                study,
+                key=key,
+                bind=bind,
+                offline=offline,
+                finish=finish,
+                progress=progress,
+                deliver=deliver,
+                **machine,
+            )

@@ -1,0 +1,31 @@
+"""govern status"""
+
+from dataclasses import asdict
+
+import click
+
+from govern.cli.options import current_workspace, format_option
+from govern.cli.output import print_json, print_sections, say
+
+
+@click.command()
+@format_option("text", "json")
+def status(output_format: str) -> None:
+    """Show each study's state, and the next command.
+
+    \b
+    Example:
+      govern status
+    """
+    from govern.publish.sections import Section
+    from govern.study.status import status as status_of
+
+    found = status_of(current_workspace())
+    if output_format == "json":
+        return print_json(asdict(found))
+    rows = [[one.study, one.state, one.verdict or "", str(one.attempts), one.next] for one in found.studies]
+    if rows:
+        print_sections([Section("Studies", ("Study", "State", "Verdict", "Attempts", "Next"), rows)])
+    if found.next:
+        say(f"\nFirst: {found.next}" if rows else f"No study yet. Next: {found.next}")
+    return None

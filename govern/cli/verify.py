@@ -1,0 +1,88 @@
+"""govern verify"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from govern.cli.findings import print_findings
+from govern.cli.options import current_workspace, format_option, progress_bar, study_argument
+from govern.cli.output import print_json, say
+from govern.publish.findings import FORMATS, render_findings
+from govern.support.errors import EvidenceError
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@study_argument(required=False)
+@click.option(
+    "--signers", type=_FILE, help="Trust the keys in this allowed_signers file, and not the team's."
+)
+@click.option("--expect", metavar="DIGEST", multiple=True, help="Demand a head that you saw earlier.")
+@click.option("--timestamp-root", type=_FILE, help="Trust this root certificate, and not the team's.")
+@click.option(
+    "--replay",
+    type=click.IntRange(min=1),
+    metavar="[N]",
+    is_flag=False,
+    flag_value=20,
+    help="Run N items of each endpoint again (20), and compare.",
+)
+@click.option("--seed", metavar="TEXT", help="Picks the items to replay. Default: random.")
+@click.option(
+    "--site", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Check a downloaded site."
+)
+@format_option(*FORMATS)
+def verify(
+    study: str | None,
+    signers: Path | None,
+    expect: tuple[str, ...],
+    timestamp_root: Path | None,
+    replay: int | None,
+    seed: str | None,
+    site: Path | None,
+    output_format: str,
+) -> int:
+    """Check the evidence without trusting its authors.
+
+    Checks signatures, the chain, git's history and every figure, offline. Exits 3 if anything does not hold.
+
+    \b
+    Examples:
+      govern verify
+      govern verify --signers my-allowed-signers --replay 20
+      govern verify --site downloaded-site
+    """
+    if site:
+        from govern.publish.published import verify_site
+
+        if study or replay:
+            raise click.UsageError("--site checks the whole copy, and has no sources to replay")
+        found = verify_site(site, signers=signers, expect=expect, timestamp_root=timestamp_root)
+    else:
+        from govern.study.verify import verify as verify_workspace
+
+        with progress_bar() as progress:
+            found = verify_workspace(
+                current_workspace(),
+                study,
+                signers=signers,
+                expect=expect,
+                timestamp_root=timestamp_root,
+                replay=replay,
+                seed=seed,
+                progress=progress,
+            )
+    if output_format == "json":
+        findings = json.loads(render_findings(found.findings, "json"))
+        print_json(findings | {"studies": list(map(asdict, found.studies))})
+    else:
+        for one in found.studies if output_format == "text" else ():
+            verdict = f", verdict {one.verdict}" if one.state == "finished" else ""
+            signed = [f"signed by {name} {key}" for key, name in one.signers.items()]
+            lines = [one.head and f"head {one.head}", *signed, one.assurance, one.replay]
+            say("\n  ".join([f"{one.study}: {one.state}{verdict}", *filter(None, lines)]) + "\n")
+        print_findings(found.findings, output_format)
+    return 0 if found.holds else EvidenceError.exit_code

@@ -1,0 +1,46 @@
+"""govern witness"""
+
+import click
+
+from govern.cli.options import current_workspace, key_option, study_argument
+from govern.cli.output import print_appended
+from govern.spec.registry import WitnessKind
+
+
+@click.command()
+@study_argument()
+@click.option("--seed", is_flag=True, help="Countersign a `seed: witness` plan, and draw its items.")
+@click.option("--nonce", metavar="TEXT", help="The text that the seed comes from. Default: random.")
+@click.option("--timestamp", is_flag=True, help="Ask the authority in policy.timestamp.")
+@click.option("--push", is_flag=True, help="Push the ledger to policy.remote, and record that.")
+@click.option("--remote", metavar="NAME", help="Push to this git remote instead.")
+@key_option
+def witness(
+    study: str,
+    seed: bool,
+    nonce: str | None,
+    timestamp: bool,
+    push: bool,
+    remote: str | None,
+    key: str | None,
+) -> None:
+    """Add an outside witness to a ledger.
+
+    With no option, this countersigns it with your key, which must not be the author's.
+
+    \b
+    Examples:
+      govern witness release-gate --key ~/.ssh/reviewer
+      govern witness release-gate --timestamp
+    """
+    from govern.study.witness import witness as add_witness
+
+    chosen: dict[WitnessKind, object] = {
+        "seed": seed or nonce,
+        "timestamp": timestamp,
+        "push": push or remote,
+    }
+    methods = [method for method, is_chosen in chosen.items() if is_chosen] or ["countersignature"]
+    if len(methods) > 1:
+        raise click.UsageError("add one witness at a time")
+    print_appended(add_witness(current_workspace(), study, methods[0], key=key, nonce=nonce, remote=remote))

@@ -1,0 +1,87 @@
+"""How often a study's items have been run elsewhere. A fresh study is the easy way to try again."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from govern.ledger.layout import RECORD_NAME
+from govern.spec.base import Model
+
+
+class Exposure(Model):
+    """Another study's runs on some of the same prompts."""
+
+    study: str = Field(description="The other study.")
+    items: int | None = Field(
+        description="The prompts in common; null if its records are lost or unreadable."
+    )
+    before: int = Field(description="Its attempts and pilots up to the start of this study's latest attempt.")
+    after: int = Field(description="Those that came later.")
+
+
+@dataclass
+class Footprint:
+    """The prompts that a study ran, and when. Read without verifying, so that no broken study can hide."""
+
+    study: str
+    prompts: frozenset[str] = frozenset()
+    runs: list[tuple[str, frozenset[str]]] = field(default_factory=list)  # Each with its time.
+    is_whole: bool = True
+    _pools: dict[str, Any] = field(default_factory=dict)
+    _is_settled: bool = False  # Whether a witnessed seed or an attempt has fixed the items.
+
+    @classmethod
+    def of(cls, study: str, files: Mapping[str, bytes]) -> "Footprint":
+        footprint = cls(study)
+        for name, data in files.items():
+            if (match := RECORD_NAME.fullmatch(name)) and match[2] != "result":
+                try:
+                    footprint._take(json.loads(data)["predicate"])
+                except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                    footprint.is_whole = False
+        return footprint
+
+    def _take(self, record: dict[str, Any]) -> None:
+        body = record["body"]
+        match body["kind"]:
+            case "pilot":
+                self.runs.append((str(record["time"]), _prompts(body["frozen"]["tasks"])))
+            case "freeze" | "amendment" if not self._is_settled:
+                self._pools = body["frozen"]["tasks"]
+                self.prompts = _prompts(self._pools)
+            case "witness" if body["draw"]:
+                self.prompts, self._is_settled = _prompts(self._pools, body["draw"]), True
+            case "attempt":
+                self.runs.append((str(record["time"]), self.prompts))
+                self._pools, self._is_settled = {}, True
+            case "withdrawal" if body["acknowledges"]:
+                self.is_whole = False
+
+
+def exposure_of(own: Footprint, started: str | None, others: Iterable[Footprint]) -> list[Exposure]:
+    """`started` is when the study's latest attempt began, if it has one."""
+    exposures = []
+    for other in others:
+        if other.study == own.study:
+            continue
+        shared = {prompts: own.prompts & prompts for _, prompts in other.runs}
+        times = [time for time, prompts in other.runs if shared[prompts]]
+        before = sum(started is None or time <= started for time in times)
+        if times or not other.is_whole:
+            items = len(frozenset().union(*shared.values())) if times else None
+            exposures.append(
+                Exposure(study=other.study, items=items, before=before, after=len(times) - before)
+            )
+    return exposures
+
+
+def _prompts(tasks: dict[str, Any], draw: Mapping[str, list[str]] | None = None) -> frozenset[str]:
+    prompts: set[str] = set()
+    for name, task in tasks.items():
+        by_id = dict(zip(task["items"]["ids"], task["items"]["prompts"], strict=True))
+        if name == task["endpoint"]:
+            prompts.update(by_id[id_] for id_ in (draw[name] if draw else by_id))
+    return frozenset(prompts)

@@ -1,0 +1,39 @@
+"""A study's frozen items, for another harness to answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from govern.runners.base import Generate
+from govern.scorers.base import Context
+from govern.spec.workspace import Workspace
+from govern.study.audit import Audit, verified
+from govern.study.materials import asked_items, fetch_materials, open_scorer
+from govern.support.errors import GovernError
+
+
+def items(workspace: Workspace, study: str, endpoint: str | None = None) -> Iterator[dict[str, Any]]:
+    """Each item once per template, with the prompt exactly as an arm is asked it, and without its answer."""
+    frozen = verified(Audit.of(workspace).study(study)).course.check_drawn()
+    if endpoint is not None and endpoint not in frozen.endpoints:
+        raise GovernError(
+            f"{study} has no endpoint '{endpoint}'", fix=f"Name one of: {', '.join(frozen.endpoints)}."
+        )
+    materials = fetch_materials(workspace.root, frozen)
+    for name in [endpoint] if endpoint else frozen.endpoints:
+        context = Context(frozen.seed, materials[name].examples)
+        scorer = open_scorer(frozen.endpoints[name], frozen.tasks[name].scorer, context)
+        for key, item in asked_items(frozen, name, materials[name]):
+            if key.repeat == 1:
+                ask = scorer.ask(item)
+                messages = (
+                    list(ask.messages)
+                    if isinstance(ask, Generate)
+                    else [{"role": "user", "content": item.text}]
+                )
+                is_plain = [message["role"] for message in messages] == ["user"]
+                row = {
+                    "endpoint": name,
+                    "id": key.id,
+                    "prompt": messages[0]["content"] if is_plain else messages,
+                }
+                yield row | {"template": key.template} if key.template else row

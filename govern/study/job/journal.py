@@ -1,0 +1,65 @@
+"""An append-only file of JSON lines that a kill or a full disk can only cut short."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from govern.support.errors import InputError
+from govern.support.files import write_atomically
+
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Journal:
+    """Its first line names the job, so that no other job's answers can be taken for this one's."""
+
+    path: Path
+    job: str
+
+    def read(self) -> Iterator[Entry]:
+        if not self.path.exists():
+            return
+        with self.path.open("rb") as file:
+            if file.readline() != _line({"job": self.job}):
+                raise InputError(str(self.path), 1, "this file belongs to another job", fix="Remove it.")
+            for number, line in enumerate(file, 2):
+                if not line.endswith(b"\n"):
+                    return  # Torn by a crash. That work is done again.
+                try:
+                    entry = json.loads(line)
+                except ValueError:
+                    entry = None
+                if not isinstance(entry, dict):
+                    raise InputError(str(self.path), number, "this line is damaged", fix="Delete that line.")
+                yield entry
+
+    def replace(self, entries: Iterable[Entry]) -> None:
+        write_atomically(self.path, b"".join([_line({"job": self.job}), *map(_line, entries)]))
+
+    @contextmanager
+    def appending(self) -> Iterator[Callable[[Entry], None]]:
+        if not self.path.exists():
+            self.replace([])
+        with self.path.open("r+b") as file:
+            file.seek(sum(len(line) for line in file if line.endswith(b"\n")))
+            file.truncate()
+
+            def add(entry: Entry) -> None:
+                file.write(_line(entry))
+                file.flush()
+
+            yield add
+            os.fsync(file.fileno())
+
+    def add(self, entry: Entry) -> None:
+        with self.appending() as add:
+            add(entry)
+
+
+def _line(entry: Entry) -> bytes:
+    return json.dumps(entry).encode() + b"\n"

@@ -1,0 +1,214 @@
+"""From responses to rows. Judges' verdicts are checkpointed; rule scorers are simply run again."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from govern.analysis.qualification import qualify
+from govern.analysis.table import is_possible
+from govern.ledger.frozen import SUBSTITUTION
+from govern.ledger.rows import CalibrationRow, ItemRow, Rows
+from govern.runners.base import Key, Response
+from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.reasoning import strip_reasoning
+from govern.sources.item import Item
+from govern.study.job.job import Job
+from govern.study.job.substitution import Ranks
+from govern.support.digests import digest_text
+from govern.support.errors import GovernError
+from govern.support.progress import Progress
+
+_CHUNK = 64  # Enough for a judge to batch well, and little to lose to a crash.
+_MISSING = Response(None, "unknown")
+
+
+class _Pending(NamedTuple):
+    """A response that can be scored."""
+
+    name: str  # Changes with the texts, so that no verdict outlives the response that it was given on.
+    case: Case
+
+
+def response_digest(response: Response) -> str | None:
+    if response.text is None:
+        return digest_text(json.dumps(response.likelihoods)) if response.likelihoods else None
+    return digest_text(response.text)
+
+
+def judge(job: Job, task: str, scorer: Scorer, progress: Progress) -> None:
+    """Qualify the scorer. Then, if it is a model and has qualified, have it judge what it has not yet."""
+    known = _predictions(job, task)
+    examples = [example for example in job.materials[task].calibration if example.id not in known]
+    with job.journal("calibration").appending() as add:
+        for chunk in _chunks(examples, f"calibrating {task}", progress):
+            for example, prediction in zip(examples[chunk], scorer.predict(examples[chunk]), strict=True):
+                add({"endpoint": task, "id": example.id, "prediction": prediction})
+    if not scorer.judged or not is_qualified(job, task):
+        return
+    pending = _unjudged(job, task)
+    with job.journal("verdicts").appending() as add:
+        for chunk in _chunks(pending, f"judging {task}", progress):
+            scores = scorer.score([one.case for one in pending[chunk]])
+            for one, scored in zip(pending[chunk], scores, strict=True):
+                add(
+                    {
+                        "case": one.name,
+                        "scores": dict(scored.scores),
+                        "totals": dict(scored.totals),
+                        "note": scored.note,
+                    }
+                )
+
+
+def is_judged(job: Job) -> bool:
+    """Whether every calibration example and every response has been put to its judge."""
+    for task in job.frozen.tasks:
+        if len(_predictions(job, task)) < len(job.materials[task].calibration):
+            return False
+        if job.scorer(task).judged and is_qualified(job, task) and _unjudged(job, task):
+            return False
+    return True
+
+
+def is_qualified(job: Job, task: str) -> bool:
+    name = job.frozen.tasks[task].endpoint
+    if job.frozen.tasks[name].calibration is None:
+        return True
+    predictions = [row["prediction"] for row in _calibration_rows(job, name)]
+    return qualify(job.frozen, name, predictions, barred=name in job.manifest.barred).qualified
+
+
+def rows_of(job: Job) -> Rows:
+    """What has not been answered is missing, and what has not been judged is unclear."""
+    calibration = [row for task in job.frozen.tasks for row in _calibration_rows(job, task)]
+    scored = [task for task in job.frozen.tasks if is_qualified(job, task)]
+    ranks = Ranks(job)
+    return Rows(calibration, [row for task in scored for row in _item_rows(job, task, ranks)])
+
+
+def _chunks(work: Sequence[object], stage: str, progress: Progress) -> Iterator[slice]:
+    for start in range(0, len(work), _CHUNK):
+        progress(stage, start, len(work))
+        yield slice(start, start + _CHUNK)
+        progress(stage, min(start + _CHUNK, len(work)), len(work))
+
+
+def _predictions(job: Job, task: str) -> dict[str, bool | None]:
+    entries = job.journal("calibration").read()
+    return {entry["id"]: entry["prediction"] for entry in entries if entry["endpoint"] == task}
+
+
+def _calibration_rows(job: Job, task: str) -> list[CalibrationRow]:
+    known = _predictions(job, task)
+    return [
+        {
+            "calibration": task,
+            "id": example.id,
+            "label": example.fields["label"],
+            "prediction": known.get(example.id),
+        }
+        for example in job.materials[task].calibration
+    ]
+
+
+def _verdicts(job: Job) -> dict[str, Scored]:
+    return {
+        entry["case"]: Scored(entry["scores"], entry["totals"]) for entry in job.journal("verdicts").read()
+    }
+
+
+def _unjudged(job: Job, task: str) -> list[_Pending]:
+    verdicts = _verdicts(job)
+    cases = (
+        (arm, key, _case(job, arm, key, item))
+        for arm in job.frozen.plan.arms
+        for key, item in job.asked(task)
+    )
+    named = (_Pending(_name(arm, key, case), case) for arm, key, case in cases if case)
+    return [one for one in named if one.name not in verdicts]
+
+
+def _name(arm: str, key: Key, case: Case) -> str:
+    return json.dumps([arm, *key, digest_text(f"{case.text}\0{case.baseline}")[:16]])
+
+
+def _text(job: Job, response: Response) -> str:
+    text = response.text or ""
+    return strip_reasoning(text) if job.frozen.plan.reasoning == "strip" else text
+
+
+def _case(job: Job, arm: str, key: Key, item: Item) -> Case | None:
+    """None where there is nothing to score: no response, or no baseline's to compare it with."""
+    response, baseline = job.responses(arm).get(key, _MISSING), job.frozen.plan.baseline
+    if response.text is None and not response.likelihoods:
+        return None
+    if not job.frozen.tasks[key.endpoint].compares:
+        return Case(item, _text(job, response), response.likelihoods)
+    other = job.responses(str(baseline)).get(key, _MISSING)
+    if arm == baseline or other.text is None:
+        return None
+    return Case(item, _text(job, response), baseline=_text(job, other))
+
+
+def _item_rows(job: Job, task: str, ranks: Ranks) -> Iterator[ItemRow]:
+    scorer = job.scorer(task)
+    verdicts = _verdicts(job) if scorer.judged else {}
+    for arm in job.frozen.plan.arms:
+        asked = job.asked(task)
+        while chunk := list(islice(asked, 1024)):
+            cases = [_case(job, arm, key, item) for key, item in chunk]
+            by_rule = iter(() if scorer.judged else scorer.score([case for case in cases if case]))
+            for (key, item), case in zip(chunk, cases, strict=True):
+                scored = case and (
+                    verdicts.get(_name(arm, key, case)) if scorer.judged else next(by_rule, None)
+                )
+                yield _row(job, arm, key, item, scored or Scored({}), ranks, scorer)
+
+
+def _row(job: Job, arm: str, key: Key, item: Item, scored: Scored, ranks: Ranks, scorer: Scorer) -> ItemRow:
+    response = job.responses(arm).get(key, _MISSING)
+    row: ItemRow = {
+        "arm": arm,
+        "endpoint": key.endpoint,
+        "id": key.id,
+        "repeat": key.repeat,
+        "response": response_digest(response),
+        "finish": response.finish,
+        "scores": {},
+    }
+    if key.template:
+        row["template"] = key.template
+    if response.text is not None:
+        row["length"] = len(_text(job, response).strip())
+    if row["response"] is not None:
+        _fill_scores(
+            job, row, item, {**scored.scores, SUBSTITUTION.name: ranks.of(arm, key)}, scored.totals, scorer
+        )
+    return row
+
+
+def _fill_scores(
+    job: Job,
+    row: ItemRow,
+    item: Item,
+    scores: Mapping[str, float | None],
+    totals: Mapping[str, float],
+    scorer: Scorer,
+) -> None:
+    for metric in job.frozen.metrics(row["endpoint"], row["arm"]):
+        if metric.group not in (None, item.group):
+            continue
+        score, total = scores.get(metric.name), totals.get(metric.name)
+        if score is not None and not is_possible(
+            metric, score, total, scorer.size(item) if metric.kind == "ratio" else 1
+        ):
+            raise GovernError(
+                f"the scorer gave {score} as {metric.name} of item {item.id!r}, which cannot be"
+            )
+        # Whatever a plugin says, a blank response never earns a pass.
+        if row.get("length") == 0 and metric.has_verdicts and score == (metric.better == "higher"):
+            score = None
+        row["scores"][metric.name] = None if score is None else float(score)
+        if score is not None and total is not None and metric.is_pooled:
+            row.setdefault("totals", {})[metric.name] = float(total)

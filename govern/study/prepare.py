@@ -1,0 +1,134 @@
+"""Gathering what a job needs. Everything is fetched, hashed and read before an attempt is spent."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from govern.analysis.analyse import standing_before
+from govern.ledger.course import Course, Run
+from govern.ledger.frozen import Frozen
+from govern.ledger.promises import bound_arm, model_artifact
+from govern.ledger.records import Artifact, Attempt
+from govern.runners.base import Generate, Key, Response
+from govern.runners.recorded import read_recorded, recorded_files
+from govern.sources.fetch import fetch
+from govern.sources.text import digest_data_file
+from govern.spec.lock import SourceFacts
+from govern.spec.plan import Plan
+from govern.spec.registry import Source
+from govern.spec.workspace import Workspace
+from govern.study.appending import scratch_folder
+from govern.study.job.job import Job, Manifest
+from govern.study.materials import fetch_materials
+from govern.study.resolve import Draft
+from govern.support.errors import GovernError, InputError
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The models that a plan's pending arms turned out to be."""
+
+    arms: Mapping[str, str] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
+    facts: dict[str, SourceFacts] = field(default_factory=dict)
+
+
+def bind(
+    draft: Draft, plan: Plan, arms: Mapping[str, str], *, offline: bool, skip: Collection[str] = ()
+) -> Binding:
+    """Validate the named sources as a freeze would."""
+    pending = {name for name, arm in plan.arms.items() if arm.pending}
+    for name in sorted(arms.keys() - pending):
+        raise GovernError(f"'{name}' is not a pending arm of {draft.study}", fix="Leave it out of --bind.")
+    for name in sorted(pending - arms.keys()):
+        raise GovernError(
+            f"arm '{name}' is pending", fix=f"Pin its model as a source, and add --bind {name}=SOURCE."
+        )
+    if not arms:
+        return Binding()
+    bound = plan.arms | {name: bound_arm(plan.arms[name], source) for name, source in arms.items()}
+    draft.check(plan.model_copy(update={"arms": bound}), offline=offline, skip=skip)
+    registry, lock = draft.contents.registry, draft.contents.lock
+    names = sorted(set(arms.values()))
+    return Binding(
+        arms, {name: registry.sources[name] for name in names}, {name: lock.sources[name] for name in names}
+    )
+
+
+def binding_of(attempt: Attempt, frozen: Frozen) -> Binding:
+    arms = {
+        name: str(attempt.artifacts[name].arm.model) for name, arm in frozen.plan.arms.items() if arm.pending
+    }
+    return Binding(arms, attempt.sources, attempt.facts)
+
+
+def manifest_of(course: Course, run: Run) -> Manifest:
+    frozen, attempt = course.check_drawn(), run.attempt
+    barred = sorted(standing_before(attempt.body, frozen, course.runs).barred_judges)
+    return Manifest(
+        study=course.study,
+        attempt=attempt.digest,
+        frozen=frozen,
+        artifacts=attempt.body.artifacts,
+        barred=barred,
+    )
+
+
+def job_folder(workspace: Workspace, study: str, run: Run) -> Path:
+    return scratch_folder(workspace, study) / f"attempt-{run.attempt.body.number}-{run.attempt.digest[:12]}"
+
+
+def artifacts_of(root: Path, frozen: Frozen, binding: Binding) -> dict[str, Artifact]:
+    artifacts = {}
+    for name, planned in frozen.plan.arms.items():
+        arm = bound_arm(planned, binding.arms[name]) if planned.pending else planned
+        if arm.recorded:
+            artifacts[name] = Artifact.of(arm, recorded_digests(root / arm.recorded, arm.recorded), {})
+        else:
+            artifacts[name] = model_artifact(arm, binding.facts | frozen.facts)
+    return artifacts
+
+
+def recorded_digests(path: Path, name: str) -> dict[str, str]:
+    if not path.exists():
+        raise InputError(name, None, "there is no such file or folder", fix="Save the responses there.")
+    names = {
+        file: file.name if file == path else file.relative_to(path).as_posix()
+        for file in recorded_files(path)
+    }
+    return {name: digest_data_file(file, name) for file, name in names.items()}
+
+
+def gather(root: Path, manifest: Manifest, binding: Binding, folder: Path, *, models: bool = True) -> Job:
+    """The job, with nothing written yet."""
+    frozen = manifest.frozen
+    sources, facts = binding.sources | frozen.sources, binding.facts | frozen.facts
+    folders = {
+        name: fetch(root, name, sources[name], facts[name]).folder
+        for name in manifest.model_files()
+        if models
+    }
+    job = Job(folder, manifest, fetch_materials(root, frozen), folders)
+    job.check_code()
+    return job
+
+
+def read_imports(root: Path, job: Job) -> dict[str, dict[Key, Response]]:
+    """Each recorded arm's responses, from the very files that the job's artifacts name."""
+    recorded = {name: artifact for name, artifact in job.manifest.artifacts.items() if artifact.arm.recorded}
+    expected = {}
+    for task in job.frozen.tasks if recorded else ():
+        scorer = job.scorer(task)
+        for key, item in job.asked(task):
+            if not isinstance(ask := scorer.ask(item), Generate):
+                raise GovernError(
+                    f"{task} needs likelihoods, which govern only takes from a model that it runs"
+                )
+            expected[key] = ask.messages
+    imports = {}
+    for name, artifact in recorded.items():
+        file = str(artifact.arm.recorded)
+        imports[name] = read_recorded(root / file, name=file, expected=expected)
+        if recorded_digests(root / file, file) != artifact.files:
+            raise InputError(file, None, "has changed since the attempt signed it", fix="Restore it.")
+    return imports

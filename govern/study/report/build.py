@@ -1,0 +1,183 @@
+"""The one pure function from a ledger to its report."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from govern.analysis.analyse import analyse, standing_before
+from govern.ledger.course import Course
+from govern.ledger.figures import Verdict
+from govern.ledger.frozen import Frozen
+from govern.ledger.records import Amendment, Artifact, Outcome, Withdrawal
+from govern.runners.hosts import is_loopback
+from govern.spec.registry import Source
+from govern.study.evidence import Evidence, disclosures
+from govern.study.exposure import Footprint, exposure_of
+from govern.study.report import caveats
+from govern.study.report.figures import Worded
+from govern.study.report.model import AmendmentReport, ArmReport, AttemptReport, Report, RuleReport, State
+from govern.study.report.wording import arm_words, change_words, counted, listed
+
+
+def state_of(evidence: Evidence) -> State:
+    course = evidence.course
+    if evidence.is_broken:
+        return "broken"
+    if course.withdrawal:
+        return "withdrawn"
+    if course.runs:
+        return "unfinished" if course.open_run else "finished"
+    return "frozen" if course.binding else "piloted" if course.pilots else "draft"
+
+
+def verdict_of(evidence: Evidence) -> Verdict:
+    """The latest attempt decides. Withdrawing takes away a pass, and never a fail."""
+    result = evidence.course.runs[-1].result if evidence.course.runs else None
+    verdict = result.body.outcome.figures.verdict if result else "inconclusive"
+    return verdict if state_of(evidence) == "finished" or verdict == "fail" else "inconclusive"
+
+
+def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
+    """`footprints` are those of the workspace's studies."""
+    course, state = evidence.course, state_of(evidence)
+    base: dict[str, Any] = {
+        "study": evidence.study,
+        "state": state,
+        "verdict": verdict_of(evidence),
+        "head": evidence.head,
+    }
+    base["signers"] = {record.header.key: record.signer for record in course.records}
+    if course.binding is None or state == "broken":
+        title = course.binding.body.frozen.plan.title if course.binding else evidence.study
+        return Report(title=title, summary=_summary(evidence, []), attempts=list(_attempts(course)), **base)
+    frozen, run = course.frozen or course.binding.body.frozen, course.runs[-1] if course.runs else None
+    outcome = run.result.body.outcome if run and run.result else None
+    attempt = run.attempt.body if run else None
+    shown = _shown(frozen, attempt.artifacts if attempt else {}, outcome, attempt.sources if attempt else {})
+    started = run.attempt.header.time if run else None
+    exposure = exposure_of(Footprint.of(evidence.study, evidence.files), started, footprints)
+    witnesses = list(caveats.witnesses_of(course))
+    disclosed = [f"{finding.message[0].upper()}{finding.message[1:]}." for finding in disclosures(evidence)]
+    shown["warnings"] = [*caveats.exposure_warnings(exposure), *shown["warnings"], *disclosed]
+    return Report(
+        summary=_summary(evidence, shown["rules"]),
+        attempt=len(course.runs) or None,
+        attempts=list(_attempts(course)),
+        amendments=list(_amendments(course)),
+        exploratory=_exploratory(evidence),
+        witnesses=witnesses,
+        assurance=caveats.assurance_of(witnesses),
+        exposure=exposure,
+        **base,
+        **shown,
+    )
+
+
+def report_of_pilot(evidence: Evidence) -> Report:
+    """What the latest pilot saw. It decides nothing."""
+    pilot = evidence.course.pilots[-1].body
+    return Report(
+        study=evidence.study,
+        state="piloted",
+        verdict="inconclusive",
+        summary=f"Pilot {len(evidence.course.pilots)} decides nothing, and the study will leave its prompts out.",
+        head=evidence.head,
+        **_shown(pilot.frozen, pilot.artifacts, pilot.outcome, {}),
+    )
+
+
+def _shown(
+    frozen: Frozen, artifacts: Mapping[str, Artifact], outcome: Outcome | None, bound: Mapping[str, Source]
+) -> dict[str, Any]:
+    """The fields that a plan and its outcome decide."""
+    plan, worded = frozen.plan, Worded(frozen, outcome.figures if outcome else None)
+    arms = [
+        ArmReport(
+            name=name,
+            description=arm_words(artifacts[name].arm if artifacts else arm, {**bound, **frozen.sources}),
+            imported=arm.recorded is not None,
+            hosted=arm.url is not None and not is_loopback(arm.url),
+            fingerprint=artifacts[name].fingerprint if artifacts else None,
+            files=artifacts[name].files if artifacts else {},
+            environment=outcome.environment.arms.get(name, {}) if outcome else {},
+        )
+        for name, arm in plan.arms.items()
+    ]
+    shown = {
+        **{key: getattr(plan, key) for key in ("title", "question", "expect", "confidence")},
+        "attempts_allowed": plan.attempts,
+        "arms": arms,
+        "metrics": worded.metrics(),
+        "rules": worded.rules(),
+        "limits": list(caveats.limits_of(frozen)),
+        "warnings": list(caveats.design_warnings(frozen, arms, list(bound.items()))),
+    }
+    if outcome:
+        shown |= {key: getattr(outcome.figures, key) for key in ("judges", "noise", "order_holds")}
+        shown["machine"] = outcome.environment.machine
+        shown["warnings"] += caveats.outcome_warnings(frozen, outcome)
+    return shown
+
+
+def _summary(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
+    course, state = evidence.course, state_of(evidence)
+    withdrawal = evidence.acknowledgement or course.withdrawal
+    reason = withdrawal.body.reason if withdrawal and isinstance(withdrawal.body, Withdrawal) else None
+    attempt = f"attempt {len(course.runs)} of {course.frozen.plan.attempts if course.frozen else 1}"
+    if state == "broken":
+        return "Its evidence does not verify, so it can never pass." + (
+            f" Withdrawn: {reason}" if reason else ""
+        )
+    if state == "withdrawn":
+        return f"Withdrawn after {counted(len(course.runs), 'attempt')}, so it can never pass. The reason: {reason}"
+    if state != "finished":
+        return {
+            "unfinished": f"Unfinished: {attempt} has begun and has no result.",
+            "frozen": "Frozen, and never run.",
+        }.get(state, "A draft: nothing has been promised yet.")
+    blocking = [rule for rule in rules if rule.rule.blocking]
+    if verdict_of(evidence) == "pass":
+        return f"Passed on {attempt}: {'its blocking rule holds' if len(blocking) == 1 else f'all {len(blocking)} blocking rules hold'}."
+    if failed := [rule.id for rule in blocking if rule.verdict == "fail"]:
+        return f"Failed on {attempt}, by {listed(failed)}."
+    if undecided := [rule.id for rule in blocking if rule.verdict != "pass"]:
+        return f"Inconclusive on {attempt}: {listed(undecided)} neither passed nor failed."
+    return f"Inconclusive on {attempt}: the plan has no blocking rule."
+
+
+def _attempts(course: Course) -> Iterator[AttemptReport]:
+    for run in course.runs:
+        yield AttemptReport(
+            number=run.attempt.body.number,
+            started=run.attempt.header.time,
+            finished=run.result.header.time if run.result else None,
+            verdict=run.result.body.outcome.figures.verdict if run.result else None,
+        )
+
+
+def _amendments(course: Course) -> Iterator[AmendmentReport]:
+    for record in course.declarations:
+        if isinstance(body := record.body, Amendment):
+            yield AmendmentReport(
+                record=record.name,
+                time=record.header.time,
+                reason=body.reason,
+                post_hoc=body.post_hoc,
+                seen=body.seen,
+                changes=body.changes,
+                differences=list(map(change_words, body.changes)),
+            )
+
+
+def _exploratory(evidence: Evidence) -> list[RuleReport]:
+    """A post hoc plan's rules, judged on what was really run."""
+    course = evidence.course
+    run, latest = course.runs[-1] if course.runs else None, course.declarations[-1]
+    if run is None or run.result is None or latest is course.binding:
+        return []
+    frozen = course.check_drawn()
+    plan = frozen.plan.model_copy(update={"rules": latest.body.frozen.plan.rules})
+    if plan.rules == frozen.plan.rules:
+        return []
+    amended = frozen.model_copy(update={"plan": plan})
+    standing = standing_before(run.attempt.body, frozen, course.runs)
+    return Worded(amended, analyse(amended, evidence.rows(run.result), standing)).rules()

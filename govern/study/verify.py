@@ -1,0 +1,118 @@
+"""What an auditor runs: every study, checked without trusting its authors."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from govern.ledger.figures import Verdict
+from govern.ledger.signers import Signers
+from govern.spec.workspace import PLANS, Workspace
+from govern.study.audit import Audit
+from govern.study.evidence import Evidence, Trust
+from govern.study.exposure import Footprint, exposure_of
+from govern.study.report import caveats
+from govern.study.report.build import state_of, verdict_of
+from govern.study.report.model import State
+from govern.support.encoding import decode
+from govern.support.errors import GovernError
+from govern.support.findings import Finding, errors_in
+from govern.support.progress import Progress, no_progress
+
+
+@dataclass(frozen=True)
+class VerifiedStudy:
+    study: str
+    state: State
+    verdict: Verdict
+    head: str | None  # Keep it: `expect` later shows that the ledger has only grown.
+    signers: dict[str, str]  # Names by fingerprint.
+    assurance: str
+    replay: str | None = None
+
+
+@dataclass(frozen=True)
+class Verification:
+    findings: list[Finding]
+    studies: list[VerifiedStudy]
+
+    @property
+    def holds(self) -> bool:
+        return not errors_in(self.findings)
+
+
+def verify(
+    workspace: Workspace,
+    study: str | None = None,
+    *,
+    signers: Path | None = None,
+    expect: Collection[str] = (),
+    timestamp_root: Path | None = None,
+    replay: int | None = None,
+    seed: str | None = None,
+    progress: Progress = no_progress,
+) -> Verification:
+    """Check one study or all, offline. `replay` also runs that many items of each endpoint again."""
+    audit = Audit(workspace, trust_in(workspace.root, signers, timestamp_root))
+    evidences = [audit.study(name) for name in ([study] if study else audit.studies)]
+    replays = {}
+    if replay is not None:
+        from govern.study.replay import replay_study
+
+        for evidence in evidences:
+            if not evidence.is_broken and (said := replay_study(workspace, evidence, replay, seed, progress)):
+                replays[evidence.study] = said
+    return verification_of(evidences, list(audit.gaps()), expect, replays)
+
+
+def trust_in(root: Path, signers: Path | None, timestamp_root: Path | None) -> Trust:
+    """The signers enrolled under `root`, unless the auditor brings their own."""
+    pem = decode(timestamp_root.read_bytes(), str(timestamp_root)) if timestamp_root else None
+    return Trust(Signers.of(root, signers), pem)
+
+
+def verification_of(
+    evidences: Sequence[Evidence], findings: list[Finding], expect: Collection[str], replays: dict[str, str]
+) -> Verification:
+    own = [finding for evidence in evidences for finding in evidence.findings]
+    studies = [
+        VerifiedStudy(
+            evidence.study,
+            state_of(evidence),
+            verdict_of(evidence),
+            evidence.head,
+            {record.header.key: record.signer for record in evidence.course.records},
+            caveats.assurance_of(list(caveats.witnesses_of(evidence.course)))
+            if evidence.course.binding
+            else "",
+            replays.get(evidence.study),
+        )
+        for evidence in evidences
+    ]
+    return Verification([*own, *_exposures(evidences), *findings, *_unmet(expect, evidences)], studies)
+
+
+def _exposures(evidences: Sequence[Evidence]) -> Iterator[Finding]:
+    if len(evidences) < 2:
+        return
+    footprints = [Footprint.of(evidence.study, evidence.files) for evidence in evidences]
+    for evidence, own in zip(evidences, footprints, strict=True):
+        if evidence.course.runs:
+            exposure = exposure_of(own, evidence.course.runs[-1].attempt.header.time, footprints)
+            earlier = [one.model_copy(update={"after": 0}) for one in exposure if one.before]
+            for message in caveats.exposure_warnings(earlier):
+                yield Finding("exposure", "warning", f"{PLANS}/{evidence.study}", 1, message)
+
+
+def _unmet(expect: Collection[str], evidences: Sequence[Evidence]) -> Iterator[Finding]:
+    digests = [record.digest for evidence in evidences for record in evidence.course.records]
+    digests += [evidence.head for evidence in evidences if evidence.head]
+    for given in expect:
+        wanted = given.strip().lower().removeprefix("sha256:")
+        if not re.fullmatch(r"[0-9a-f]{16,64}", wanted):
+            raise GovernError(f"{given!r} is not a digest", fix="Give a head as `govern verify` printed it.")
+        if not any(digest.startswith(wanted) for digest in digests):
+            why = "A ledger only grows, so a head that you saw earlier must still be one of its records."
+            yield Finding(
+                "missing-head", "error", PLANS, 1, f"no verified record has the digest {wanted}", why
+            )

@@ -1,0 +1,79 @@
+"""Adding the word of something outside the author's key."""
+
+import secrets
+from pathlib import Path
+
+from govern.ledger.drawing import drawn_ids
+from govern.ledger.records import Witness
+from govern.ledger.timestamp import request_token
+from govern.spec.registry import WitnessKind
+from govern.spec.workspace import Workspace
+from govern.study.appending import Appended, Writer, writing
+from govern.study.resolve import Draft
+from govern.support.errors import GovernError
+
+
+def witness(
+    workspace: Workspace,
+    study: str,
+    method: WitnessKind = "countersignature",
+    *,
+    key: str | Path | None = None,
+    nonce: str | None = None,
+    remote: str | None = None,
+) -> Appended:
+    """Vouch for the ledger as it stands. A seed's nonce is random unless given."""
+    with writing(workspace, study, key) as writer:
+        pools, last = writer.course.check_frozen().body.frozen, writer.course.records[-1]
+        is_repeat = (
+            isinstance(last.body, Witness)
+            and last.body.method == method
+            and last.header.key == writer.key.fingerprint
+        )
+        if (
+            isinstance(last.body, Witness)
+            and is_repeat
+            and nonce in (None, last.body.nonce)
+            and remote in (None, last.body.remote)
+        ):
+            return writer.appended(last)
+        if method == "push":
+            return push(writer, remote)
+        if method == "timestamp":
+            return timestamp(writer)
+        if method == "seed":
+            nonce = nonce or secrets.token_hex(32)
+            drawn = writer.course.drawn(pools, nonce)
+            return writer.append(Witness(method=method, nonce=nonce, draw=drawn_ids(drawn or pools)))
+        return writer.append(Witness(method=method))
+
+
+def push(writer: Writer, remote: str | None = None) -> Appended:
+    return writer.append(Witness(method="push", remote=push_branch(writer, remote)))
+
+
+def push_branch(writer: Writer, remote: str | None = None) -> str:
+    """Push to the named remote, or the policy's, and return its name."""
+    policy = Draft.read(writer.workspace, writer.study).contents.registry.policy
+    remote = remote or writer.course.check_frozen().body.frozen.policy.remote or policy.remote
+    if remote is None or remote not in writer.repository.text("remote").split():
+        raise GovernError(
+            f"this clone has no git remote '{remote}'" if remote else "no remote is named",
+            fix="Add it with `git remote add`, and name it in `policy.remote` or with --remote.",
+        )
+    writer.repository.push(remote)
+    return remote
+
+
+def timestamp(writer: Writer) -> Appended:
+    draft = Draft.read(writer.workspace, writer.study)
+    frozen = writer.course.check_frozen().body.frozen
+    authority = draft.contents.registry.policy.timestamp or frozen.policy.timestamp
+    if authority is None:
+        raise GovernError(
+            "no timestamp authority is configured",
+            fix="Add `timestamp: {url: URL, root: FILE.pem}` to the policy.",
+        )
+    root = frozen.timestamp_root or draft.timestamp_root()
+    token = request_token(authority.url, writer.course.records[-1].data)
+    return writer.append(Witness(method="timestamp", token=token, root=root))
