@@ -16,7 +16,7 @@ from govern.sources.roles import as_list, columns_of, read_id
 from govern.sources.selectors import cell_text, matches
 from govern.sources.tables.row import fold
 from govern.spec.lock import PoolFacts, SourceFacts
-from govern.spec.registry import Calibration, Fields, Registry
+from govern.spec.registry import Calibration, Exclusion, Fields, Registry
 from govern.support.errors import GovernError, InputError
 
 _TEXT_ROLES = ("prompt", "text", "response", "chosen", "rejected")
@@ -54,7 +54,9 @@ class Pools:
         self._selections: dict[str, Selection] = {}
 
     def pool(self, endpoint: str, stratify: str | None = None) -> Pool:
-        entries = self.selection(endpoint).entries
+        selection = self.selection(endpoint)
+        _check_counts(endpoint, self.registry.endpoints[endpoint].exclude, selection.excluded)
+        entries = selection.entries
         kept = _with_unique_ids(distinct(entries), f"endpoint '{endpoint}'")
         if stratify is None:
             return Pool([entry.item for entry in kept])
@@ -202,6 +204,16 @@ def _with_unique_ids(entries: list[Entry], owner: str) -> list[Entry]:
             place = f"{first.record.file}:{first.record.line}"
             raise refusal(entry.record, f"{owner} gives it the same id as {place}, {entry.item.id!r}")
     return entries
+
+
+def _check_counts(endpoint: str, exclusions: list[Exclusion], removed: list[int]) -> None:
+    # The validator reads these counts from the lock, which an offline freeze takes on trust.
+    for exclusion, rows in zip(exclusions, removed, strict=True):
+        if rows != exclusion.rows:
+            raise EndpointError(
+                f"an exclusion of '{endpoint}' says {exclusion.rows:,} rows, and removes {rows:,}",
+                fix="Run `govern pin`, then correct the entry.",
+            )
 
 
 def _check_id(endpoint: str, fields: Fields) -> None:

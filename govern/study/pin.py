@@ -12,7 +12,6 @@ from govern.sources.entries import (
     comparison_entry,
     datasets_behind,
     datasets_read,
-    pool_entry,
     training_sources,
 )
 from govern.sources.fetch import is_absent
@@ -102,11 +101,12 @@ class _Survey:
             if facts := self._pool_facts(name):
                 fresh[name] = facts
             self.progress("Selecting items", done, len(self.registry.endpoints))
+        # Where a pool could not be made again, its digest shows whether the old facts still hold.
         kept = {
             name: facts
             for name, facts in self.old.pools.items()
             if name in self.registry.endpoints
-            and facts.entry == pool_entry(name, self.registry, self.pools.facts)
+            and datasets_read(name, self.registry) <= self.readable | self.unseen
         }
         lock = Lock(sources=dict(self.pools.facts), pools=dict(sorted((kept | fresh).items())))
         return lock.model_copy(update=self._comparison())

@@ -36,6 +36,11 @@ def test_where_then_each_exclusion_in_order(bench):
     assert (ids(pools.pool("e").items), facts.selected, facts.excluded) == (["2"], 3, [1, 1])
 
 
+def test_an_exclusion_that_miscounts_gives_no_pool(bench):
+    with pytest.raises(GovernError, match="says 1 rows, and removes 2"):
+        pools_of(bench, TOPICS, exclude=[drop(where={"topic": "sea"})]).pool("e")
+
+
 def test_columns_match_whatever_their_case_for_every_reader_of_a_source(bench):
     endpoints = {
         "e": endpoint("rows", where={"Topic": "sky"}),

@@ -77,7 +77,8 @@ def test_a_vanished_source_an_outage_and_a_sound_one_are_reported_together(bench
 @pytest.mark.parametrize(("gated", "gating"), [("manual", "manual"), ("auto", "auto"), (False, "open")])
 def test_readable_metadata_is_not_access(bench, hub, gated, gating):
     hub.dataset("lab/a", ROWS, licence=None, gated=gated)
-    lock = bench.register({"a": on_hub("a")}, {"e": endpoint("a")}).pinned()
+    fields = {"prompt": "prompt", "answer": "answer"}
+    lock = bench.register({"a": on_hub("a")}, {"e": endpoint("a", fields=fields)}).pinned()
     assert (lock.sources["a"].gating, lock.sources["a"].licences, lock.pools) == (gating, [], {})
     assert hub.downloads() == []
     assert set(rules(bench)) == ({"gated", "unlicensed"} if gated else {"unlicensed"})
@@ -138,6 +139,14 @@ def test_each_mistake_is_returned_at_its_entry_and_the_rest_is_pinned(bench, hub
     assert [finding.source_line.strip() for finding in findings] == ["branch:", "file:", "id:", "column:"]
     lock = bench.contents.lock
     assert (list(lock.sources), list(lock.pools), lock.compared) == (["sound"], ["sound"], None)
+
+
+def test_a_mistake_leaves_the_old_facts_in_place_and_stale(bench):
+    sources = {"a": local(bench.data("a.jsonl", QUESTIONS))}
+    lock = bench.register(sources, {"e": endpoint("a")}).pinned()
+    assert bench.register(sources, {"e": endpoint("a", where={"nope": 1})}).pin()
+    assert bench.contents.lock == lock
+    assert "stale-lock" in rules(bench)
 
 
 def test_a_registry_with_mistakes_is_not_pinned(bench):
