@@ -14,6 +14,7 @@ from govern.support.errors import GovernError
 
 _CONTEXT_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
 _NO_LIMIT = 10**9  # A tokenizer with no limit states a huge one.
+_WITHOUT_LINEAR_LAYERS = {"gpt2", "openai-gpt"}  # Theirs are of a class that torchao passes over.
 _ADAPTER_WEIGHTS = "adapter_model.safetensors"
 _ADAPTER_FIX = "Use a LoRA-like adapter that was trained on this model, saved by PEFT as safetensors."
 
@@ -46,10 +47,9 @@ class Artifact:
             raise GovernError(
                 f"a {self.config.model_type} model does not generate text", fix="Use a language model."
             )
-        if not any(self._folder.glob("model*.safetensors")):
-            raise GovernError(
-                f"{self._folder} has no weights in safetensors", fix="Save the model with save_pretrained."
-            )
+        loading.check_weight_files(self._folder)
+        if self._arm.quantize and self.config.model_type in _WITHOUT_LINEAR_LAYERS:
+            raise GovernError("int8 applies to no layer of this model", fix="Remove `quantize`.")
         if self._adapter:
             _adapter_config(self._adapter)
 
@@ -59,7 +59,8 @@ class Artifact:
         if self._adapter:
             model = _merge_adapter(model, self._adapter)
         if self._arm.quantize:
-            _quantize(model)
+            with loading.loading("int8 form of the model", self._folder, "Remove `quantize`."):
+                _quantize(model)
         return loading.place(model, self.device)
 
     def _stop_tokens(self) -> frozenset[int]:
@@ -124,8 +125,8 @@ def _quantize(model: Any) -> None:
     from torchao.quantization import Int8WeightOnlyConfig, quantize_
 
     head = model.get_output_embeddings()
-    layers = {layer for layer in model.modules() if type(layer) is torch.nn.Linear and layer is not head}
-    if not layers:
-        raise GovernError("the model has no linear layer that int8 applies to", fix="Remove `quantize`.")
-    with loading.quiet():
-        quantize_(model, Int8WeightOnlyConfig(), filter_fn=lambda layer, _: layer in layers)
+    quantize_(
+        model,
+        Int8WeightOnlyConfig(),
+        lambda layer, _: isinstance(layer, torch.nn.Linear) and layer is not head,
+    )

@@ -9,11 +9,13 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import safe_open
 
 from govern.runners.local.linear import pack_linear_layers
 from govern.support.errors import GovernError
 
 _OFFLINE = {"local_files_only": True, "trust_remote_code": False}
+_WEIGHTS_FIX = "Save the whole model as safetensors, with save_pretrained."
 
 
 def pick_device(requested: str | None) -> str:
@@ -75,10 +77,20 @@ def load_tokenizer(folder: Path) -> Any:
         return tokenizer
 
 
+def check_weight_files(folder: Path) -> None:
+    """Read only their headers, which shows a cut-off file or a Git LFS pointer."""
+    with loading("weights", folder, _WEIGHTS_FIX):
+        files = sorted(folder.glob("*.safetensors"))
+        if not files:
+            raise ValueError("it has no weights in safetensors")
+        for file in files:
+            with safe_open(file, framework="pt"):
+                pass
+
+
 def load_weights(auto_class: Any, folder: Path, dtype: str) -> Any:
     """The model exactly as transformers builds it, on the CPU."""
-    fix = "Save the whole model as safetensors, with save_pretrained."
-    with loading("weights", folder, fix):
+    with loading("weights", folder, _WEIGHTS_FIX):
         model, report = auto_class.from_pretrained(
             folder,
             dtype=getattr(torch, dtype),

@@ -31,9 +31,7 @@ def passages_of(key: Key, ask: Weigh, prompter: Prompter, window: int, *, causal
             pairs = [_split(ask, text, prompter, causal=causal)]
         elif causal:
             tokens = _encode_text(text, prompter)
-            pairs = list(
-                _windows([_start_token(prompter), *tokens], window, min(ask.stride or window, window))
-            )
+            pairs = list(windows([_start_token(prompter), *tokens], window, ask.stride or window))
         else:
             raise PromptError("an encoder-decoder model gives no likelihood to a text on its own")
         passages += [Passage(key, index, context, scored) for context, scored in pairs]
@@ -60,13 +58,13 @@ def _split(ask: Weigh, continuation: str, prompter: Prompter, *, causal: bool) -
     return context or [_start_token(prompter)], scored
 
 
-def _windows(tokens: list[int], window: int, stride: int) -> Iterator[tuple[list[int], list[int]]]:
+def windows(tokens: list[int], window: int, stride: int) -> Iterator[tuple[list[int], list[int]]]:
     """Score every token but the first once: a whole window, then `stride` more at the end of a full one."""
     start, end = 1, 1 + window
     while start < len(tokens):
         end = min(end, len(tokens))
         yield tokens[max(0, end - window - 1) : start], tokens[start:end]
-        start, end = end, end + stride
+        start, end = end, end + min(stride, window)
 
 
 def _encode_text(text: str, prompter: Prompter) -> list[int]:

@@ -1,0 +1,60 @@
+import pytest
+import torch
+
+from govern.runners.base import Weigh
+from govern.runners.local import loading
+from govern.support.errors import GovernError
+from tests.support.local import PROMPTS, answers, local
+
+
+@pytest.fixture
+def fail_when(monkeypatch):
+    """Make the model's last layer raise whenever it has too many logits to compute."""
+
+    def arrange(most, error):
+        failures, place = [], loading.place
+
+        def guard(_, inputs):
+            if inputs[0].shape[:-1].numel() > most:
+                failures.append(error)
+                raise error
+
+        def guarded(model, device):
+            place(model, device).get_output_embeddings().register_forward_pre_hook(guard)
+            return model
+
+        monkeypatch.setattr(loading, "place", guarded)
+        return failures
+
+    return arrange
+
+
+@pytest.mark.parametrize(
+    "asks", [PROMPTS, [Weigh(prompt + ":", ["a", "b", "c"]) for prompt in ("x", "y", "z")]]
+)
+def test_running_out_of_memory_halves_the_batch_and_changes_no_answer(folder, fail_when, asks):
+    expected = answers(local(folder, decoding={"temperature": 1.0}), asks)
+    failures = fail_when(2, torch.OutOfMemoryError("CUDA out of memory"))
+    runner = local(folder, decoding={"temperature": 1.0})
+    for found, wanted in zip(answers(runner, asks), expected, strict=True):
+        assert (found.text, found.finish) == (wanted.text, wanted.finish)
+        assert list(found.likelihoods) == [pytest.approx(one, abs=1e-4) for one in wanted.likelihoods]
+    assert failures
+    failures.clear()
+    answers(runner, asks)
+    assert not failures, "the smaller batch is remembered"
+
+
+def test_one_request_that_does_not_fit_stops_the_run(folder, fail_when):
+    with pytest.raises(RuntimeError) as real:
+        torch.empty(2**60, dtype=torch.uint8)
+    fail_when(0, real.value)
+    with pytest.raises(GovernError, match="out of memory on a single request"):
+        answers(local(folder))
+
+
+def test_another_error_is_not_taken_for_lack_of_memory(llama, fail_when):
+    failures = fail_when(0, RuntimeError("something else"))
+    with pytest.raises(RuntimeError, match="something else"):
+        answers(local(llama))
+    assert len(failures) == 1
