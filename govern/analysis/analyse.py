@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from govern.analysis.measures import Measures, measure_all
-from govern.analysis.offered import offered_metrics
+from govern.analysis.offered import offered_in
 from govern.analysis.qualification import qualify
 from govern.analysis.table import Table, predictions_of, tabulate
 from govern.analysis.verdicts import judge_rule, study_verdict
@@ -108,8 +108,7 @@ def _with_holm(rules: Sequence[Rule], figures: list[RuleFigure]) -> list[RuleFig
 
 
 def _metric_figures(frozen: Frozen, measures: Measures, confidence: float) -> Iterator[MetricFigure]:
-    scored = {name: frozen.tasks[name].metrics for name in frozen.endpoints}
-    for name, offered in offered_metrics(frozen.plan, frozen.endpoints, scored).items():
+    for name, offered in offered_in(frozen).items():
         arms: Sequence[str | None] = offered.arms or [None]
         for arm in arms:
             if (measure := measures.get((name, arm))) is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from govern.ledger.frozen import CONTAMINATION, SUBSTITUTION
+from govern.ledger.frozen import CONTAMINATION, SUBSTITUTION, Frozen
 from govern.spec.metric import Metric
 from govern.spec.plan import Plan
 from govern.spec.registry import Endpoint
@@ -33,6 +33,11 @@ def offered_metrics(
         for suffix, offer in _of_endpoint(plan, name, endpoints[name], metrics[name])
     }
     return offered | {f"correlation.{name}": Offered(CORRELATION, (), False) for name in plan.correlations}
+
+
+def offered_in(frozen: Frozen) -> dict[str, Offered]:
+    metrics = {name: frozen.tasks[name].metrics for name in frozen.endpoints}
+    return offered_metrics(frozen.plan, frozen.endpoints, metrics)
 
 
 def has_gap(endpoint: Endpoint) -> bool:

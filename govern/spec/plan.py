@@ -182,5 +182,10 @@ class Plan(Model):
 
     @property
     def gate_confidence(self) -> float:
-        """The level of a rule's interval, widened so that the best of all attempts is no luckier than one."""
-        return 1 - (1 - self.confidence) / self.attempts
+        """The level of a rule's interval."""
+        return widened(self.confidence, self.attempts)
+
+
+def widened(confidence: float, attempts: int) -> float:
+    """The level at which the best of that many attempts is no luckier than one."""
+    return 1 - (1 - confidence) / attempts

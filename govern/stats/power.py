@@ -90,17 +90,13 @@ def paired_chance(
     return _expected(chance, n, rarer)
 
 
-def flips_none_chance(instability: float, n: int, repeats: int) -> float:
-    """The chance that an unchanged model passes `flips: none`."""
-    return (1 - _breaks(instability, repeats)) ** n
-
-
-def flips_noise_chance(instability: float, n: int, repeats: int) -> float:
-    """The chance that an unchanged model passes `flips: noise`."""
-    breaks = _breaks(instability, repeats)
-    wavers = _tossed(instability) * (1 - 2 * 0.5**repeats)
-    if not breaks:
-        return 1.0
+def flips_chance(breaking: float, instability: float, n: int, repeats: int, *, noise: bool) -> float:
+    """The chance that a flips rule passes for a model that also truly breaks this share of items."""
+    _check_share("share of broken items", breaking)
+    breaks = min(1.0, _breaks(instability, repeats) + breaking)
+    wavers = min(1 - breaks, _tossed(instability) * (1 - 2 * 0.5**repeats)) if noise else 0.0
+    if not breaks or not wavers:
+        return (1 - breaks) ** n
     # No item both breaks and wavers in the baseline, so a pass is half or more of them wavering.
     share = wavers / (wavers + breaks)
     return _expected(lambda either: binomial_at_least(ceil(either / 2), either, share), n, wavers + breaks)

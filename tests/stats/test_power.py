@@ -98,14 +98,14 @@ def test_an_unchanged_models_flips_and_failures_match_a_simulation(repeats):
     noise = (baseline.any(2) & ~baseline.all(2)).sum(1)
     simulated = np.mean([broke == 0, broke <= noise, (~twin.all(2)).sum(1) <= 2], axis=1)
     assert [
-        power.flips_none_chance(0.02, 50, repeats),
-        power.flips_noise_chance(0.02, 50, repeats),
+        power.flips_chance(0, 0.02, 50, repeats, noise=False),
+        power.flips_chance(0, 0.02, 50, repeats, noise=True),
         power.max_failures_chance(2, 0.03, 0.02, 50, repeats),
     ] == pytest.approx(simulated, abs=0.015)
 
 
 def test_a_stable_model_never_flips():
-    assert power.flips_none_chance(0, 500, 2) == power.flips_noise_chance(0, 500, 2) == 1
+    assert power.flips_chance(0, 0, 500, 2, noise=False) == power.flips_chance(0, 0, 500, 2, noise=True) == 1
 
 
 def test_impossible_assumptions_are_refused():
@@ -114,4 +114,4 @@ def test_impossible_assumptions_are_refused():
     with pytest.raises(ValueError, match="rate lies between"):
         power.rate_chance(80, 100, 0.95, at_least=0.7)
     with pytest.raises(ValueError, match="instability lies between"):
-        power.flips_none_chance(-0.1, 100, 2)
+        power.flips_chance(0, -0.1, 100, 2, noise=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from govern.analysis.offered import LENGTH_CONTROLLED, Offered, offered_metrics
+from govern.analysis.offered import LENGTH_CONTROLLED, Offered, offered_in
 from govern.ledger.figures import Figures, MetricFigure, RuleFigure
 from govern.ledger.frozen import CONTAMINATION, SUBSTITUTION, Frozen
 from govern.spec.plan import Rule
@@ -40,8 +40,7 @@ class Worded:
 
     @cached_property
     def _offered(self) -> dict[str, Offered]:
-        metrics = {name: self.frozen.tasks[name].metrics for name in self.frozen.endpoints}
-        return offered_metrics(self.frozen.plan, self.frozen.endpoints, metrics)
+        return offered_in(self.frozen)
 
     @cached_property
     def _disqualified(self) -> set[str]:

@@ -1,0 +1,106 @@
+"""govern power"""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from govern.cli.options import current_workspace, format_option, study_argument
+from govern.cli.output import print_json, print_sections
+
+if TYPE_CHECKING:
+    from govern.study.power import Assumptions, RulePower
+
+_SHARE, _SIGNED = click.FloatRange(0, 1), click.FloatRange(-1, 1)
+_LEVEL = click.FloatRange(0.5, 0.9999)
+
+
+@click.command()
+@study_argument(required=False)
+@click.option("--rate", type=_SHARE, help="The arm's true rate. Default: halfway from threshold to perfect.")
+@click.option("--difference", type=_SIGNED, help="The true difference from the other arm. Default: 0.")
+@click.option(
+    "--discordance", type=_SHARE, help="The share of items on which the arms disagree. Default: 0.1."
+)
+@click.option(
+    "--instability", type=_SHARE, help="The share on which two runs of a model disagree. Default: 0.02."
+)
+@click.option(
+    "--target", type=_LEVEL, default=0.8, show_default=True, help="The chance of passing to aim for."
+)
+@click.option("--at-least", type=_SIGNED, help="Without a study: the rule's threshold.")
+@click.option("--at-most", type=_SIGNED, help="Without a study: the rule's threshold.")
+@click.option("--paired", is_flag=True, help="Without a study: the threshold is on a paired difference.")
+@click.option("--items", type=click.IntRange(1, 10**7), help="Without a study: the items. Default: 100.")
+@click.option("--attempts", type=click.IntRange(1, 1000), help="Without a study: the attempts. Default: 1.")
+@click.option("--confidence", type=_LEVEL, help="Without a study: the intervals' level. Default: 0.95.")
+@format_option("text", "json")
+def power(
+    study: str | None,
+    target: float,
+    at_least: float | None,
+    at_most: float | None,
+    paired: bool,
+    items: int | None,
+    attempts: int | None,
+    confidence: float | None,
+    output_format: str,
+    **assumed: float | None,
+) -> None:
+    """Tell whether a plan can answer its question.
+
+    For each rule: the chance of passing, the items needed, and how often an unchanged model would not pass.
+    What you do not give comes from the study's latest pilot, if it has one.
+
+    \b
+    Examples:
+      govern power release-gate --discordance 0.08
+      govern power --at-most 0.01 --items 50
+      govern power --paired --at-least -0.05 --items 300
+      govern power --rate 0.8 --difference 0.02
+    """
+    from govern.publish.power import power_section
+    from govern.spec.plan import widened
+    from govern.study import power as planning
+
+    assumptions = planning.Assumptions(**assumed)
+    facts: dict[str, float | None] = {}
+    if study is None:
+        level = widened(confidence or 0.95, attempts or 1)
+        rules = _one_rule(at_least, at_most, paired, assumptions, items or 100, level, target)
+        facts = planning.rules_of_thumb(assumptions, items, level, target)
+        if not rules and not facts:
+            raise click.UsageError(
+                "name a study, or give --at-least, --at-most, --items, or --rate with --difference"
+            )
+    elif paired or any(option is not None for option in (at_least, at_most, items, attempts, confidence)):
+        raise click.UsageError("a study's plan gives its thresholds, items, attempts and confidence")
+    else:
+        rules = planning.power(current_workspace(), study, assumptions, target=target)
+    if output_format == "json":
+        print_json({"rules": list(map(asdict, rules)), "target": target, **facts})
+    else:
+        print_sections([power_section(rules, target, facts)])
+
+
+def _one_rule(
+    at_least: float | None,
+    at_most: float | None,
+    paired: bool,
+    given: "Assumptions",
+    items: int,
+    level: float,
+    target: float,
+) -> list["RulePower"]:
+    from govern.spec.plan import Rule
+    from govern.study.power import rule_power
+
+    if at_least is None and at_most is None:
+        return []
+    if at_least is not None and at_most is not None and at_least > at_most:
+        raise click.UsageError("--at-least is above --at-most")
+    is_paired = paired or given.discordance is not None or min(at_least or 0, at_most or 0) < 0
+    rule = Rule(
+        id="rule", metric="rate", versus="other" if is_paired else None, at_least=at_least, at_most=at_most
+    )
+    return [rule_power(rule, given, items, level, 1, target)]

@@ -1,0 +1,47 @@
+"""What `govern power` found, in words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from govern.publish.sections import Section
+from govern.study.power import RulePower
+
+
+def power_section(rules: Sequence[RulePower], target: float, facts: Mapping[str, float | None]) -> Section:
+    columns = (
+        "Rule",
+        "Items",
+        "Passes",
+        f"Items for {target:.0%}",
+        "Fewest possible",
+        "Unchanged model fails",
+        "Assuming",
+    )
+    return Section("Power", columns, list(map(_row, rules)), list(_lines(rules, target, facts)))
+
+
+def _row(rule: RulePower) -> list[str]:
+    if rule.chance is None:
+        return [rule.id, f"{rule.items:,}", "", "", "", "", "not computed: the metric is no rate of items"]
+    assumed = ", ".join(f"{name} {value:.3g}" for name, value in rule.assumed.items())
+    needed = "out of reach" if rule.fewest_items and not rule.items_needed else _count(rule.items_needed)
+    row = [rule.id, f"{rule.items:,}", _chance(rule.chance), needed, _count(rule.fewest_items)]
+    return [*row, _chance(rule.unchanged_fails or 0), assumed + " (with the pilot)" * rule.from_pilot]
+
+
+def _lines(rules: Sequence[RulePower], target: float, facts: Mapping[str, float | None]) -> Iterator[str]:
+    if rules:
+        yield "An unchanged model is a copy of the baseline. Inconclusive counts as failing here."
+    if any(rule.from_pilot for rule in rules):
+        yield "A small pilot gives rough figures: try a higher --discordance too."
+    if bound := facts.get("zero_failure_bound"):
+        yield f"With no failure in that many items, the true failure rate could still be {bound:.1%} (one-sided)."
+    if items := facts.get("unpaired_items"):
+        yield f"Without pairing, a chance of {target:.0%} to see that difference takes {items:,} items per arm."
+
+
+def _chance(chance: float) -> str:
+    return "<1%" if 1e-9 < chance < 0.005 else ">99%" if 0.995 < chance < 1 - 1e-9 else f"{abs(chance):.0%}"
+
+
+def _count(count: int | None) -> str:
+    return "" if count is None else f"{count:,}"
