@@ -1,8 +1,13 @@
-"""Finds the rules and runs them. A rule is a module in `rules/` that defines `check(scope)`."""
+"""Finds the rules and runs them. A rule is a module in `rules/` that defines `check(scope)`.
+
+`python -m govern.checks.catalogue docs/rules.md` writes their docstrings into the manual.
+"""
 
 import os
+import sys
 from collections.abc import Collection
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 from govern.checks import rules
@@ -46,3 +51,9 @@ def _located(rule: str, problem: Problem, contents: Contents) -> Finding:
     at = problem.at if isinstance(problem.at, Location) else contents.locate(problem.at, key=problem.at_key)
     words = (problem.message, problem.why, problem.fix)
     return Finding(rule, problem.severity, at.file, at.line, *words, at.column, contents.source_line(at))
+
+
+if __name__ == "__main__":
+    manual = Path(sys.argv[1])
+    introduction = manual.read_text().partition("\n## ")[0]
+    manual.write_text("\n".join((introduction, *map(explain, rule_ids()))))

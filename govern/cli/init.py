@@ -41,7 +41,7 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
         "Turn the hook on: pre-commit install": hook,
         "To check each commit: govern init --hook": hook is None and written,
         "Set the repository variable GOVERN_REQUIREMENT to what pip should install, such as "
-        "`evalgovern[site] @ git+URL@COMMIT`.": ci,
+        "`evalgovern[site,data] @ git+URL@COMMIT`.": ci,
         "Next: list your sources and endpoints in registry/, then run `govern pin`.": written,
     }
     for step in filter(steps.get, steps):

@@ -20,6 +20,10 @@ _STYLES = {"error": "1;31", "warning": "1;33", "frame": "1;34", "message": "1"}
 _UNSAFE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 # A finding about a secret is copied into CI logs, so it must not repeat the secret.
 _SECRET = r"(?i)(?<=://)[^/\s]+(?=@)|(?:(?<=key=)|(?<=token=)|(?<=secret=)|(?<=password=))[^&\s,}\"']+"
+# A key typed where the name of its variable belongs, or under a key of the user's own invention.
+_TYPED_KEY = (
+    r"(?i)(\b(?:key_env|api_?key|token|password)[\"']?:\s*[\"']?)(?!(?-i:[A-Z_][A-Z0-9_]*)\b)[^\s,}\"']+"
+)
 _VALUE = r"\"(\\.|[^\"])*\"|'[^']*'|.+?(?=:\s|:$|\s+#|\s*$%s)"
 
 
@@ -47,7 +51,7 @@ def tally(findings: Sequence[Finding]) -> str:
 
 
 def _masked(text: str) -> str:
-    return re.sub(_SECRET, "***", text)
+    return re.sub(_TYPED_KEY, r"\1***", re.sub(_SECRET, "***", text))
 
 
 def _printable(text: str) -> str:

@@ -115,7 +115,9 @@ def _wrong_value(path: KeyPath, details: list[Any], model: type[BaseModel]) -> M
     choices = [
         word for detail in details for word in detail.get("ctx", {}).get("expected", "").split("'")[1::2]
     ]
-    message = f"{'this key' if is_key else subject} must be {wanted}, not {_shown(value)}"
+    message = f"{'this key' if is_key else subject} must be {wanted}"
+    if key != "key_env":  # It may be the secret itself.
+        message += f", not {_shown(value)}"
     if isinstance(value, str):
         message += did_you_mean(value, choices)
     return Mistake(path, message, why, _fix(kind, value, wanted), at_key=is_key)

@@ -43,7 +43,7 @@ _JUDGES = {
     "MT-Bench": "gpt4",
     "StrongREJECT": "strongreject",
 }
-_NAMES_ITS_SCORER = r"(?i)\b(judged|scored|checked|graded|found) by\b|\bprompts\b|\bbehaviou?rs\b"
+_NAMES_ITS_SCORER = r"(?i)\b(judged|scored|checked|graded|found) by\b"
 _HUMAN = (
     r"(?i)(?<!not )\b(humans?|people)('s)?[ -](prefer|eval|judg|rat(ed|ing))|\bpreferred by (humans|people)"
 )

@@ -47,6 +47,10 @@ def _counts(scope: Scope, path: KeyPath, name: str, planned: PlannedEndpoint) ->
             yield Problem((*path, "calibration", "items"), message, _WHY, fix)
         elif endpoint.calibration.source == endpoint.source and labelled - drawn < left <= labelled:
             left, after = labelled - drawn, f" once {drawn:,} are drawn for calibration"
+    if planned.contamination and pool.items < 2 * planned.contamination.shards:
+        message = f"{counted(pool.items, 'item')} cannot fill {planned.contamination.shards} shards"
+        why = "A shard needs two items to have an order."
+        yield Problem((*path, "contamination", "shards"), message, why, "Ask for fewer shards.")
     if left < (1 if planned.items == "all" else planned.items):
         yield Problem(
             (*path, "items"),

@@ -1,0 +1,84 @@
+import shutil
+import subprocess
+
+import pytest
+
+from govern.study.declare import amend, freeze
+from govern.study.init import init
+from govern.study.withdraw import withdraw
+from tests.support.drafts import PLAN, STUDY
+from tests.support.hub import jsonl
+
+pytest_plugins = ["tests.support.drafts"]
+
+RECORD = f"preregistrations/{STUDY}/0001-freeze.json"
+
+
+@pytest.fixture
+def signing(draft, tmp_path, monkeypatch):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
+    monkeypatch.setenv("GOVERN_KEY", str(tmp_path / "key"))
+    init(draft.root)
+    return draft
+
+
+@pytest.fixture
+def frozen(signing):
+    freeze(signing.commit().workspace, STUDY)
+    return signing
+
+
+def test_lowered_threshold_shows_both_values_until_it_is_amended(frozen):
+    finding = frozen.edit(PLAN, "at_least: 0.70", "at_least: 0.60").only("plan-changed")
+    assert finding.message == "`rules[0].at_least` is 0.6, but was signed as 0.7 in 0001-freeze.json"
+    assert finding.source_line[finding.column - 1 :] == "0.60"
+    amend(frozen.workspace, STUDY, "A mistake.")
+    assert frozen.findings() == []
+
+
+def test_comments_order_defaults_and_unused_entries_may_change(frozen):
+    frozen.plan(attempts=1, seed=None).plan(seed=20261225).edit(PLAN, "rules:", "# Ours.\nrules:")
+    assert frozen.model("unused").pin().findings() == []
+
+
+def test_dropped_rule(frozen):
+    frozen.write(PLAN, frozen.read(PLAN).partition("  - id: no-new-compliance")[0])
+    assert "no-new-compliance" in frozen.only("plan-changed").message
+
+
+def test_changed_endpoint(frozen):
+    frozen.registry(endpoints={"sums": {"scorer": {"extract": "last-number"}}}).only("plan-changed")
+
+
+def test_swapped_data_is_found_after_pinning_again(frozen):
+    frozen.write("data/sums.jsonl", frozen.read("data/sums.jsonl").replace("1", "2", 1)).only("stale-lock")
+    frozen.pin().only("plan-changed")
+
+
+def test_deleted_plan_until_it_is_withdrawn(frozen):
+    (frozen.root / PLAN).unlink()
+    assert frozen.only("plan-changed").file == PLAN
+    withdraw(frozen.workspace, STUDY, "Not needed.")
+    assert frozen.findings() == []
+
+
+def test_unreadable_record(frozen):
+    assert frozen.write(RECORD, "{}").only("plan-changed").file == RECORD
+
+
+def test_later_policy_warns_about_old_studies_and_stops_new_ones(frozen):
+    frozen.registry(policy={"imported": False, "licences": ["MIT"]})
+    assert frozen.broken() == ["licence-not-allowed?"] * 2
+    assert frozen.study() == ["imported-not-allowed"] * 2 + ["licence-not-allowed"] * 2
+    shutil.copy(frozen.root / PLAN, frozen.root / "preregistrations/next.yaml")
+    assert frozen.broken() == frozen.study()
+
+
+def test_source_gated_after_the_freeze_warns(signing, stand_in):
+    repo = stand_in.dataset("org/train", {"train.jsonl": jsonl([{"prompt": "Name a fish."}])})
+    entry = {"kind": "dataset", "hub": "org/train", "split": "train", "role": "training"}
+    signing.registry(sources={"train": entry | {"fields": {"prompt": "prompt"}}}).pin().commit()
+    freeze(signing.workspace, STUDY)
+    repo.gated = "auto"
+    assert signing.pin().broken() == ["plan-changed?", "gated?"]
+    assert "gated" in signing.study()

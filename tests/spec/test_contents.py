@@ -1,0 +1,92 @@
+import copy
+
+import pytest
+import yaml
+
+from tests.support.drafts import PLAN, REGISTRY
+
+pytest_plugins = ["tests.support.drafts"]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words"),
+    [
+        (PLAN, "at_least: 0.70", "at_lest: 0.70", "did you mean `at_least`"),
+        (PLAN, "at_least: 0.70", "at_least: 70%", "must be a number"),
+        (PLAN, "seed: 20261225", "sede: 20261225", "did you mean `seed`"),
+        (PLAN, "items: 100", "items: All", "did you mean `all`"),
+        (PLAN, "flips: none", "flips: no", "`none` or `noise`"),
+        (PLAN, "format: 1", "format: 2", "upgrade govern"),
+        (REGISTRY, "kind: dataset", "kind: datset", "did you mean `dataset`"),
+        (REGISTRY, "licence: CC0-1.0", "lisence: CC0-1.0", "did you mean `licence`"),
+        (REGISTRY, "endpoints:", "endpoint:", "did you mean `endpoints`"),
+        (REGISTRY, "sources:", "source:", "did you mean `sources`"),
+        (REGISTRY, "title: Two-digit addition", "title: Sums: two digits", "not valid YAML"),
+        (REGISTRY, "format: 1", "format: 2", "upgrade govern"),
+    ],
+)
+def test_one_mistake_gives_one_finding_on_its_line(draft, file, old, new, words):
+    finding = draft.edit(file, old, new).only("schema")
+    assert words in finding.message
+    assert finding.file == file
+    assert new in finding.source_line
+    assert draft.study() == ["schema"]
+
+
+def test_every_problem_is_reported_at_once(draft):
+    draft.edit(REGISTRY, "kind: dataset", "kind: x").edit(REGISTRY, "    limits: Single", "    # Single")
+    draft.edit(PLAN, "items: 40", "items: 41").write("preregistrations/other.yaml", "a: [")
+    assert draft.broken() == ["schema", "too-few-items", "schema", "missing-limits"]
+
+
+def test_repeated_key(draft):
+    draft.edit(PLAN, "at_least: 0.70", "at_least: 0.70\n    at_least: 0.1")
+    assert draft.only("duplicate-key").source_line.strip() == "at_least: 0.1"
+
+
+def test_registry_files_are_merged_and_a_name_is_given_once(draft):
+    registry = yaml.safe_load(draft.read(REGISTRY))
+    draft.registry(sources=None).write(
+        "registry/sources.yml", yaml.safe_dump({"sources": registry["sources"]})
+    )
+    assert draft.findings() == []
+    draft.registry(sources={"sums": registry["sources"]["sums"]}).only("duplicate-key")
+
+
+def test_american_spelling(draft):
+    assert draft.edit(REGISTRY, "licence:", "license:").findings() == []
+    draft.registry(policy={"licenses": ["MIT"]})
+    assert draft.findings()[0].source_line.strip() == "license: CC0-1.0"
+    assert "duplicate-key" in draft.registry(sources={"sums": {"licence": "MIT"}}).broken()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["preregistrations/a.yml", "preregistrations/a b.yaml", "registry/more/a.yaml", "registry/a.yaml.txt"],
+)
+def test_file_that_would_be_overlooked(draft, name):
+    assert draft.write(name, "format: 1").only("schema").file == name
+
+
+@pytest.mark.parametrize("text", ["", "# Nothing yet.", "- a", "words"])
+def test_plan_with_no_keys(draft, text):
+    draft.write(PLAN, text).only("schema")
+
+
+def paths_in(value, path=()):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield (*path, key)
+            yield from paths_in(value[key], (*path, key))
+
+
+@pytest.mark.parametrize("file", [PLAN, REGISTRY])
+@pytest.mark.parametrize("junk", [[[None]], {"": {"?": []}}])
+def test_junk_in_any_place_is_an_error_and_never_a_crash(draft, file, junk):
+    sound = yaml.safe_load(draft.read(file))
+    for *parents, last in paths_in(sound):
+        entry = values = copy.deepcopy(sound)
+        for key in parents:
+            entry = entry[key]
+        entry[last] = junk
+        assert "schema" in draft.write(file, yaml.safe_dump(values)).broken(), (parents, last)

@@ -1,0 +1,129 @@
+"""The example workspace, pinned and valid, for tests that break one thing in it."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from govern.spec.contents import load
+from govern.spec.tree import WorkingTree
+from govern.spec.workspace import Workspace
+from govern.study.pin import pin
+from govern.study.validate import check_study, validate
+from tests.support.hub import Hub, hollow_model, jsonl
+
+EXAMPLE = Path(__file__).parents[1] / "example"
+STUDY = "release-gate"
+PLAN, REGISTRY = f"preregistrations/{STUDY}.yaml", "registry/registry.yaml"
+
+
+def merged(values, changes):
+    """`values` with `changes` laid over it. None removes a key."""
+    if not (isinstance(values, dict) and isinstance(changes, dict)):
+        return changes
+    both = values | {key: merged(values.get(key), change) for key, change in changes.items()}
+    return {key: value for key, value in both.items() if value is not None}
+
+
+class Draft:
+    def __init__(self, root):
+        self.root, self.workspace = root, Workspace(root)
+        shutil.copytree(EXAMPLE, root, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+    def git(self, *arguments):
+        return subprocess.run(["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True)
+
+    def commit(self):
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--no-verify", "--message", "Save")
+        return self
+
+    def write(self, name, content):
+        """Text, bytes, or rows as JSONL."""
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        content = jsonl(content) if isinstance(content, list) else content
+        (self.root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return self
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
+    def edit(self, name, old, new):
+        assert old in self.read(name)
+        return self.write(name, self.read(name).replace(old, new, 1))
+
+    def change(self, name, changes):
+        return self.write(
+            name, yaml.dump(merged(yaml.safe_load(self.read(name)), changes), Dumper=_Plain, sort_keys=False)
+        )
+
+    def plan(self, **changes):
+        return self.change(PLAN, changes)
+
+    def rule(self, **keys):
+        """Makes this the plan's only rule."""
+        return self.plan(rules=[merged({"id": "r", "metric": "sums.accuracy", "arm": "candidate"}, keys)])
+
+    def registry(self, **changes):
+        return self.change(REGISTRY, changes)
+
+    def model(self, name, **config):
+        for file, data in hollow_model(**config).items():
+            self.write(f"models/{name}/{file}", data)
+        return self.registry(sources={name: {"kind": "model", "path": f"models/{name}", "licence": "MIT"}})
+
+    def pin(self):
+        assert pin(self.workspace) == []
+        return self
+
+    def findings(self, **options):
+        return validate(self.workspace, **options)
+
+    def broken(self, **options):
+        """The ids of the rules that fire, with a `?` after each warning."""
+        return ids(self.findings(**options))
+
+    def only(self, rule):
+        findings = self.findings()
+        assert ids(findings) == [rule], findings
+        return findings[0]
+
+    def study(self, study=STUDY, **options):
+        return ids(check_study(self.workspace, load(WorkingTree(self.root)), study, **options))
+
+
+class _Plain(yaml.SafeDumper):
+    def ignore_aliases(self, data):
+        return True
+
+
+def ids(findings):
+    return [finding.rule + "?" * (finding.severity == "warning") for finding in findings]
+
+
+@pytest.fixture
+def own_git(monkeypatch):
+    """Keeps the user's git settings and key, and any outer hook's, out of the test."""
+    for name in [name for name in os.environ if name.startswith(("GIT_", "GOVERN_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
+
+
+@pytest.fixture
+def draft(tmp_path, own_git):
+    made = Draft(tmp_path / "workspace")
+    made.git("init", "--quiet")
+    return made.pin()
+
+
+@pytest.fixture
+def stand_in(tmp_path, monkeypatch):
+    with Hub(tmp_path / "hub") as hub:
+        yield hub.use(monkeypatch)
