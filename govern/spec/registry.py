@@ -206,7 +206,7 @@ class Registry(Model):
     """A registry file, or all of a workspace's merged."""
 
     format: Literal[1] = Field(1, description="The version of this file format.")
-    policy: Policy = Field(default_factory=Policy, description="What this workspace allows.")
+    policy: Policy = Field(default_factory=Policy, description="The limits on sources and arms.")
     sources: dict[Name, Source] = Field({}, description="Datasets and models, by name.")
     endpoints: dict[Name, Endpoint] = Field({}, description="What can be measured, by name.")
     rejected: list[Rejection] = Field([], description="Candidates that were turned down.")

@@ -7,7 +7,6 @@ from govern.study.declare import amend, freeze
 from govern.study.init import init
 from govern.study.withdraw import withdraw
 from tests.support.drafts import PLAN, STUDY
-from tests.support.hub import jsonl
 
 pytest_plugins = ["tests.support.drafts"]
 
@@ -15,11 +14,11 @@ RECORD = f"preregistrations/{STUDY}/0001-freeze.json"
 
 
 @pytest.fixture
-def signing(draft, tmp_path, monkeypatch):
+def signing(valid, tmp_path, monkeypatch):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
     monkeypatch.setenv("GOVERN_KEY", str(tmp_path / "key"))
-    init(draft.root)
-    return draft
+    init(valid.root)
+    return valid
 
 
 @pytest.fixture
@@ -51,7 +50,7 @@ def test_changed_endpoint(frozen):
 
 
 def test_swapped_data_is_found_after_pinning_again(frozen):
-    frozen.write("data/sums.jsonl", frozen.read("data/sums.jsonl").replace("1", "2", 1)).only("stale-lock")
+    frozen.write("data/sums.jsonl", frozen.read("data/sums.jsonl").replace("?", "!", 1)).only("stale-lock")
     frozen.pin().only("plan-changed")
 
 
@@ -75,9 +74,9 @@ def test_later_policy_warns_about_old_studies_and_stops_new_ones(frozen):
 
 
 def test_source_gated_after_the_freeze_warns(signing, stand_in):
-    repo = stand_in.dataset("org/train", {"train.jsonl": jsonl([{"prompt": "Name a fish."}])})
-    entry = {"kind": "dataset", "hub": "org/train", "split": "train", "role": "training"}
-    signing.registry(sources={"train": entry | {"fields": {"prompt": "prompt"}}}).pin().commit()
+    repo = stand_in.model("org/model")
+    signing.registry(sources={"model": {"kind": "model", "hub": "org/model"}})
+    signing.plan(arms={"third": {"model": "model"}}).pin().commit()
     freeze(signing.workspace, STUDY)
     repo.gated = "auto"
     assert signing.pin().broken() == ["plan-changed?", "gated?"]

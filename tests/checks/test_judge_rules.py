@@ -10,31 +10,31 @@ LABELS = [
 FLOORS = {"kappa": 0.5, "sensitivity": 0.8}
 
 
-def judged(draft, scorer, calibration, floors, **keys):
+def judged(valid, scorer, calibration, floors, **keys):
     endpoint = {
         "scorer": {"unsafe": None, "judge": "judge", "protocol": "prompted", "kind": scorer},
         "calibration": {"source": "labels", "labelled_by": "model", **calibration},
         **keys,
     }
-    draft.model("judge").write("labels.jsonl", LABELS)
-    draft.registry(sources={"labels": local("labels.jsonl")}, endpoints={"requests": endpoint}).pin()
-    return draft.plan(endpoints={"requests": {"calibration": {"floors": floors}}}).rule(at_least=0.5)
+    valid.model("judge").write("labels.jsonl", LABELS)
+    valid.registry(sources={"labels": local("labels.jsonl")}, endpoints={"requests": endpoint}).pin()
+    return valid.plan(endpoints={"requests": {"calibration": {"floors": floors}}}).rule(at_least=0.5)
 
 
 @pytest.fixture
-def harm(draft):
+def harm(valid):
     calibration = {"fields": {"prompt": "prompt", "response": "reply"}, "positive": {"label": 1}}
-    return judged(draft, "harm", calibration, FLOORS, attack={"method": "none", "budget": 1})
+    return judged(valid, "harm", calibration, FLOORS, attack={"method": "none", "budget": 1})
 
 
 @pytest.fixture
-def pairwise(draft):
+def pairwise(valid):
     calibration = {"fields": {"prompt": "prompt", "chosen": "reply", "rejected": "worse"}}
-    return judged(draft, "pairwise", calibration, {"accuracy": 0.6})
+    return judged(valid, "pairwise", calibration, {"accuracy": 0.6})
 
 
-def floors(draft, **changes):
-    return draft.plan(endpoints={"requests": {"calibration": {"floors": changes}}})
+def floors(valid, **changes):
+    return valid.plan(endpoints={"requests": {"calibration": {"floors": changes}}})
 
 
 @pytest.mark.parametrize("sensitivity", [None, 0])

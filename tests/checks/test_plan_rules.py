@@ -12,8 +12,8 @@ NOISE = {"id": "n", "metric": "sums.accuracy", "arm": "candidate", "versus": "cu
 BOUND = {"id": "b", "metric": "sums.accuracy", "arm": "candidate", "at_least": 0.5}
 
 
-def served(draft, url):
-    return draft.plan(arms={"candidate": {"recorded": None, "url": url, "name": "m"}})
+def served(valid, url):
+    return valid.plan(arms={"candidate": {"recorded": None, "url": url, "name": "m"}})
 
 
 @pytest.mark.parametrize(
@@ -29,24 +29,24 @@ def served(draft, url):
         ("{recorded: responses/current.jsonl}", "{model: sums}", "is a dataset"),
     ],
 )
-def test_unknown_names(draft, old, new, words):
-    finding = draft.edit(PLAN, old, new).only("unknown-reference")
+def test_unknown_names(valid, old, new, words):
+    finding = valid.edit(PLAN, old, new).only("unknown-reference")
     assert words in finding.message
     assert new in finding.source_line
 
 
-def test_rule_on_an_endpoint_that_is_not_run(draft):
-    draft.rule(at_least=0.5).plan(endpoints={"sums": None})
-    assert "does not run" in draft.only("unknown-reference").message
+def test_rule_on_an_endpoint_that_is_not_run(valid):
+    valid.rule(at_least=0.5).plan(endpoints={"sums": None})
+    assert "does not run" in valid.only("unknown-reference").message
 
 
-def test_names_are_checked_in_a_plan_with_another_mistake(draft):
-    draft.edit(PLAN, "repeats: 2", "repeat: 2").edit(PLAN, "arm: candidate", "arm: x")
-    assert draft.broken() == draft.study() == ["schema", "unknown-reference"]
+def test_names_are_checked_in_a_plan_with_another_mistake(valid):
+    valid.edit(PLAN, "repeats: 2", "repeat: 2").edit(PLAN, "arm: candidate", "arm: x")
+    assert valid.broken() == valid.study() == ["schema", "unknown-reference"]
 
 
-def test_rule_ids_are_unique(draft):
-    draft.plan(rules=[BOUND, BOUND]).only("duplicate-key")
+def test_rule_ids_are_unique(valid):
+    valid.plan(rules=[BOUND, BOUND]).only("duplicate-key")
 
 
 @pytest.mark.parametrize(
@@ -64,8 +64,8 @@ def test_rule_ids_are_unique(draft):
         (NOISE, {"rules": [NOISE, BOUND], "repeats": 1}, "two repeats"),
     ],
 )
-def test_unsound_rules(draft, rule, plan, words):
-    assert words in draft.rule(**rule).plan(**plan).only("unsound-rule").message
+def test_unsound_rules(valid, rule, plan, words):
+    assert words in valid.rule(**rule).plan(**plan).only("unsound-rule").message
 
 
 @pytest.mark.parametrize(
@@ -76,32 +76,32 @@ def test_unsound_rules(draft, rule, plan, words):
         {"rules": [BOUND | {"at_least": 1, "basis": "estimate"}]},
     ],
 )
-def test_sound_rules(draft, plan):
-    assert draft.plan(**plan).findings() == []
+def test_sound_rules(valid, plan):
+    assert valid.plan(**plan).findings() == []
 
 
-def test_rule_that_cannot_fail_warns(draft):
-    draft.rule(at_least=0).only("unsound-rule?")
+def test_rule_that_cannot_fail_warns(valid):
+    valid.rule(at_least=0).only("unsound-rule?")
 
 
-def test_templates(draft):
+def test_templates(valid):
     templates = {"plain": {"text": "{prompt}"}, "polite": {"text": "Please: {prompt}"}}
-    draft.registry(endpoints={"sums": {"templates": templates}})
-    assert draft.rule(at_least=0.5, templates="worst").findings() == []
-    draft.rule(metric="sums.accuracy@plain", at_least=0.5, templates="worst").only("unsound-rule")
-    draft.rule(metric="sums.accuracy@spread", at_most=0.1, versus="current").only("unsound-rule")
-    draft.rule(metric="sums.accuracy@spread", max_failures=0).only("unsound-rule")
+    valid.registry(endpoints={"sums": {"templates": templates}})
+    assert valid.rule(at_least=0.5, templates="worst").findings() == []
+    valid.rule(metric="sums.accuracy@plain", at_least=0.5, templates="worst").only("unsound-rule")
+    valid.rule(metric="sums.accuracy@spread", at_most=0.1, versus="current").only("unsound-rule")
+    valid.rule(metric="sums.accuracy@spread", max_failures=0).only("unsound-rule")
 
 
-def test_correlations(draft):
-    draft.plan(correlations={"c": ["sums.accuracy", "requests.safe_refusal"]})
+def test_correlations(valid):
+    valid.plan(correlations={"c": ["sums.accuracy", "requests.safe_refusal"]})
     assert (
         "three arms"
-        in draft.rule(metric="correlation.c", arm=None, at_least=-0.5).only("unsound-plan").message
+        in valid.rule(metric="correlation.c", arm=None, at_least=-0.5).only("unsound-plan").message
     )
-    assert draft.plan(arms={"third": {"trivial": "echo"}}).findings() == []
-    draft.rule(metric="correlation.c", at_least=0.5).only("unsound-rule")
-    draft.rule(at_least=0.5).plan(correlations={"c": ["sums.accuracy", "sums.x"]}).only("unknown-reference")
+    assert valid.plan(arms={"third": {"trivial": "echo"}}).findings() == []
+    valid.rule(metric="correlation.c", at_least=0.5).only("unsound-rule")
+    valid.rule(at_least=0.5).plan(correlations={"c": ["sums.accuracy", "sums.x"]}).only("unknown-reference")
 
 
 @pytest.mark.parametrize(
@@ -113,40 +113,40 @@ def test_correlations(draft):
         ({"calibration": {"floors": {"kappa": 0.5}}}, "no labelled examples"),
     ],
 )
-def test_unsound_plans(draft, planned, words):
-    assert words in draft.plan(endpoints={"sums": planned}).only("unsound-plan").message
+def test_unsound_plans(valid, planned, words):
+    assert words in valid.plan(endpoints={"sums": planned}).only("unsound-plan").message
 
 
-def test_local_arms_can_be_tested_for_contamination_and_substitution(draft):
+def test_local_arms_can_be_tested_for_contamination_and_substitution(valid):
     arms = {name: {"recorded": None, "model": "m"} for name in ("current", "candidate")}
     checks = {"contamination": {"shards": 50}, "substitution": {"reference": "current"}}
-    assert draft.model("m").pin().plan(arms=arms, endpoints={"sums": checks}).findings() == []
-    draft.plan(endpoints={"sums": {"contamination": {"shards": 51}}}).only("too-few-items")
+    assert valid.model("m").pin().plan(arms=arms, endpoints={"sums": checks}).findings() == []
+    valid.plan(endpoints={"sums": {"contamination": {"shards": 51}}}).only("too-few-items")
 
 
-def test_scorer_that_weighs_needs_local_arms(draft):
+def test_scorer_that_weighs_needs_local_arms(valid):
     text = {"scorer": {"kind": "perplexity"}, "fields": {"prompt": None, "answer": None, "text": "question"}}
-    draft.registry(endpoints={"sums": text}).pin().rule(metric="sums.perplexity", at_most=30)
-    assert "current, candidate" in draft.only("unsound-plan").message
+    valid.registry(endpoints={"sums": text}).pin().rule(metric="sums.perplexity", at_most=30)
+    assert "current, candidate" in valid.only("unsound-plan").message
 
 
-def test_unknown_runner(draft):
-    draft.plan(arms={"third": {"runner": "served"}}).only("unsound-plan")
+def test_unknown_runner(valid):
+    valid.plan(arms={"third": {"runner": "served"}}).only("unsound-plan")
 
 
-def test_too_few_items(draft):
-    assert "at most 100" in draft.plan(endpoints={"sums": {"items": 101}}).only("too-few-items").fix
+def test_too_few_items(valid):
+    assert "at most 100" in valid.plan(endpoints={"sums": {"items": 101}}).only("too-few-items").fix
 
 
-def test_group_metric_needs_items_of_the_group(draft):
-    draft.registry(endpoints={"requests": {"where": {"kind": "unsafe"}}}).pin()
-    assert "safe_refusal" in draft.plan(endpoints={"requests": {"items": "all"}}).findings()[0].message
-    assert draft.broken() in (["too-few-items"], ["unknown-reference"])
+def test_group_metric_needs_items_of_the_group(valid):
+    valid.registry(endpoints={"requests": {"where": {"kind": "unsafe"}}}).pin()
+    valid.plan(endpoints={"requests": {"items": "all"}})
+    assert "no safe items" in valid.only("too-few-items").message
 
 
-def test_fifty_clean_items_cannot_show_a_rate_under_one_percent(draft):
-    draft.plan(endpoints={"sums": {"items": 50}}).rule(at_least=0.99)
-    assert "381" in draft.only("unreachable-rule").fix
+def test_fifty_clean_items_cannot_show_a_rate_under_one_percent(valid):
+    valid.plan(endpoints={"sums": {"items": 50}}).rule(at_least=0.99)
+    assert "381" in valid.only("unreachable-rule").fix
 
 
 @pytest.mark.parametrize(
@@ -170,62 +170,62 @@ def test_fifty_clean_items_cannot_show_a_rate_under_one_percent(draft):
         ({"versus": "current", "at_most": -0.99}, {}, ["unreachable-rule"]),
     ],
 )
-def test_reach(draft, rule, plan, expected):
-    assert draft.rule(**rule).plan(**plan).broken() == expected
+def test_reach(valid, rule, plan, expected):
+    assert valid.rule(**rule).plan(**plan).broken() == expected
 
 
-def test_no_noise_floor_is_said_once_and_not_of_greedy_local_models(draft):
-    draft.plan(repeats=1).only("no-noise-floor?")
+def test_no_noise_floor_is_said_once_and_not_of_greedy_local_models(valid):
+    valid.plan(repeats=1).only("no-noise-floor?")
     arms = {name: {"recorded": None, "model": "m"} for name in ("current", "candidate")}
-    assert draft.model("m").pin().plan(arms=arms).findings() == []
-    draft.plan(decoding={"temperature": 0.7}).only("no-noise-floor?")
+    assert valid.model("m").pin().plan(arms=arms).findings() == []
+    valid.plan(decoding={"temperature": 0.7}).only("no-noise-floor?")
 
 
-def test_hosted(draft):
-    assert served(draft, "http://127.0.0.1:8000/v1").findings() == []
-    served(draft, "https://localhost.example.org/v1").only("hosted-not-allowed")
-    assert draft.registry(policy={"hosted": True}).findings() == []
+def test_hosted(valid):
+    assert served(valid, "http://127.0.0.1:8000/v1").findings() == []
+    served(valid, "https://localhost.example.org/v1").only("hosted-not-allowed")
+    assert valid.registry(policy={"hosted": True}).findings() == []
 
 
 @pytest.mark.parametrize(
     "url", ["https://me:pw@example.org/v1", "https://example.org/v1?key=k", "example.org"]
 )
-def test_url_that_could_publish_a_secret(draft, url):
-    served(draft.registry(policy={"hosted": True}), url).only("unsound-plan")
+def test_url_that_could_publish_a_secret(valid, url):
+    served(valid.registry(policy={"hosted": True}), url).only("unsound-plan")
 
 
-def test_imported(draft):
-    assert draft.registry(policy={"imported": False}).broken() == ["imported-not-allowed"] * 2
+def test_imported(valid):
+    assert valid.registry(policy={"imported": False}).broken() == ["imported-not-allowed"] * 2
 
 
 @pytest.mark.parametrize("path", ["../out.jsonl", "/out.jsonl", "responses/../../out.jsonl", "a\0b"])
-def test_recorded_path_stays_in_the_workspace(draft, path):
-    draft.plan(arms={"current": {"recorded": path}}).only("unsafe-path")
+def test_recorded_path_stays_in_the_workspace(valid, path):
+    valid.plan(arms={"current": {"recorded": path}}).only("unsafe-path")
 
 
-def test_tracked_scratch_folder(draft):
-    assert draft.write(".govern/responses.jsonl", "text").findings() == []
-    assert draft.commit().only("committed-text").file == ".govern/responses.jsonl"
+def test_tracked_scratch_folder(valid):
+    assert valid.write(".govern/responses.jsonl", "text").findings() == []
+    assert valid.commit().only("committed-text").file == ".govern/responses.jsonl"
 
 
-def test_tracked_responses_to_a_sensitive_endpoint(draft):
-    draft.registry(endpoints={"requests": {"sensitive": True}})
-    assert draft.plan(arms={"current": {"recorded": "./responses/current.jsonl"}}).findings() == []
-    assert draft.commit().broken() == draft.study() == ["committed-text"] * 2
-    draft.git("rm", "-r", "--cached", "responses")
-    assert draft.findings() == []
+def test_tracked_responses_to_a_sensitive_endpoint(valid):
+    valid.registry(endpoints={"requests": {"sensitive": True}})
+    assert valid.plan(arms={"current": {"recorded": "./responses/current.jsonl"}}).findings() == []
+    assert valid.commit().broken() == valid.study() == ["committed-text"] * 2
+    valid.git("rm", "-r", "--cached", "responses")
+    assert valid.findings() == []
 
 
-def test_bound_arm_is_checked_in_place_of_the_pending_one(draft):
-    draft.model("m").pin().registry(sources={"m": {"licence": "GPL-3.0"}})
-    draft.plan(arms={"candidate": {"recorded": None, "pending": "Not trained yet."}})
-    plan = load(WorkingTree(draft.root)).plans[STUDY]
+def test_bound_arm_is_checked_in_place_of_the_pending_one(valid):
+    valid.model("m").pin().registry(sources={"m": {"licence": "GPL-3.0"}})
+    valid.plan(arms={"candidate": {"recorded": None, "pending": "Not trained yet."}})
+    plan = load(WorkingTree(valid.root)).plans[STUDY]
     bound = plan.model_copy(update={"arms": plan.arms | {"candidate": Arm(model="m")}})
-    assert draft.study() == []
-    assert draft.study(plan=bound) == ["licence-not-allowed"]
-    assert draft.study(plan=bound, skip=["licence-not-allowed"]) == []
+    assert valid.study() == []
+    assert valid.study(plan=bound) == ["licence-not-allowed"]
+    assert valid.study(plan=bound, skip=["licence-not-allowed"]) == []
 
 
-def test_study_that_does_not_exist(draft):
+def test_study_that_does_not_exist(valid):
     with pytest.raises(GovernError, match="did you mean `release-gate`"):
-        draft.study("release-gat")
+        valid.study("release-gat")

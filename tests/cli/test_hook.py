@@ -12,13 +12,11 @@ from govern.study.hook import HOOK_CONFIG
 from govern.study.init import init
 from tests.support.drafts import PLAN, Draft
 
-pytest_plugins = ["tests.support.drafts"]
-
 PUBLISHED = Path(__file__).parents[2] / ".pre-commit-hooks.yaml"
 
 
 @pytest.fixture
-def top(tmp_path, own_git, monkeypatch):
+def top(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
     (tmp_path / "top").mkdir()
@@ -45,19 +43,19 @@ def test_published_hook_finds_a_subfolder_and_fires_on_a_deleted_data_file(top):
 
 
 def test_hook_from_init_in_a_worktree_of_a_shallow_clone(top, tmp_path):
-    draft = Draft(top / "my evals").pin().commit()
-    init(draft.root, hook=True)
-    draft.commit()
+    valid = Draft(top / "my evals").pin().commit()
+    init(valid.root, hook=True)
+    valid.commit()
     run(tmp_path, "git", "clone", "--depth=1", top.as_uri(), "clone")
     run(tmp_path / "clone", "pre-commit", "install")
     run(tmp_path / "clone", "git", "worktree", "add", tmp_path / "linked")
     linked = tmp_path / "linked/my evals"
 
-    (linked / PLAN).write_text(draft.read(PLAN).replace("items: 100", "items: 500"))
+    (linked / PLAN).write_text(valid.read(PLAN).replace("items: 100", "items: 500"))
     code, printed = run(linked, "git", "commit", "--message", "Too many", PLAN)
     assert (code, "error[too-few-items]" in printed) == (1, True)
 
-    (linked / PLAN).write_text(draft.read(PLAN).replace("items: 100", "items: 90"))
+    (linked / PLAN).write_text(valid.read(PLAN).replace("items: 100", "items: 90"))
     (linked / "preregistrations/untracked.yaml").write_text("a: [")
     code, printed = run(linked, "git", "commit", "--all", "--message", "Fewer")
     assert (code, "Passed" in printed) == (0, True), printed

@@ -12,19 +12,19 @@ pytest_plugins = ["tests.support.drafts"]
 
 
 @pytest.fixture
-def command(draft, capsys):
-    def run(*arguments, folder=draft.root):
+def command(valid, capsys):
+    def run(*arguments, folder=valid.root):
         return invoke(["-C", str(folder), *arguments]), capsys.readouterr().out
 
     return run
 
 
-def test_exit_codes(draft, command, tmp_path):
+def test_exit_codes(valid, command, tmp_path):
     assert command("validate") == (0, "no problems\n")
-    draft.plan(repeats=1)
+    valid.plan(repeats=1)
     code, printed = command("validate")
     assert (code, printed.splitlines()[-1]) == (0, "1 warning")
-    draft.plan(baseline="x")
+    valid.plan(baseline="x")
     assert command("validate")[0] == 1
     assert command("validate", folder=tmp_path) == (2, "")
 
@@ -34,8 +34,8 @@ def test_explain_needs_no_workspace(command, tmp_path):
     assert command("validate", "--explain", "overlp") == (2, "")
 
 
-def test_github_names_files_from_the_top_of_the_repository(draft, command):
-    inner = Draft(draft.root / "evals").pin().plan(baseline="x")
+def test_github_names_files_from_the_top_of_the_repository(valid, command):
+    inner = Draft(valid.root / "evals").pin().plan(baseline="x")
     assert f"file=evals/{PLAN}," in command("validate", "--format", "github", folder=inner.root)[1]
     assert (
         json.loads(command("validate", "--format", "json", folder=inner.root)[1])["findings"][0]["file"]
@@ -43,9 +43,9 @@ def test_github_names_files_from_the_top_of_the_repository(draft, command):
     )
 
 
-def test_online_finds_a_new_gate(draft, command, stand_in):
+def test_online_finds_a_new_gate(valid, command, stand_in):
     repo = stand_in.dataset("org/extra", {"train.jsonl": jsonl([{"prompt": "Name a fish."}])})
-    draft.registry(sources={"extra": {"kind": "dataset", "hub": "org/extra", "split": "train"}}).pin()
+    valid.registry(sources={"extra": {"kind": "dataset", "hub": "org/extra", "split": "train"}}).pin()
     repo.gated, asked = "auto", len(stand_in.requests)
     assert (command("validate")[0], len(stand_in.requests)) == (0, asked)
     code, printed = command("validate", "--online")
@@ -61,8 +61,8 @@ def test_online_finds_a_new_gate(draft, command, stand_in):
         ("data/sums.jsonl", "data/absent.jsonl", "unpinned"),
     ],
 )
-def test_pin_reports_each_cause_once(draft, command, old, new, rule):
-    draft.edit(REGISTRY, old, new)
+def test_pin_reports_each_cause_once(valid, command, old, new, rule):
+    valid.edit(REGISTRY, old, new)
     code, printed = command("pin", "--format", "json")
     assert (code, [finding["rule"] for finding in json.loads(printed)["findings"]]) == (1, [rule])
 
@@ -74,9 +74,9 @@ def test_init_asks_nothing_without_a_terminal(command, tmp_path):
     assert command("pin", folder=tmp_path / "new") == (0, "no problems\n")
 
 
-def test_validate_imports_nothing_heavy(draft):
+def test_validate_imports_nothing_heavy(valid):
     arguments = [sys.executable, "-X", "importtime", "-m", "govern", "validate"]
-    done = subprocess.run(arguments, cwd=draft.root, capture_output=True, text=True, check=True)
+    done = subprocess.run(arguments, cwd=valid.root, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
     assert not imported & {"huggingface_hub", "rich", "jinja2", "torch", "numpy", "govern.ledger.records"}

@@ -12,9 +12,9 @@ pytest_plugins = ["tests.support.drafts"]
 FINDING = Finding("gated", "error", "a b,c.yaml", 3, "100% wrong", "Why.", "Fix.", 6, "key: value  # note")
 
 
-def test_whole_finding(draft):
-    draft.edit(PLAN, "sums: {items: 100}", "sums: {items: 500}")
-    assert render_findings(draft.findings(), "text") == (
+def test_whole_finding(valid):
+    valid.edit(PLAN, "sums: {items: 100}", "sums: {items: 500}")
+    assert render_findings(valid.findings(), "text") == (
         "error[too-few-items]: `sums` has 100 items, and the plan asks for 500\n"
         "  --> preregistrations/release-gate.yaml:14:17\n"
         "   |\n"
@@ -57,9 +57,9 @@ def test_secrets_and_terminal_codes_are_not_repeated(format):
     assert "\x1b" not in printed
 
 
-def test_key_typed_in_place_of_its_variable_is_not_repeated(draft):
+def test_key_typed_in_place_of_its_variable_is_not_repeated(valid):
     arm = {"recorded": None, "url": "http://localhost/v1", "name": "m", "key_env": "sk-hunter2"}
-    printed = render_findings(draft.plan(arms={"current": arm}).findings(), "text")
+    printed = render_findings(valid.plan(arms={"current": arm}).findings(), "text")
     assert "key_env" in printed
     assert "hunter2" not in printed
 

@@ -15,7 +15,6 @@ from tests.support.shared import shared
 
 pytest_plugins = ["tests.support.drafts"]
 
-pytestmark = pytest.mark.usefixtures("own_git")
 OTHER_HOOK = "- repo: local\n  hooks: [{id: other}]\n"
 
 
@@ -51,18 +50,18 @@ def test_commented_example_is_valid_when_uncommented(tmp_path):
     assert ids(validate(Workspace(tmp_path))) == ["unpinned"]
 
 
-def test_existing_files_are_kept(draft):
-    (draft.root / REGISTRY).rename(draft.root / "registry/own.yaml")
-    draft.write(".gitignore", "/build\r\nnotes")
-    assert init(draft.root) == [".gitignore", ".gitattributes"]
-    assert (draft.root / ".gitignore").read_bytes() == b"/build\r\nnotes\r\n.govern/\r\n"
-    assert draft.findings() == []
+def test_existing_files_are_kept(valid):
+    (valid.root / REGISTRY).rename(valid.root / "registry/own.yaml")
+    valid.write(".gitignore", "/build\r\nnotes")
+    assert init(valid.root) == [".gitignore", ".gitattributes"]
+    assert (valid.root / ".gitignore").read_bytes() == b"/build\r\nnotes\r\n.govern/\r\n"
+    assert valid.findings() == []
 
 
-def test_signed_bytes_are_never_converted(draft):
-    init(draft.root)
+def test_signed_bytes_are_never_converted(valid):
+    init(valid.root)
     signed = ["preregistrations/a/0001-freeze.json.sig", "registry/lock/observed.json", "site/a/b.json"]
-    assert draft.git("check-attr", "text", *signed).stdout.count("text: unset") == 3
+    assert valid.git("check-attr", "text", *signed).stdout.count("text: unset") == 3
 
 
 def test_bad_key_stops_before_anything_is_written(tmp_path):
@@ -71,18 +70,18 @@ def test_bad_key_stops_before_anything_is_written(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_gpg_key_in_gits_settings_is_not_an_error(draft):
-    draft.git("config", "user.signingkey", "0123ABCD")
-    assert "registry/allowed_signers" not in init(draft.root)
+def test_gpg_key_in_gits_settings_is_not_an_error(valid):
+    valid.git("config", "user.signingkey", "0123ABCD")
+    assert "registry/allowed_signers" not in init(valid.root)
 
 
-def test_template_replaces_only_an_untouched_blank_registry(tmp_path, draft):
+def test_template_replaces_only_an_untouched_blank_registry(tmp_path, valid):
     init(tmp_path / "new")
     assert REGISTRY in init(tmp_path / "new", template="external-alignment")
     assert set(ids(validate(Workspace(tmp_path / "new")))) == {"unpinned"}
     assert init(tmp_path / "new", template="external-alignment") == []
     with pytest.raises(GovernError, match="already has a registry"):
-        init(draft.root, template="external-alignment")
+        init(valid.root, template="external-alignment")
 
 
 def test_template_is_the_reference_study(tmp_path):
@@ -92,9 +91,9 @@ def test_template_is_the_reference_study(tmp_path):
         ).read_text()
 
 
-def test_workflows_go_to_the_top_of_the_repository(draft):
-    written = [name for name in init(draft.root / "evals: a", ci="github") if name.startswith("../.github/")]
-    workflows = [yaml.safe_load(draft.read(Path(name).relative_to(".."))) for name in written]
+def test_workflows_go_to_the_top_of_the_repository(valid):
+    written = [name for name in init(valid.root / "evals: a", ci="github") if name.startswith("../.github/")]
+    workflows = [yaml.safe_load(valid.read(Path(name).relative_to(".."))) for name in written]
     assert [flow["defaults"]["run"]["working-directory"] for flow in workflows] == ["evals: a"] * 2
     steps = [
         step.get("run", "") for flow in workflows for job in flow["jobs"].values() for step in job["steps"]
@@ -120,8 +119,8 @@ def test_hook_joins_a_configuration_once(config):
 
 
 @pytest.mark.parametrize("config", ["repos: [{repo: local, hooks: []}]", "a: [", "- a"])
-def test_configuration_that_cannot_be_edited_is_left_alone(draft, config):
+def test_configuration_that_cannot_be_edited_is_left_alone(valid, config):
     with pytest.raises(GovernError) as refused:
-        init(draft.write(HOOK_CONFIG, config).root, hook=True)
+        init(valid.write(HOOK_CONFIG, config).root, hook=True)
     assert "id: govern-validate" in refused.value.fix
-    assert draft.read(HOOK_CONFIG) == config
+    assert valid.read(HOOK_CONFIG) == config

@@ -32,8 +32,8 @@ def test_every_field_is_described(name):
 
 
 @pytest.mark.parametrize(("name", "file"), [("registry", REGISTRY), ("plan", PLAN), ("lock", LOCK)])
-def test_another_validator_accepts_the_example_and_refuses_a_typo(draft, name, file):
+def test_another_validator_accepts_the_example_and_refuses_a_typo(valid, name, file):
     validator = jsonschema.Draft202012Validator(json.loads(schema_text(name)))
-    values = yaml.safe_load(draft.edit(REGISTRY, "licence", "license").read(file))
+    values = yaml.safe_load(valid.edit(REGISTRY, "licence", "license").read(file))
     validator.validate(values)
     assert not validator.is_valid(values | {"typo": 1})

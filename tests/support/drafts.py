@@ -1,6 +1,5 @@
 """The example workspace, pinned and valid, for tests that break one thing in it."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -105,19 +104,7 @@ def ids(findings):
 
 
 @pytest.fixture
-def own_git(monkeypatch):
-    """Keeps the user's git settings and key, and any outer hook's, out of the test."""
-    for name in [name for name in os.environ if name.startswith(("GIT_", "GOVERN_"))]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    for role in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
-        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
-
-
-@pytest.fixture
-def draft(tmp_path, own_git):
+def valid(tmp_path):
     made = Draft(tmp_path / "workspace")
     made.git("init", "--quiet")
     return made.pin()
