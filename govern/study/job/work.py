@@ -5,7 +5,7 @@ import platform
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 
-from govern.runners.base import Failure, Request, Runner, Setup
+from govern.runners.base import Failure, Request, Runner, Setup, Weigh
 from govern.runners.catalogue import open_runner
 from govern.runners.hosts import is_loopback
 from govern.study.job import scoring, substitution
@@ -123,7 +123,18 @@ def _open(job: Job, name: str, machine: Machine) -> Runner:
     folders = {source: job.models[source] for source in arm.source_names()}
     said = [entry["described"] for entry in job.journal("sittings").read() if entry.get("arm") == name]
     earlier = said[-1] if said else {}
-    setup = Setup(arm, job.frozen.plan.decoding, folders, machine.device, machine.batch_size, earlier=earlier)
+    chats = any(
+        not (isinstance(one.ask, Weigh) and isinstance(one.ask.context, str)) for one in _requests(job)
+    )
+    setup = Setup(
+        arm,
+        job.frozen.plan.decoding,
+        folders,
+        machine.device,
+        machine.batch_size,
+        chats=chats,
+        earlier=earlier,
+    )
     return open_runner(setup, scheduler=machine.scheduler, hosted=job.frozen.policy.hosted)
 
 
