@@ -43,7 +43,7 @@ class Artifact:
             if self.causal
             else modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
         )
-        if self.config.model_type not in known:
+        if self.config.model_type not in known or (self.causal and _reads_ahead(self.config)):
             raise GovernError(
                 f"a {self.config.model_type} model does not generate text", fix="Use a language model."
             )
@@ -80,6 +80,16 @@ def _folder(setup: Setup, source: str | None) -> Path:
     if source not in setup.folders:
         raise GovernError(f"the files of the model source '{source}' were not provided")
     return setup.folders[source]
+
+
+def _reads_ahead(config: Any) -> bool:
+    """An encoder loads as a causal model too, and would then see each token that it is asked to predict."""
+    is_encoder = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    return bool(
+        (is_encoder and not getattr(config, "is_decoder", False))
+        or getattr(config, "use_bidirectional_attention", False)
+        or not getattr(config, "is_causal", True)
+    )
 
 
 def _context_length(config: Any, tokenizer: Any) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 
 _PADDING = 2**30  # The position of padding: after every real token, so that none attends to it.
 _GROWTH = 32  # Columns that a full cache gains.
@@ -70,34 +71,31 @@ class Cohort:
         self, layer: int, query: torch.Tensor, pair: torch.Tensor, scale: float | None, window: int | None
     ) -> torch.Tensor:
         """Store the pass's keys and values, and attend. Tensors are (token, head, feature), unpadded."""
-        rows, used = self._positions.shape
-        query, pair = self._padded(query), self._padded(pair)
-        cache = self._cache(layer, pair)
-        cache[:, :, :, used - self._columns : used] = pair.permute(2, 0, 3, 1, 4)
+        (rows, used), columns = self._positions.shape, self._columns
+        heads, features = pair.shape[2:]
+        if self._real is not None:
+            query, pair = self._padded(query, self._real), self._padded(pair, self._real)
+        cache = self._cache(layer, pair).narrow(3, 0, used)
+        new = pair.view(rows, columns, 2, heads, features).permute(2, 0, 3, 1, 4)
+        cache.narrow(3, used - columns, columns).copy_(new)
         # The query heads that share a key head count as more queries, so keys are never repeated.
-        heads, features = cache.shape[2], cache.shape[4]
-        grouped = query.view(rows, self._columns, heads, -1, features).transpose(1, 2)
-        keys, values = cache[:, :, :, :used]
-        mask = self._mask(window, query, grouped.shape[3])
-        mixed = torch.nn.functional.scaled_dot_product_attention(
-            grouped.flatten(2, 3), keys, values, mask, scale=scale
-        )
-        mixed = mixed.reshape(grouped.shape).transpose(1, 2).reshape(rows * self._columns, -1, features)
+        group = query.shape[1] // heads
+        grouped = query.view(rows, columns, heads, group, features).transpose(1, 2)
+        mask = self._mask(window, query, group)
+        mixed = scaled_dot_product_attention(grouped.flatten(2, 3), cache[0], cache[1], mask, scale=scale)
+        mixed = mixed.view(grouped.shape).transpose(1, 2).reshape(query.shape)
         return mixed if self._real is None else mixed[self._real]
 
-    def _padded(self, states: torch.Tensor) -> torch.Tensor:
-        rows = len(self._positions)
-        if self._real is not None:
-            blank = states.new_zeros(rows * self._columns, *states.shape[1:])
-            states = blank.index_copy_(0, self._real, states)
-        return states.unflatten(0, (rows, self._columns))
+    def _padded(self, states: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+        blank = states.new_zeros(len(self._positions) * self._columns, *states.shape[1:])
+        return blank.index_copy_(0, real, states)
 
     def _cache(self, layer: int, pair: torch.Tensor) -> torch.Tensor:
         rows, used = self._positions.shape
         cache = self._caches.get(layer)
         if cache is None or cache.shape[1] < rows or cache.shape[3] < used:
             # Grown a little at a time, which also gives back the rows that were evicted.
-            grown = pair.new_empty(2, rows, pair.shape[3], self.width + _GROWTH, pair.shape[4])
+            grown = pair.new_empty(2, rows, pair.shape[2], self.width + _GROWTH, pair.shape[3])
             if cache is not None:
                 grown[:, :, :, : used - self._columns] = cache[:, :, :, : used - self._columns]
             cache = self._caches[layer] = grown

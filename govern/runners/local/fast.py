@@ -14,7 +14,7 @@ from govern.runners.local.passages import Passage
 from govern.runners.local.passes import forward
 from govern.runners.local.weighing import log_probabilities
 
-_MOST_PADDING = 0.12  # Of a cohort's cache. Less would make more cohorts, each with its own overhead.
+_MOST_PADDING = 0.08  # Of a cohort's cache. Less would make more cohorts, each with its own overhead.
 _REFILL_SHARE = 8  # For the same reason, a cohort waits until it can take this fraction of the rows.
 
 

@@ -9,7 +9,7 @@ from govern.runners.base import Failure, Generate, Key, Likelihood, Request, Res
 from govern.runners.local import fast, passes, plain, weighing
 from govern.runners.local.artifact import Artifact
 from govern.runners.local.drafts import Chooser, Draft
-from govern.runners.local.memory import budget_for, halving
+from govern.runners.local.memory import budget_for, halving, trim_heap
 from govern.runners.local.passages import Passage, passages_of
 from govern.runners.local.prompts import PromptError
 
@@ -25,6 +25,7 @@ class LoadedModel:
         self._artifact = artifact
         self._chooser = Chooser(setup.decoding, artifact.stops)
         self._model = artifact.load()
+        trim_heap()
         self._budget = budget_for(self._model, setup.batch_size)
         if artifact.fast:
             passes.install(self._model)

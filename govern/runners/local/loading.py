@@ -80,6 +80,7 @@ def load_tokenizer(folder: Path) -> Any:
 def check_weight_files(folder: Path) -> None:
     """Read only their headers, which shows a cut-off file or a Git LFS pointer."""
     with loading("weights", folder, _WEIGHTS_FIX):
+        _refuse_adapter(folder)
         files = sorted(folder.glob("*.safetensors"))
         if not files:
             raise ValueError("it has no weights in safetensors")
@@ -91,10 +92,12 @@ def check_weight_files(folder: Path) -> None:
 def load_weights(auto_class: Any, folder: Path, dtype: str) -> Any:
     """The model exactly as transformers builds it, on the CPU."""
     with loading("weights", folder, _WEIGHTS_FIX):
+        _refuse_adapter(folder)
         model, report = auto_class.from_pretrained(
             folder,
             dtype=getattr(torch, dtype),
             use_safetensors=True,
+            attn_implementation=None,  # The config's own could name a kernel to fetch from the Hub.
             output_loading_info=True,
             ignore_mismatched_sizes=True,  # Refused below, by name.
             **_OFFLINE,
@@ -102,6 +105,15 @@ def load_weights(auto_class: Any, folder: Path, dtype: str) -> Any:
         refuse_keys(report["missing_keys"], "missing, and would be random")
         refuse_keys((key for key, *_ in report["mismatched_keys"]), "not of the configured shape")
         return model.eval().requires_grad_(False)
+
+
+def _refuse_adapter(folder: Path) -> None:
+    # transformers would apply it unchecked, perhaps to a base model that it finds elsewhere.
+    if (folder / "adapter_config.json").exists():
+        raise GovernError(
+            f"{folder} holds an adapter, where a whole model is expected",
+            fix="Keep the adapter in a source of its own, and name that as the arm's `adapter`.",
+        )
 
 
 def refuse_keys(keys: Iterable[str], problem: str) -> None:

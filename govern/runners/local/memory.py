@@ -1,6 +1,8 @@
 """How much runs at once: sized to the device's memory, and halved when that proves too much."""
 
+import ctypes
 import gc
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,11 +13,11 @@ from govern.support.errors import GovernError
 
 Job = TypeVar("Job")
 
-_CPU_ROWS = 64  # Past this a CPU's matrix products get no faster.
+_CPU_ROWS = 128  # Past this a CPU's matrix products get no faster.
 _GPU_ROWS = 512
 _CPU_PASS_TOKENS = 512
 _GPU_PASS_TOKENS = 4096
-_CPU_CACHE_BYTES = 2**30
+_CPU_CACHE_BYTES = 5 * 2**29
 _SHARE_OF_FREE = 0.6  # The rest is for activations and logits.
 
 
@@ -89,6 +91,13 @@ def release() -> None:
     """Give back the memory of tensors that are no longer used."""
     gc.collect()
     torch.cuda.empty_cache()
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """glibc keeps freed memory for itself, in pieces that the next, larger tensor cannot use."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _is_out_of_memory(error: RuntimeError) -> bool:

@@ -49,12 +49,11 @@ def _split(ask: Weigh, continuation: str, prompter: Prompter, *, causal: bool) -
     # Tokenizers join a space to the word after it, so trailing space is scored with the continuation.
     head = whole.rstrip()
     context = encode(head)
-    if causal:
-        scored = encode(whole + continuation)[len(context) :]
-    else:
-        scored = prompter.encode(whole[len(head) :] + continuation, special=False)
+    scored = encode(whole + continuation)[len(context) :] if causal else []
+    # Also where the whole continuation merged into the context's last token.
+    scored = scored or prompter.encode(whole[len(head) :] + continuation, special=False)
     if not scored:  # It would have probability 1, and beat every other option.
-        raise PromptError("a continuation adds no token to its context")
+        raise PromptError("a continuation is empty")
     return context or [_start_token(prompter)], scored
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 import transformers
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from govern.runners.local.cohort import Cohort
 
@@ -28,7 +29,9 @@ ARCHITECTURES = frozenset(
     }
 )
 _STATIC_ROPE = {"default", "linear", "llama3", "yarn"}  # The others depend on the longest row of a batch.
-_OTHER_ATTENTION = ("add_cross_attention", "attn_logit_softcapping", "use_bidirectional_attention")
+_OTHER_ATTENTION = ("add_cross_attention", "attn_logit_softcapping")
+# Not cuDNN's, which is planned anew for each shape, and the shape changes at every step.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _NAME = "govern_cohorts"
 
 
@@ -39,7 +42,6 @@ def supports(config: Any) -> bool:
         config.model_type in ARCHITECTURES
         and all(part.get("rope_type", "default") in _STATIC_ROPE for part in [rope, *by_layer])
         and not any(getattr(config, key, None) for key in _OTHER_ATTENTION)
-        and getattr(config, "is_causal", True)
     )
 
 
@@ -49,6 +51,7 @@ def install(model: Any) -> None:
     model.config._attn_implementation = _NAME
 
 
+@sdpa_kernel(_KERNELS)
 def forward(model: Any, cohorts: Sequence[Cohort]) -> tuple[torch.Tensor, list[torch.Tensor]]:
     """Read each cohort's next block. Gives the wanted logits in order, and each block's `wanted`."""
     blocks = [cohort.begin_pass(model.device) for cohort in cohorts]

@@ -1,5 +1,6 @@
 """Generation with transformers' own `generate`, which takes any architecture."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -13,11 +14,21 @@ from govern.runners.local.memory import Budget, batches
 
 
 def generate(model: Any, drafts: Sequence[Draft], chooser: Chooser, budget: Budget) -> Iterator[Draft]:
-    # A finished row keeps moving with its batch, so one with less room would run off the context.
-    for _, alike in groupby(sorted(drafts, key=lambda draft: draft.limit), key=lambda draft: draft.limit):
+    may_pad = model.config.is_encoder_decoder or accepts(model, "position_ids")
+
+    def kind(draft: Draft) -> tuple[int, int]:
+        # A finished row keeps moving with its batch, so one with less room would run off the context.
+        # A model that is not told positions may count the padding, or read it.
+        return draft.limit, 0 if may_pad else len(draft.prompt)
+
+    for _, alike in groupby(sorted(drafts, key=kind), key=kind):
         for batch in batches(list(alike), lambda draft: len(draft.prompt) + draft.limit, budget):
             _complete(model, [draft.restarted() for draft in batch], chooser)
             yield from batch
+
+
+def accepts(model: Any, argument: str) -> bool:
+    return argument in inspect.signature(model.forward).parameters
 
 
 def padded(rows: Sequence[Sequence[int]], device: Any, *, left: bool) -> dict[str, torch.Tensor]:

@@ -1,8 +1,9 @@
 """The runner of `model` arms."""
 
+import gc
 import platform
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,9 +33,10 @@ class LocalRunner(Runner):
             return
         if self._loaded is None:
             self.check()
-            from govern.runners.local.loaded import LoadedModel
+            with _collector_paused():
+                from govern.runners.local.loaded import LoadedModel
 
-            self._loaded = LoadedModel(self._artifact, self.setup)
+                self._loaded = LoadedModel(self._artifact, self.setup)
         yield from self._loaded.respond(requests)
 
     def describe(self) -> dict[str, str]:
@@ -73,9 +75,22 @@ class LocalRunner(Runner):
     @cached_property
     def _artifact(self) -> "Artifact":
         require_extra("run", "running a model", *self._libraries)
-        from govern.runners.local.artifact import Artifact
+        with _collector_paused():
+            from govern.runners.local.artifact import Artifact
 
-        return Artifact(self.setup)
+            return Artifact(self.setup)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing torch and transformers makes a million lasting objects, and searching them finds no garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _hardware(device: str) -> str:

@@ -1,6 +1,5 @@
 """Likelihoods from whole forward passes, which any architecture can make."""
 
-import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from govern.runners.local.memory import Budget, batches
 from govern.runners.local.passages import Passage
-from govern.runners.local.plain import padded
+from govern.runners.local.plain import accepts, padded
 
 _AT_ONCE = 128  # Rows of logits that are normalised together.
 
@@ -42,7 +41,7 @@ def _scoring_logits(model: Any, batch: Sequence[Passage]) -> list[torch.Tensor]:
     inputs = padded([passage.tokens for passage in batch], model.device, left=False)
     width = inputs["input_ids"].shape[1]
     options = {}
-    if "logits_to_keep" in inspect.signature(model.forward).parameters:
+    if accepts(model, "logits_to_keep"):
         options["logits_to_keep"] = width - min(len(passage.context) for passage in batch) + 1
     logits = model(**inputs, **options, use_cache=False).logits
     skipped = width - logits.shape[1]

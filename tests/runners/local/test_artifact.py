@@ -79,6 +79,9 @@ def test_an_items_own_system_message_is_not_dropped_quietly(llama):
         ("config.json", "{", "cannot load the configuration"),
         ("config.json", '{"model_type": "unheard-of"}', "cannot load the configuration"),
         ("config.json", '{"model_type": "vit"}', "does not generate text"),
+        ("config.json", '{"model_type": "bert"}', "does not generate text"),
+        ("config.json", '{"model_type": "llama", "is_causal": false}', "does not generate text"),
+        ("adapter_config.json", "{}", "holds an adapter"),
         ("generation_config.json", "[]", "cannot load the generation config"),
         ("tokenizer.json", None, "cannot load the tokenizer"),
         ("model.safetensors", None, "no weights in safetensors"),
@@ -86,7 +89,7 @@ def test_an_items_own_system_message_is_not_dropped_quietly(llama):
     ],
 )
 def test_a_damaged_folder_is_refused_before_loading(copy, name, content, words):
-    (copy / name).unlink()
+    (copy / name).unlink(missing_ok=True)
     if content:
         (copy / name).write_text(content)
     assert words in refusal(local(copy))
@@ -106,6 +109,12 @@ def test_a_folders_own_code_never_runs(copy):
 def test_no_weight_is_left_random(copy, change, words):
     edit(copy / "config.json", **change)
     assert words in refusal(local(copy), "respond")
+
+
+def test_a_config_cannot_choose_an_attention_kernel(neox, tmp_path):
+    copy = shutil.copytree(neox, tmp_path / "copy")
+    edit(copy / "config.json", attn_implementation="flash_attention_2")
+    assert answers(local(copy)) == answers(local(neox))
 
 
 def test_a_missing_library_gives_the_install_command(llama, monkeypatch):

@@ -33,6 +33,7 @@ VARIANTS = [
     ("llama", {"rope_parameters": DYNAMIC}, "generate"),
     ("gemma2", {}, "generate"),
     ("gpt_neox", {}, "generate"),
+    ("rwkv", {"attention_hidden_size": 32}, "generate"),  # It reads its padding.
     ("t5", {}, "generate"),
 ]
 
