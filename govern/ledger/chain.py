@@ -54,7 +54,7 @@ def read_chain(
             return records, [breach.finding(study, name)]
         records.append(record)
     message = "this file belongs to no record: a command was interrupted, or its record was removed"
-    fix = "Run the interrupted command again. Otherwise restore the record from git."
+    fix = "Run the interrupted command again. Otherwise restore the record from git, or remove this file."
     return records, [
         ledger_finding("stray-file", study, name, message, fix=fix) for name in strays(files)[:1]
     ]
@@ -115,7 +115,7 @@ def _forked(study: str, name: str) -> Finding:
         study,
         name,
         f"two branches each appended record {int(name[:4])}",
-        fix=f"Neither may be dropped, since either could hold a result. Finish the merge, run "
+        fix=f"Neither may be dropped, since either could hold a result. Keep what the merge left, run "
         f"`govern withdraw {study} --reason ...`, and go on with a copy of the plan under a new name.",
     )
 

@@ -77,8 +77,8 @@ class Course:
     def admit(self, record: Record[Body]) -> None:
         """Take in the next record, or raise BreachError."""
         self._check_time(record)
-        if self.withdrawal and not isinstance(record.body, Witness):
-            raise self._out_of_order("has been withdrawn", "Start another study with `govern new`.")
+        if not isinstance(record.body, Witness):
+            self.check_standing()
         match record.body:
             case Pilot():
                 self._admit_pilot(cast(Record[Pilot], record))
@@ -94,9 +94,12 @@ class Course:
                 self.withdrawal = cast(Record[Withdrawal], record)
         self.records.append(record)
 
-    def check_unfrozen(self) -> None:
+    def check_standing(self) -> None:
         if self.withdrawal:
             raise self._out_of_order("has been withdrawn", "Start another study with `govern new`.")
+
+    def check_unfrozen(self) -> None:
+        self.check_standing()
         if self.binding:
             raise self._out_of_order(
                 "is already frozen", f"To change it: govern amend {self.study} --reason ..."
@@ -117,9 +120,8 @@ class Course:
         return self.frozen
 
     def check_may_attempt(self, required: set[str]) -> Frozen:
+        self.check_standing()
         frozen = self.check_drawn()
-        if self.withdrawal:
-            raise self._out_of_order("has been withdrawn", "Start another study with `govern new`.")
         if self.open_run:
             raise self._out_of_order("has an unfinished attempt", f"govern run {self.study}")
         # Best of many: every try is declared, and priced into the intervals.
@@ -196,9 +198,8 @@ class Course:
             raise BreachError(
                 "missing-witness", "the policy requires the attempt to be pushed before it runs"
             )
-        if record.body.outcome.environment.scorers != {
-            n: t.code for n, t in self.check_drawn().tasks.items()
-        }:
+        frozen_scorers = {name: task.code for name, task in self.check_drawn().tasks.items()}
+        if record.body.outcome.environment.scorers != frozen_scorers:
             raise BreachError("artifact-changed", "it was scored by other code than the frozen scorers")
         run.result = record
 

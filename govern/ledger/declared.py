@@ -1,11 +1,12 @@
 """What a study last declared, and how today's files differ from it."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
 
-from govern.ledger.frozen import Frozen
+from govern.ledger.frozen import Frozen, ItemList
 from govern.ledger.layout import RECORD_NAME
 from govern.ledger.records import Amendment, Change, Freeze, Statement
 from govern.spec.base import Model
@@ -14,7 +15,7 @@ from govern.spec.plan import Plan
 from govern.spec.registry import Registry
 from govern.spec.tree import Tree
 from govern.spec.workspace import ledger_folder
-from govern.support.digests import digest_value
+from govern.support.digests import digest_text
 from govern.support.errors import InputError
 
 
@@ -73,15 +74,24 @@ def _derived(frozen: Frozen) -> dict[str, Any]:
     tasks = {
         name: {
             "scorer": task.code.as_json(),
-            "items": f"{len(task.items.ids)} with digest {digest_value(''.join(task.items.digests))[:12]}",
+            "items": _summary(task.items),
+            "calibration": task.calibration and _summary(task.calibration),
+            "examples": task.examples and _summary(task.examples),
         }
         for name, task in frozen.tasks.items()
     }
     return {
         "policy": frozen.policy.as_json(),
+        "timestamp_root": frozen.timestamp_root and f"digest {digest_text(frozen.timestamp_root)[:16]}",
         "tasks": tasks,
         "runners": _as_json(frozen.runners, frozen.runners),
     }
+
+
+def _summary(items: ItemList) -> str:
+    """Of every column, since a label or a group decides a figure as much as an item does."""
+    columns = json.dumps({name: column for name, column in items if column}, sort_keys=True)
+    return f"{len(items.ids)} with digest {digest_text(columns)[:16]}"
 
 
 def _as_json(entries: Mapping[str, Model], names: Mapping[str, Model]) -> dict[str, Any]:

@@ -81,13 +81,17 @@ class Repository:
 
     def commit(self, paths: Sequence[str], message: str) -> None:
         """Commit these files and nothing else, whatever is staged."""
-        for step in (("add", "--force"), ("commit", "--quiet", "--only", "--message", message)):
-            done = self._attempt_unlocked(*step, "--", *paths)
-            if done.returncode and self.uncommitted(paths):
-                raise GovernError(
-                    f"git could not commit {paths[0]}: {_complaint(done)}",
-                    fix="Nothing is lost. Mend what git reports, then run the same command again.",
-                )
+        present = [path for path in paths if (self.folder / path).exists()]  # `add` refuses a removed file.
+        done = self._attempt_unlocked("add", "--force", "--", *present)
+        if not done.returncode:
+            done = self._attempt_unlocked("commit", "--quiet", "--only", "--message", message, "--", *paths)
+        if done.returncode and self.uncommitted(paths):
+            is_merging = self.attempt("rev-parse", "--verify", "--quiet", "MERGE_HEAD").returncode == 0
+            mend = "Finish the merge with `git commit`" if is_merging else "Mend what git reports"
+            raise GovernError(
+                f"git could not commit {paths[0]}: {_complaint(done)}",
+                fix=f"Nothing is lost. {mend}, then run the same command again.",
+            )
 
     def push(self, remote: str) -> None:
         done = self.attempt("push", "--quiet", remote, "HEAD")

@@ -40,7 +40,7 @@ class History:
     repository: Repository
     shallow: bool
     own: list[Version]  # Of this workspace, wherever it has been.
-    vanished: list[Version]  # Of other workspaces that no longer exist.
+    vanished: list[Version]  # Of studies that another workspace has lost.
     elsewhere: list[Version]  # Of this workspace, on branches that were not merged.
 
     @classmethod
@@ -53,13 +53,14 @@ class History:
         versions = _versions(commits)
         homes = _homes(home, commits, versions)
         unmerged = _versions(list(_commits(repository, "--branches", "--remotes", "--tags", "--not", "HEAD")))
-        gone = {other for other in {v.home for v in versions} - homes if _is_gone(repository, other)}
-        kept = {version.blob for version in versions if version.home not in gone}
+        others = {(version.home, version.study) for version in versions if version.home not in homes}
+        gone = {other for other in others if _is_gone(repository, *other)}
+        kept = {version.blob for version in versions if (version.home, version.study) not in gone}
         return cls(
             repository,
             shallow == "true",
             own=[version for version in versions if version.home in homes],
-            vanished=[version for version in versions if version.home in gone and version.blob not in kept],
+            vanished=[version for version in versions if version.blob not in kept],
             elsewhere=[version for version in unmerged if version.home in homes and version.signed],
         )
 
@@ -117,5 +118,5 @@ def _homes(home: str, commits: list[_Commit], versions: list[Version]) -> set[st
     return homes | {v.home for v in versions if v.blob in blobs and last.get(v.home + ALLOWED_SIGNERS) == "D"}
 
 
-def _is_gone(repository: Repository, home: str) -> bool:
-    return repository.attempt("cat-file", "-e", f"HEAD:{home}{ALLOWED_SIGNERS}").returncode != 0
+def _is_gone(repository: Repository, home: str, study: str) -> bool:
+    return repository.attempt("cat-file", "-e", f"HEAD:{home}{PLANS}/{study}").returncode != 0

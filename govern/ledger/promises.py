@@ -67,6 +67,8 @@ def check_artifacts(frozen: Frozen, attempt: Attempt) -> None:
     """Swapped model: an attempt runs the frozen arms, with the frozen files."""
     if attempt.artifacts.keys() != frozen.plan.arms.keys():
         raise BreachError("artifact-changed", "the attempt's arms are not the plan's")
+    if attempt.sources.keys() != attempt.facts.keys() or not all(f.files for f in attempt.facts.values()):
+        raise BreachError("artifact-changed", "a source that the attempt binds is not pinned")
     facts = attempt.facts | frozen.facts
     for name, artifact in attempt.artifacts.items():
         arm = frozen.plan.arms[name]

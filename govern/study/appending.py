@@ -14,12 +14,13 @@ from govern.ledger.declared import changes_since
 from govern.ledger.git import CommittedTree, Repository
 from govern.ledger.keys import SigningKey
 from govern.ledger.layout import RECORD_NAME, read_files, record_name, rows_name, signature_name
-from govern.ledger.records import TIME_FORMAT, Body, Predicate, encode
+from govern.ledger.records import TIME_FORMAT, Amendment, Body, Freeze, Pilot, Predicate, encode
 from govern.spec.contents import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import ALLOWED_SIGNERS, REGISTRY, SCRATCH, Workspace, ledger_folder, plan_file
 from govern.study.audit import Audit, verified
 from govern.study.evidence import Evidence
+from govern.study.soundness import check_sound
 from govern.support.errors import GovernError
 from govern.support.files import PARTIAL_SUFFIX, write_atomically
 from govern.support.locks import exclusively
@@ -76,6 +77,8 @@ class Writer:
 
     def append(self, body: Body, rows: bytes | None = None) -> Appended:
         """Sign, write and commit a record, if the study's course allows it."""
+        if isinstance(body, Pilot | Freeze | Amendment):
+            check_sound(body.frozen)  # What no verifier would accept is never written.
         records = self.course.records
         record, signature = self.sign(body, len(records) + 1, records[-1].digest if records else None)
         self.course.now = datetime.now(UTC)
@@ -122,8 +125,10 @@ class Writer:
     def commit(self, last: str) -> bool:
         """Commit whatever of the ledger is not yet committed. False if there was nothing."""
         folder = ledger_folder(self.study)
-        names = sorted(path.name for path in (self.workspace.root / folder).glob("[0-9][0-9][0-9][0-9]-*"))
-        paths = self.repository.uncommitted([f"{folder}/{name}" for name in names])
+        files = {f"{folder}/{name}" for name in self.evidence.files}
+        if last.endswith("-withdrawal.json"):  # A clone must lack the files that it acknowledges as lost.
+            files |= set(CommittedTree(self.repository).list(folder))
+        paths = self.repository.uncommitted(sorted(files))
         if paths:
             kind = last[5:-5]
             declared = self._declared_files() if kind in ("freeze", "amendment") else []
@@ -156,17 +161,21 @@ def writing(
     `as_declared` also demands that the plan and sources are unchanged. `broken` admits a broken ledger.
     """
     repository, scratch = Repository.containing(workspace.root), scratch_folder(workspace, study)
-    if not (ignore := workspace.root / SCRATCH / ".gitignore").exists():
-        write_atomically(ignore, "*\n")
     with exclusively(scratch / "lock", study):
+        if not (ignore := workspace.root / SCRATCH / ".gitignore").exists():
+            write_atomically(ignore, "*\n")
         _remove_leftovers(repository, study)
         audit = Audit.of(workspace)
         writer = Writer(audit, audit.study(study) if as_declared else audit.ledger(study), key)
         if not broken:
             verified(writer.evidence)
-        last = writer.evidence.acknowledgement or (writer.course.records or [None])[-1]
-        if last and (writer.evidence.acknowledgement or not writer.evidence.is_broken):
-            writer.recovered = writer.commit(last.name)
+        if acknowledgement := writer.evidence.acknowledgement:
+            writer.recovered = writer.commit(acknowledgement.name)
+            # The course stops where the ledger broke, so a writer would overwrite what follows.
+            if not broken:
+                raise GovernError(f"{study} has been withdrawn", fix="Start another study with `govern new`.")
+        elif writer.course.records and not writer.evidence.is_broken:
+            writer.recovered = writer.commit(writer.course.records[-1].name)
         yield writer
 
 

@@ -50,6 +50,7 @@ def amend(
     check_reason(reason)
     with writing(workspace, study, key, as_declared=False) as writer:
         course = writer.course
+        course.check_standing()
         course.check_frozen()
         last = course.declarations[-1]
         frozen, warnings = _resolve(writer, Draft.read(workspace, study), offline)
@@ -63,14 +64,15 @@ def amend(
 def check_reason(reason: str) -> None:
     if not reason.strip():
         raise GovernError("the reason is blank", fix="Say why, for whoever reads the ledger.")
+    if reason.encode(errors="replace").decode() != reason:
+        raise GovernError("the reason is not valid UTF-8", fix="Type it again in a UTF-8 terminal.")
 
 
 def _resolve(writer: Writer, draft: Draft, offline: bool) -> tuple[Frozen, list[Finding]]:
     warnings = draft.check(offline=offline)
     writer.key  # noqa: B018  A missing key is reported before the sources are read.
-    return draft.draw(
-        draft.pools(draft.plan, offline=offline, piloted=writer.course.piloted_prompts)
-    ), warnings
+    pools = draft.pools(draft.plan, offline=offline, piloted=writer.course.piloted_prompts)
+    return draft.draw(pools), warnings
 
 
 def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> Declared:

@@ -1,26 +1,21 @@
 """What a ledger's own files prove: no git, no registry, no data. A published site is checked the same way."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
 
-from govern.analysis.analyse import Standing, analyse, standing_before
+from govern.analysis.analyse import Standing, standing_before
 from govern.ledger.breach import BreachError, ledger_finding
 from govern.ledger.chain import Record, digest_of_others, read_chain, read_record
 from govern.ledger.course import Course
-from govern.ledger.frozen import Frozen
 from govern.ledger.layout import RECORD_NAME, rows_name
-from govern.ledger.records import Amendment, Body, Freeze, Outcome, Pilot, Result, Withdrawal
+from govern.ledger.records import Amendment, Body, Freeze, Pilot, Result, Withdrawal
 from govern.ledger.rows import Rows, parse_rows
 from govern.ledger.signers import Signers
-from govern.study.soundness import check_sound
-from govern.support.digests import digest_bytes
+from govern.study.recompute import check_outcome
+from govern.study.soundness import check_sound, unchecked_scorers
 from govern.support.findings import Finding, errors_in
 from govern.support.memory import without_collection
-
-_TOLERANCE = 1e-9  # Another platform's libm may differ in the last bits.
 
 
 @dataclass(frozen=True)
@@ -74,53 +69,29 @@ def examine(study: str, files: Mapping[str, bytes], trust: Trust) -> Evidence:
 
 
 def _admit(evidence: Evidence, record: Record[Body]) -> Finding | None:
-    course, body, file = evidence.course, record.body, record.name
     try:
-        if isinstance(body, Pilot | Freeze | Amendment):
-            check_sound(body.frozen)
-        if isinstance(body, Pilot):
-            file = rows_name(record.name)
-            _check_outcome(evidence, record, body.outcome, body.frozen, Standing())
-        elif isinstance(body, Result) and (run := course.open_run):
-            file, frozen = rows_name(record.name), course.check_drawn()
-            _check_outcome(
-                evidence, record, body.outcome, frozen, standing_before(run.attempt.body, frozen, course.runs)
-            )
-        file = record.name
-        course.admit(record)
+        _recompute(evidence, record)
+        evidence.course.admit(record)
     except BreachError as breach:
-        return breach.finding(evidence.study, record.name if breach.rule == "wrong-figures" else file)
+        is_in_rows = breach.rule in ("rows-changed", "wrong-items")
+        return breach.finding(evidence.study, rows_name(record.name) if is_in_rows else record.name)
+    except (ValueError, LookupError, ArithmeticError) as error:
+        # A key holder can sign nonsense, which must not keep the other studies from being verified.
+        message = f"it cannot be recomputed: {type(error).__name__}: {error}"
+        return ledger_finding("unsound-plan", evidence.study, record.name, message)
     return None
 
 
-def _check_outcome(
-    evidence: Evidence, record: Record[Body], outcome: Outcome, frozen: Frozen, standing: Standing
-) -> None:
-    data = evidence.files.get(rows_name(record.name))
-    if data is None or digest_bytes(data) != outcome.rows:
-        state = "are missing" if data is None else "have been changed"
-        raise BreachError("rows-changed", f"the rows that {record.name} signed {state}")
-    if frozen.plan.seed == "witness":
-        raise BreachError("unsound-plan", "its items were never drawn")
-    recomputed = analyse(frozen, parse_rows(data), standing).model_dump(mode="json")
-    for path, signed, found in _differences("", outcome.figures.model_dump(mode="json"), recomputed):
-        raise BreachError("wrong-figures", f"it gives {path[1:]} as {signed}, but its rows give {found}")
-
-
-def _differences(path: str, signed: Any, found: Any) -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(signed, dict) and isinstance(found, dict):
-        for key in signed | found:
-            yield from _differences(f"{path}.{key}", signed.get(key), found.get(key))
-    elif isinstance(signed, list) and isinstance(found, list):
-        if len(signed) != len(found):
-            yield path, f"{len(signed)} entries", len(found)
-        for index, pair in enumerate(zip(signed, found, strict=False)):
-            yield from _differences(f"{path}[{index}]", *pair)
-    elif isinstance(signed, float) and isinstance(found, float):
-        if not math.isclose(signed, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
-            yield path, signed, found
-    elif signed != found:
-        yield path, signed, found
+def _recompute(evidence: Evidence, record: Record[Body]) -> None:
+    course, body = evidence.course, record.body
+    if isinstance(body, Pilot | Freeze | Amendment):
+        check_sound(body.frozen)
+    if isinstance(body, Pilot):
+        check_outcome(record.name, body.outcome, evidence.files, body.frozen, Standing())
+    elif isinstance(body, Result) and (run := course.open_run):
+        frozen = course.check_drawn()
+        standing = standing_before(run.attempt.body, frozen, course.runs)
+        check_outcome(record.name, body.outcome, evidence.files, frozen, standing)
 
 
 def _acknowledgement(study: str, files: Mapping[str, bytes], signers: Signers) -> Record[Body] | None:
@@ -153,7 +124,15 @@ def disclosures(evidence: Evidence) -> Iterator[Finding]:
             known.add(record.header.key)
             message = f"the signer {record.signer} ({record.header.key}) was enrolled after the freeze"
             yield warning("new-signer", record, message)
+    authors = {record.signer for record in course.declarations}
+    for witness in course.witnesses:
+        if witness.body.method in ("countersignature", "seed") and witness.signer in authors:
+            message = f"the {witness.body.method} is by another key of {witness.signer}, who signed the plan"
+            yield warning("same-signer", witness, message)
     frozen = course.binding.body.frozen
+    for name in unchecked_scorers(frozen):
+        message = f"{name} froze a scorer version that this release lacks, so its metrics are unchecked"
+        yield warning("unchecked-scorer", course.binding, message)
     if frozen.checked == "offline" and any(source.hub for source in frozen.sources.values()):
         yield warning("offline-freeze", course.binding, "the lock was trusted without asking the Hub again")
     for record in course.declarations[course.declarations.index(course.binding) + 1 :]:

@@ -7,6 +7,7 @@ from govern.ledger.frozen import CONTAMINATION, Frozen
 from govern.ledger.promises import floors_of
 from govern.scorers.catalogue import built_in_scorer
 from govern.spec.plan import Count
+from govern.spec.registry import ScorerSpec
 
 
 def check_sound(frozen: Frozen) -> None:
@@ -22,6 +23,14 @@ def check_sound(frozen: Frozen) -> None:
     for name, facts in frozen.facts.items():
         if name in frozen.used_sources and (facts.gating not in ("open", "local") or not facts.files):
             raise BreachError("unsound-plan", f"source '{name}' was not open and pinned")
+
+
+def unchecked_scorers(frozen: Frozen) -> Iterator[str]:
+    """The endpoints whose built-in scorer was frozen in another version than this release has."""
+    for name in frozen.endpoints:
+        task = frozen.tasks[name]
+        if (scorer := built_in_scorer(task.scorer.kind)) and scorer.version != task.code.version:
+            yield name
 
 
 def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
@@ -51,5 +60,7 @@ def _scorer_problems(frozen: Frozen, name: str) -> Iterator[str]:
     scorer = built_in_scorer(task.scorer.kind)
     if scorer is not None and scorer.version == task.code.version:
         groups = {*task.items.groups, *(metric.group or "" for metric in task.metrics)} - {""}
+        if task.scorer != ScorerSpec.model_validate(endpoint.scorer.as_json() | scorer(endpoint).defaults()):
+            yield "is scored with settings that are neither its endpoint's nor the defaults"
         if task.metrics != scorer(endpoint).metrics(groups) or task.compares != scorer.compares:
             yield f"does not have the metrics of the {task.scorer.kind} scorer"

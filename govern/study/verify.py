@@ -62,7 +62,8 @@ def verify(
         for evidence in evidences:
             if not evidence.is_broken and (said := replay_study(workspace, evidence, replay, seed, progress)):
                 replays[evidence.study] = said
-    return verification_of(evidences, list(audit.gaps()), expect, replays)
+    footprints = list(audit.footprints(but=evidences[0].study if len(evidences) == 1 else ""))
+    return verification_of(evidences, list(audit.gaps()), expect, replays, footprints)
 
 
 def trust_in(root: Path, signers: Path | None, timestamp_root: Path | None) -> Trust:
@@ -72,8 +73,15 @@ def trust_in(root: Path, signers: Path | None, timestamp_root: Path | None) -> T
 
 
 def verification_of(
-    evidences: Sequence[Evidence], findings: list[Finding], expect: Collection[str], replays: dict[str, str]
+    evidences: Sequence[Evidence],
+    findings: list[Finding],
+    expect: Collection[str],
+    replays: dict[str, str],
+    footprints: Sequence[Footprint] | None = None,
 ) -> Verification:
+    """`footprints` are those of these studies, unless git knows of more runs."""
+    if footprints is None:
+        footprints = [Footprint.of(evidence.study, evidence.files) for evidence in evidences]
     own = [finding for evidence in evidences for finding in evidence.findings]
     studies = [
         VerifiedStudy(
@@ -89,17 +97,17 @@ def verification_of(
         )
         for evidence in evidences
     ]
-    return Verification([*own, *_exposures(evidences), *findings, *_unmet(expect, evidences)], studies)
+    exposures = _exposures(evidences, footprints)
+    return Verification([*own, *exposures, *findings, *_unmet(expect, evidences)], studies)
 
 
-def _exposures(evidences: Sequence[Evidence]) -> Iterator[Finding]:
-    if len(evidences) < 2:
-        return
-    footprints = [Footprint.of(evidence.study, evidence.files) for evidence in evidences]
-    for evidence, own in zip(evidences, footprints, strict=True):
-        if evidence.course.runs:
-            exposure = exposure_of(own, evidence.course.runs[-1].attempt.header.time, footprints)
-            earlier = [one.model_copy(update={"after": 0}) for one in exposure if one.before]
+def _exposures(evidences: Sequence[Evidence], footprints: Sequence[Footprint]) -> Iterator[Finding]:
+    for evidence in evidences:
+        others = [footprint for footprint in footprints if footprint.study != evidence.study]
+        if others and evidence.course.runs:
+            own, started = Footprint.of(evidence.study, evidence.files), evidence.course.runs[-1].attempt
+            exposure = exposure_of(own, started.header.time, others)
+            earlier = [one.model_copy(update={"after": 0}) for one in exposure]
             for message in caveats.exposure_warnings(earlier):
                 yield Finding("exposure", "warning", f"{PLANS}/{evidence.study}", 1, message)
 

@@ -25,18 +25,10 @@ def witness(
     """Vouch for the ledger as it stands. A seed's nonce is random unless given."""
     with writing(workspace, study, key) as writer:
         pools, last = writer.course.check_frozen().body.frozen, writer.course.records[-1]
-        is_repeat = (
-            isinstance(last.body, Witness)
-            and last.body.method == method
-            and last.header.key == writer.key.fingerprint
-        )
-        if (
-            isinstance(last.body, Witness)
-            and is_repeat
-            and nonce in (None, last.body.nonce)
-            and remote in (None, last.body.remote)
-        ):
-            return writer.appended(last)
+        if isinstance(done := last.body, Witness) and last.header.key == writer.key.fingerprint:
+            asked = (method, nonce or done.nonce, remote or done.remote)
+            if asked == (done.method, done.nonce, done.remote):
+                return writer.appended(last)
         if method == "push":
             return push(writer, remote)
         if method == "timestamp":

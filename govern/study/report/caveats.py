@@ -59,12 +59,10 @@ def assurance_of(witnesses: Sequence[WitnessReport]) -> str:
             "No witness in advance: the signatures show who signed what in which order, but not that nobody "
             f"ran the test privately or rewrote the whole history.{late}"
         )
-    limit = (
-        ""
-        if _WITNESSES["seed"] in early
-        else " That does not show that nobody ran these items privately first."
+    return (
+        f"Witnessed in advance by {listed(early)}, each only as independent as its source. "
+        f"That does not show that nobody ran these items privately first.{late}"
     )
-    return f"Witnessed in advance by {listed(early)}, each only as independent as its source.{limit}{late}"
 
 
 def exposure_warnings(exposure: Sequence[Exposure]) -> Iterator[str]:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from govern.ledger.layout import read_files
 from govern.sources.fetch import file_changes, model_files
 from govern.spec.workspace import Workspace
 from govern.study.audit import Audit, verified
 from govern.study.evidence import Evidence
-from govern.study.exposure import Footprint
 from govern.study.prepare import recorded_digests
 from govern.study.report.build import build_report
 from govern.study.report.model import Report
@@ -37,18 +35,7 @@ def report(workspace: Workspace, study: str, *, artifacts: Mapping[str, str | Pa
 
 
 def report_in(audit: Audit, evidence: Evidence) -> Report:
-    return build_report(
-        evidence, (_footprint(audit, study) for study in audit.studies if study != evidence.study)
-    )
-
-
-def _footprint(audit: Audit, study: str) -> Footprint:
-    """With the records that git remembers and the ledger has lost: deleting a study hides none of its runs."""
-    files = read_files(audit.workspace.root, study)
-    if history := audit.history:
-        lost = {v.name: history.content(v) for v in history.own if v.study == study and v.name not in files}
-        files = dict(sorted((files | lost).items()))
-    return Footprint.of(study, files)
+    return build_report(evidence, audit.footprints(but=evidence.study))
 
 
 def _mismatches(evidence: Evidence, name: str, path: Path, given: Mapping[str, object]) -> Iterator[str]:

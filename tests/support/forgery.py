@@ -1,0 +1,100 @@
+"""What a key holder can do to their own ledger: change anything, and sign it all again.
+
+forgery = Forgery(finished)
+forgery.rows("result")[0]["scores"]["accuracy"] = 1.0
+forgery.sign(recompute=True)  # Renumbers, relinks and signs every record.
+erase_history(finished)  # Otherwise git remembers the originals.
+"""
+
+import json
+import shutil
+
+from govern.analysis.analyse import analyse
+from govern.ledger.frozen import Frozen
+from govern.ledger.keys import SigningKey
+from govern.ledger.layout import record_name, rows_name, signature_name
+from govern.ledger.records import Predicate, encode
+from govern.ledger.rows import encode_rows, parse_rows
+from govern.support.digests import digest_bytes
+from tests.support.lab import Lab
+
+
+class Forgery:
+    """`records` holds each record's predicate as JSON, with its rows, if any, under "rows"."""
+
+    def __init__(self, lab, study=Lab.STUDY):
+        self.lab, self.study, self.records = lab, study, []
+        self._keys = {key.fingerprint: key for key in map(_key, lab.home.glob("*.key"))}
+        for path in sorted(lab.ledger(study).glob("*.json")):
+            record = json.loads(path.read_bytes())["predicate"]
+            if (rows := path.with_name(rows_name(path.name))).exists():
+                record["rows"] = list(map(json.loads, rows.read_bytes().splitlines()))
+            self.records.append(record)
+
+    def record(self, kind):
+        """The last record of this kind."""
+        return [record for record in self.records if record["body"]["kind"] == kind][-1]
+
+    def body(self, kind):
+        return self.record(kind)["body"]
+
+    def rows(self, kind="result"):
+        return self.record(kind)["rows"]
+
+    def give_to(self, name, *records):
+        """Have these records, or all, signed by another of the lab's keys."""
+        key = _key(self.lab.key(name))
+        self._keys[key.fingerprint] = key
+        for record in records or self.records:
+            record["key"] = key.fingerprint
+
+    def sign(self, *, recompute=False, study=None):
+        """Write the ledger afresh, with every link in order. `recompute` makes the figures fit the rows."""
+        study = study or self.study
+        folder = self.lab.ledger(study)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        previous = plan = attempt = frozen = None
+        for sequence, record in enumerate(self.records, 1):
+            body = record["body"]
+            name = record_name(sequence, body["kind"])
+            body |= {"attempt": {"plan": plan}, "result": {"attempt": attempt}}.get(body["kind"], {})
+            if "rows" in record:
+                rows = encode_rows(record["rows"])
+                (folder / rows_name(name)).write_bytes(rows)
+                body["outcome"]["rows"] = digest_bytes(rows)
+                if recompute:
+                    planned = Frozen.model_validate_json(json.dumps(body.get("frozen", frozen)))
+                    body["outcome"]["figures"] = analyse(planned, parse_rows(rows)).model_dump(mode="json")
+            header = record | {"study": study, "sequence": sequence, "previous": previous}
+            header.pop("rows", None)
+            data = encode(Predicate.model_validate_json(json.dumps(header)))
+            write_signed(folder / name, data, self._keys[record["key"]].file)
+            previous = digest_bytes(data)
+            if body["kind"] in ("freeze", "amendment") and attempt is None:
+                plan, frozen = previous, body["frozen"]
+            elif body["kind"] == "attempt":
+                attempt = previous
+        return self
+
+
+def write_signed(path, data, key_file):
+    """Store any bytes as a record, with a valid signature."""
+    path.write_bytes(data)
+    path.with_name(signature_name(path.name)).write_bytes(_key(key_file).sign(data))
+
+
+def erase_history(lab):
+    """Leave the branch with one commit, which holds the files as they are now."""
+    lab.git("update-ref", "-d", "HEAD")
+    lab.commit("Begin again")
+
+
+def remove_records(lab, *numbers, study=Lab.STUDY):
+    for number in numbers:
+        for path in lab.ledger(study).glob(f"{number:04}-*"):
+            path.unlink()
+
+
+def _key(file):
+    return SigningKey.find(file.parent, file)
