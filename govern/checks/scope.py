@@ -184,8 +184,9 @@ class Scope:
     @cached_property
     def offered(self) -> dict[str, dict[str, Offered]]:
         """The metrics that each study would yield."""
+        # With those of an unknown pool too, so that an empty group is reported as that and not as a typo.
         metrics = {
-            name: scorer.metrics(self.pools[name].groups if name in self.pools else ())
+            name: scorer.metrics(()) + scorer.metrics(self.pools[name].groups if name in self.pools else ())
             for name, scorer in self.scorers.items()
         }
         return {study: offered_metrics(plan, self.endpoints, metrics) for study, plan in self.plans.items()}
@@ -195,6 +196,15 @@ class Scope:
             for index, rule in enumerate(plan.rules):
                 offer = self.offered[study].get(rule.metric)
                 yield PlannedRule(("plans", study, "rules", index), study, plan, rule, offer)
+
+    def named_metrics(self) -> Iterator[tuple[KeyPath, str, str]]:
+        """Each metric that a rule or a correlation names, with its study."""
+        for path, study, _, rule, _ in self.rules():
+            yield (*path, "metric"), study, rule.metric
+        for study, plan in self.plans.items():
+            for name, pair in plan.correlations.items():
+                for side, metric in enumerate(pair):
+                    yield ("plans", study, "correlations", name, side), study, metric
 
     def is_inside(self, path: str, *, repository: bool = False) -> bool:
         """Whether a path stays in the workspace, or its repository, with links followed."""

@@ -1,11 +1,12 @@
 """govern init"""
 
 import sys
+from pathlib import Path
 
 import click
 
 from govern.cli.options import key_option, start_folder
-from govern.spec.workspace import ALLOWED_SIGNERS
+from govern.spec.workspace import ALLOWED_SIGNERS, PLANS, REGISTRY
 from govern.study.init import CI_SYSTEMS, TEMPLATES
 from govern.study.init import init as init_workspace
 
@@ -24,7 +25,7 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
     Example:
       govern init --key ~/.ssh/id_ed25519 --hook
     """
-    folder = start_folder()
+    folder = _enclosing_workspace(start_folder())
     if (
         hook is None
         and sys.stdin.isatty()
@@ -46,3 +47,9 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
     }
     for step in filter(steps.get, steps):
         click.echo(step, err=True)
+
+
+def _enclosing_workspace(folder: Path) -> Path:
+    """From a workspace's own registry/ or preregistrations/, that workspace: never a new one inside it."""
+    is_inside = folder.name in (REGISTRY, PLANS) and (folder.parent / REGISTRY / "lock").is_dir()
+    return folder.parent if is_inside else folder

@@ -117,7 +117,8 @@ class _Loader:
                 stray[section] = entries
                 continue
             self.contents.homes.setdefault((section,), (document, (section,)))
-            for key, entry in enumerate(entries) if isinstance(entries, list) else (entries or {}).items():
+            keyed: dict[Any, Any] = dict(enumerate(entries)) if isinstance(entries, list) else entries or {}
+            for key, entry in keyed.items():
                 self.adopt(document, section, key, entry, merged[section])
         self.report_flaws(document, ())
         if stray.keys() - {"format"} or stray.get("format", FORMAT) != FORMAT:

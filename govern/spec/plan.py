@@ -119,6 +119,11 @@ class PlannedEndpoint(Model):
     substitution: Substitution | None = Field(None, description="Adds the substitution test.")
 
 
+def endpoint_of(metric: str) -> str:
+    """The ENDPOINT of ENDPOINT.METRIC or ENDPOINT.METRIC@TEMPLATE."""
+    return metric.partition("@")[0].rpartition(".")[0]
+
+
 class Rule(Model):
     """One promise about a metric."""
 
@@ -138,7 +143,7 @@ class Rule(Model):
 
     @property
     def endpoint(self) -> str:
-        return self.metric.partition("@")[0].rpartition(".")[0]
+        return endpoint_of(self.metric)
 
     @property
     def is_bound(self) -> bool:

@@ -201,6 +201,7 @@ def _at(mark: Any) -> Position:
 _SYNTAX_CAUSES = (
     (r"^(<{7} |>{7} )", "a merge conflict is unresolved", "Resolve the conflict and remove its markers."),
     (r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]", "there is a control character", "Delete it."),
+    (r"^```", "this is a Markdown code fence", "Remove the ``` lines around the YAML."),
     (r"^ *\t\s*\S", "the line is indented with a tab", "Indent with spaces."),
     (r"^[ -]*\xa0|:\xa0", "the line has a no-break space", "Replace it with an ordinary space."),
 )

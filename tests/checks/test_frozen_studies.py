@@ -51,7 +51,7 @@ def test_changed_endpoint(frozen):
 
 def test_swapped_data_is_found_after_pinning_again(frozen):
     frozen.write("data/sums.jsonl", frozen.read("data/sums.jsonl").replace("?", "!", 1)).only("stale-lock")
-    frozen.pin().only("plan-changed")
+    assert "sums.jsonl of `sums` has SHA-256" in frozen.pin().only("plan-changed").message
 
 
 def test_deleted_plan_until_it_is_withdrawn(frozen):

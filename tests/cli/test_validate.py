@@ -80,3 +80,9 @@ def test_validate_imports_nothing_heavy(valid):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
     assert not imported & {"huggingface_hub", "rich", "jinja2", "torch", "numpy", "govern.ledger.records"}
+
+
+def test_init_from_a_workspaces_own_folder_makes_no_second_workspace(valid, command):
+    assert command("init", folder=valid.root / "preregistrations")[0] == 0
+    assert (valid.root / ".gitattributes").exists()
+    assert not (valid.root / "preregistrations/registry").exists()

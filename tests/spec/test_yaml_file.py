@@ -56,6 +56,7 @@ def test_encodings_and_line_ends_keep_positions_and_survive_an_edit(encoding, ne
         ("a: !!python/name:os.getcwd ''", 1, "tags"),
         ("a: 1\n---\nb: 2", 2, "second YAML document"),
         ("%YAML 1.1\n---\na: no", 1, "1.2"),
+        ("```yaml\na: 1\n```", 1, "code fence"),
         ("a:\n\tb: 1", 2, "tab"),
         ("a: 1\n<<<<<<< HEAD\nb: 2\n=======\nb: 3\n>>>>>>> x\n", 2, "merge conflict"),
         ("a: 1\nb: 'open\nc: 2\n", 2, "not valid YAML"),

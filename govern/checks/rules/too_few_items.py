@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from govern.checks.problem import Problem, counted
 from govern.checks.scope import Scope
 from govern.spec.mistakes import listed
-from govern.spec.plan import PlannedEndpoint
+from govern.spec.plan import PlannedEndpoint, endpoint_of
 from govern.spec.yaml_file import KeyPath
 
 _WHY = "govern never runs fewer items than the plan promises."
@@ -24,15 +24,20 @@ def check(scope: Scope) -> Iterator[Problem]:
     for path, _, name, planned in scope.planned():
         if name in scope.pools and scope.pools[name].items:
             yield from _counts(scope, path, name, planned)
-    for path, _, _, rule, offer in scope.rules():
-        pool, group = scope.pools.get(rule.endpoint), offer.metric.group if offer else None
-        if pool and pool.items and group and not pool.groups.get(group):
-            yield Problem(
-                (*path, "metric"),
-                f"`{rule.endpoint}` has no {group} items, so {rule.metric} cannot be measured",
-                f"Its groups: {listed(pool.groups)}.",
-                "Check the selector that marks the group, or use another metric.",
-            )
+    for path, study, metric in scope.named_metrics():
+        yield from _group(scope, study, path, metric)
+
+
+def _group(scope: Scope, study: str, path: KeyPath, metric: str) -> Iterator[Problem]:
+    endpoint, offer = endpoint_of(metric), scope.offered[study].get(metric.partition("@")[0])
+    pool, group = scope.pools.get(endpoint), offer.metric.group if offer else None
+    if pool and pool.items and group and not pool.groups.get(group):
+        yield Problem(
+            path,
+            f"`{endpoint}` has no {group} items, so {metric} cannot be measured",
+            f"Its groups: {listed(pool.groups)}.",
+            "Check the selector that marks the group, or use another metric.",
+        )
 
 
 def _counts(scope: Scope, path: KeyPath, name: str, planned: PlannedEndpoint) -> Iterator[Problem]:

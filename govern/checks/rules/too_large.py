@@ -16,7 +16,7 @@ _UNITS = {"K": 10**3, "M": 10**6, "B": 10**9, "T": 10**12}
 
 def check(scope: Scope) -> Iterator[Problem]:
     limits = scope.policy.max_parameters.as_json() if scope.policy and scope.policy.max_parameters else {}
-    users = {
+    users: dict[str, set[str | None]] = {
         "subject": {name for _, _, arm in scope.arms() for name in arm.source_names()},
         "judge": {endpoint.scorer.judge for endpoint in scope.endpoints.values()},
     }

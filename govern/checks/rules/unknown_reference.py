@@ -13,6 +13,7 @@ from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.sources.entries import training_sources
 from govern.spec.mistakes import did_you_mean, listed
+from govern.spec.plan import endpoint_of
 from govern.spec.registry import Endpoint
 from govern.spec.yaml_file import KeyPath
 
@@ -30,12 +31,8 @@ def check(scope: Scope) -> Iterator[Problem]:
     }
     for study, values in (broken | {study: plan.as_json() for study, plan in scope.plans.items()}).items():
         yield from _of_plan(scope, ("plans", study), values)
-    for path, study, _, rule, _ in scope.rules():
-        yield from _metric(scope, study, (*path, "metric"), rule.metric)
-    for study, plan in scope.plans.items():
-        for name, pair in plan.correlations.items():
-            for side, metric in enumerate(pair):
-                yield from _metric(scope, study, ("plans", study, "correlations", name, side), metric)
+    for path, study, metric in scope.named_metrics():
+        yield from _metric(scope, study, path, metric)
 
 
 def _of_endpoint(scope: Scope, name: str, endpoint: Endpoint) -> Iterator[Problem]:
@@ -87,7 +84,7 @@ def _source(scope: Scope, path: KeyPath, name: Any, kind: str) -> Iterator[Probl
 
 def _metric(scope: Scope, study: str, path: KeyPath, metric: str) -> Iterator[Problem]:
     offered, planned = scope.offered[study], scope.plans[study].endpoints
-    endpoint = metric.partition("@")[0].rpartition(".")[0]
+    endpoint = endpoint_of(metric)
     if endpoint in planned:
         # Until the pool is pinned its severities are not known, nor the metrics named after them.
         if endpoint not in scope.scorers or (
