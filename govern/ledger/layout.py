@@ -29,7 +29,10 @@ def as_signed(data: bytes) -> bytes:
 
 def read_files(root: Path, study: str) -> dict[str, bytes]:
     """A ledger's files by name, in order."""
-    folder = root / ledger_folder(study)
+    return read_folder(root / ledger_folder(study))
+
+
+def read_folder(folder: Path) -> dict[str, bytes]:
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return {
         path.name: as_signed(path.read_bytes())

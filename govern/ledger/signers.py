@@ -27,6 +27,7 @@ class Signers:
 
     allowed: tuple[str, ...]
     revoked: frozenset[str] = frozenset()
+    revoked_lines: tuple[str, ...] = ()  # For the site to publish.
 
     @classmethod
     def of(cls, root: Path, own_file: Path | None = None) -> "Signers":
@@ -34,7 +35,8 @@ class Signers:
         if own_file is not None and not own_file.is_file():
             raise InputError(str(own_file), None, "there is no such signers file")
         allowed = _key_lines(own_file or root / ALLOWED_SIGNERS)
-        return cls(tuple(allowed), frozenset(_key_lines(root / REVOKED_SIGNERS).values()))
+        revoked = _key_lines(root / REVOKED_SIGNERS)
+        return cls(tuple(allowed), frozenset(revoked.values()), tuple(revoked))
 
     @property
     def fingerprints(self) -> list[str]:

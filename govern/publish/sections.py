@@ -73,12 +73,14 @@ def _judges(report: Report) -> Iterator[str]:
             f"{count} {cell.replace('_', ' ')}" for cell, count in judge.confusion.items() if count
         )
         labellers = {"people": "people", "model": "a model"}.get(judge.labelled_by or "", "people and models")
-        yield f"{judge.endpoint}: {standing} on {counted(judge.n, 'example')} labelled by {labellers}: {judge_words(judge)}. {matrix}."
+        examples = f"{counted(judge.n, 'example')} labelled by {labellers}"
+        yield f"{judge.endpoint}: {standing} on {examples}\n{judge_words(judge)}\n{matrix}"
 
 
 def _attempts(report: Report) -> Iterator[str]:
     for one in report.attempts if report.attempts_allowed > 1 or report.state != "finished" else ():
-        yield f"attempt {one.number} of {report.attempts_allowed}, begun {one.started}: {one.verdict or 'unfinished'}"
+        verdict = one.verdict or "unfinished"
+        yield f"attempt {one.number} of {report.attempts_allowed}, begun {one.started}: {verdict}"
 
 
 def _amendments(report: Report) -> Iterator[str]:
@@ -91,6 +93,13 @@ def _evidence(report: Report) -> Iterator[str]:
     if report.assurance:
         yield report.assurance
     yield from (f"{witness.method}: {witness.description}" for witness in report.witnesses)
+    if methods := methods_words(report):
+        yield methods
+    if report.head:
+        yield f"Ledger head: {report.head}"
+
+
+def methods_words(report: Report) -> str:
     methods = {"Metrics": {one.method for one in report.metrics if one.value is not None}}
     methods["Rules"] = {method for rule in report.rules for method in (rule.method, rule.p_method)}
     if named := [
@@ -99,6 +108,5 @@ def _evidence(report: Report) -> Iterator[str]:
         widened = f" Rules' intervals are widened for {report.attempts_allowed} attempts." * (
             report.attempts_allowed > 1
         )
-        yield f"Methods. {' '.join(named)}{widened}"
-    if report.head:
-        yield f"Ledger head: {report.head}"
+        return f"Methods. {' '.join(named)}{widened}"
+    return ""

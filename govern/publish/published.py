@@ -1,0 +1,137 @@
+"""Checks a downloaded site with no repository: its records, and that its pages are the ones that they give."""
+
+import html
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from govern.ledger.layout import as_signed, read_folder
+from govern.ledger.signers import Signers
+from govern.publish.site.committed import first_difference
+from govern.publish.site.layout import EVIDENCE, LISTING, SIGNERS, STUDIES, is_reserved, study_folder
+from govern.publish.site.listing import Listing
+from govern.publish.site.owned import INVENTORY
+from govern.publish.site.pages import documents_of, downloads_of, pages_of
+from govern.spec.base import NAME_PATTERN
+from govern.spec.tree import WorkingTree
+from govern.spec.workspace import PLANS
+from govern.study.evidence import Evidence, Trust, examine
+from govern.study.report.wording import counted, listed
+from govern.study.verify import Verification, trust_in, verification_of
+from govern.support.errors import GovernError
+from govern.support.findings import Finding, errors_in
+
+_FETCH = "Download the whole site again. If that changes nothing, do not rely on it."
+_EXCERPT = 60
+
+
+def verify_site(
+    folder: Path,
+    *,
+    signers: Path | None = None,
+    expect: Collection[str] = (),
+    timestamp_root: Path | None = None,
+) -> Verification:
+    """Check the signatures and figures of a built site, then make its pages again and compare every byte."""
+    folder = Path(folder)
+    if not any((folder / name).exists() for name in (LISTING, SIGNERS, STUDIES, "index.html")):
+        fix = "Name the folder that holds its index.html, such as build/site."
+        raise GovernError(f"{folder} is not a site that govern built", fix=fix)
+    listing = _listing(folder)
+    drafts = listing.drafts if isinstance(listing, Listing) else {}
+    found = {path.parent.name for path in (folder / STUDIES).glob("*/[0-9][0-9][0-9][0-9]-*")}
+    studies = sorted(name for name in {*found, *drafts} if re.fullmatch(NAME_PATTERN, name))
+    trust, own = trust_in(folder / EVIDENCE, signers, timestamp_root), Trust(Signers.of(folder / EVIDENCE))
+    evidences = [examine(name, read_folder(folder / study_folder(name)), trust) for name in studies]
+
+    findings = [] if isinstance(listing, Listing) else [listing]
+    if isinstance(listing, Listing) and not any(errors_in(one.findings) for one in evidences):
+        # The pages name the signers as the team does.
+        shown = evidences if trust == own else [examine(one.study, one.files, own) for one in evidences]
+        findings = [error for one in shown for error in errors_in(one.findings)]
+        findings = findings or list(_compared(folder, shown, own.signers, listing))
+    verification = verification_of(evidences, [*findings, *_unknowns(signers)], expect, {})
+    return replace(verification, findings=list(map(_placed, verification.findings)))
+
+
+def _listing(folder: Path) -> Listing | Finding:
+    if not (folder / LISTING).is_file():
+        return Finding("missing-page", "error", LISTING, 1, "this file is missing", fix=_FETCH)
+    try:
+        return Listing.model_validate_json((folder / LISTING).read_bytes())
+    except ValidationError as error:
+        message = f"this file is damaged, or from a later govern: {error.errors()[0]['msg']}"
+        return Finding("page-changed", "error", LISTING, 1, message, fix=_FETCH)
+
+
+def _compared(
+    folder: Path, evidences: Sequence[Evidence], signers: Signers, listing: Listing
+) -> Iterator[Finding]:
+    pages, tree = pages_of(evidences, signers, listing), WorkingTree(folder)
+    wanted = dict([*documents_of(pages, listing), *downloads_of(evidences, signers, listing)])
+    for name, data in wanted.items():
+        if (found := tree.read(name)) is None:
+            yield Finding("missing-page", "error", name, 1, "this file is missing", fix=_FETCH)
+        elif found != data and as_signed(found) != data:
+            yield _changed(name, as_signed(found), data)
+    others = [name for name in tree.list(".") if name not in wanted and not _is_unpublished(name)]
+    for name in filter(is_reserved, others):
+        message = "this is presented as a study's, and the site's records do not account for it"
+        yield Finding(
+            "stray-page", "error", name, 1, message, "A study may have been hidden or made up.", _FETCH
+        )
+    if unchecked := sorted(
+        (name for name in others if not is_reserved(name)), key=lambda name: not name.endswith(".html")
+    ):
+        more = [counted(len(unchecked) - 5, "more file")] if len(unchecked) > 5 else []
+        message = f"govern did not write {listed([*unchecked[:5], *more])}, and vouches for none of that"
+        yield Finding("unchecked-page", "warning", unchecked[0], 1, message)
+
+
+def _is_unpublished(name: str) -> bool:
+    return name == INVENTORY or name.startswith(".git/")
+
+
+def _changed(name: str, found: bytes, wanted: bytes) -> Finding:
+    line = first_difference(found, wanted)
+    lines = [data.split(b"\n")[line - 1].decode(errors="replace") for data in (found, wanted)]
+    same = next(
+        (i for i, pair in enumerate(zip(*lines, strict=False)) if pair[0] != pair[1]), min(map(len, lines))
+    )
+    start = max(0, same - _EXCERPT // 3)
+    has, due = (html.unescape(text[start : start + _EXCERPT]) for text in lines)
+    return Finding(
+        "page-changed",
+        "error",
+        name,
+        line,
+        f"this is not what the records give: it has `{has}` in place of `{due}`",
+        "Any change to a page, a style or a script included, can change what a reader sees.",
+        "Go by the verdicts printed here. If another release of govern built the site, verify with that one.",
+    )
+
+
+def _unknowns(signers: Path | None) -> Iterator[Finding]:
+    if signers is None:
+        message = (
+            "the signers are this copy's own, so whoever made the copy could have signed everything anew"
+        )
+        fix = "Get the team's keys another way, and give them as --signers FILE."
+        yield Finding("own-signers", "warning", SIGNERS, 1, message, fix=fix)
+    message = (
+        "a site has no history, so it may have been built without a study or its latest records, "
+        "and nobody signs its registry pages, drafts or name"
+    )
+    fix = "Give --expect a head that you saw earlier, or verify a clone."
+    yield Finding("no-history", "warning", LISTING, 1, message, fix=fix)
+
+
+def _placed(finding: Finding) -> Finding:
+    """A ledger's finding, where this copy keeps that file."""
+    if finding.file.partition("/")[0] != PLANS:
+        return finding
+    fix = _FETCH if finding.severity == "error" and finding.rule != "missing-head" else ""
+    return replace(finding, file=STUDIES + finding.file.removeprefix(PLANS), fix=fix)

@@ -1,0 +1,159 @@
+"""What a study's page tells beside its report: the course of its ledger, and how to check it by hand."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from govern.ledger.chain import Record
+from govern.ledger.frozen import Frozen
+from govern.ledger.keys import NAMESPACE
+from govern.ledger.layout import rows_name, signature_name
+from govern.ledger.records import Amendment, Attempt, Body, Freeze, Pilot, Result, Witness
+from govern.publish.site.layout import SIGNERS, study_folder
+from govern.publish.site.listing import Draft, ListedSource
+from govern.study.evidence import Evidence
+from govern.study.report.model import MetricReport, Report
+
+_STATES = {
+    "draft": "Draft",
+    "piloted": "Draft, piloted",
+    "frozen": "Never run",
+    "unfinished": "Unfinished",
+    "withdrawn": "Withdrawn",
+    "broken": "Does not verify",
+}
+_MOST_COMMANDS = 100  # Records. The rest follow the same pattern.
+
+
+@dataclass(frozen=True)
+class Story:
+    evidence: Evidence
+    report: Report
+    draft: Draft | None
+
+    @property
+    def name(self) -> str:
+        return self.report.study
+
+    @property
+    def title(self) -> str:
+        return self.draft.title if self.draft else self.report.title
+
+    @property
+    def question(self) -> str:
+        return self.draft.question if self.draft else self.report.question
+
+    @property
+    def standing(self) -> tuple[str, str]:
+        """The kind of badge, and its words."""
+        state, verdict = self.report.state, self.report.verdict
+        if state == "finished":
+            return verdict, verdict.capitalize()
+        if verdict == "fail":
+            return "fail", f"Fail, {_STATES[state].lower()}"
+        return "fail" if state == "broken" else "none", _STATES[state]
+
+    @property
+    def records(self) -> list[Record[Body]]:
+        records, last = self.evidence.course.records, self.evidence.acknowledgement
+        return [*records, last] if last and last.name not in {one.name for one in records} else records
+
+    @property
+    def frozen(self) -> Frozen | None:
+        course = self.evidence.course
+        if course.binding is None or self.evidence.is_broken:
+            return None
+        return course.frozen or course.binding.body.frozen
+
+    @property
+    def frozen_on(self) -> str | None:
+        declarations = self.evidence.course.declarations
+        return declarations[0].header.time[:10] if declarations else None
+
+    @cached_property
+    def attempt(self) -> Attempt | None:
+        runs = self.evidence.course.runs
+        return runs[-1].attempt.body if runs else None
+
+    @property
+    def sources(self) -> dict[str, ListedSource]:
+        """As they were signed, whatever the registry says today."""
+        return {
+            name: ListedSource(source=source, facts=holder.facts.get(name))
+            for holder in (self.frozen, self.attempt)
+            if holder
+            for name, source in sorted(holder.sources.items())
+        }
+
+    @property
+    def post_hoc(self) -> int:
+        return sum(amendment.post_hoc for amendment in self.report.amendments)
+
+    @property
+    def signers(self) -> dict[str, str]:
+        return {record.header.key: record.signer for record in self.records}
+
+    @cached_property
+    def noise(self) -> dict[tuple[str, str], int]:
+        return {(floor.metric, floor.arm): floor.items for floor in self.report.noise}
+
+    @property
+    def metrics_by_endpoint(self) -> dict[str, list[MetricReport]]:
+        groups: dict[str, list[MetricReport]] = {}
+        for one in self.report.metrics:
+            groups.setdefault(one.metric.partition("@")[0].rpartition(".")[0], []).append(one)
+        return groups
+
+    def event(self, record: Record[Body]) -> str:
+        match body := record.body:
+            case Pilot():
+                return "A pilot was run, on items that the study then leaves out."
+            case Freeze():
+                return "The plan was frozen."
+            case Amendment():
+                return f"The plan was amended {'after looking' if body.post_hoc else 'before any attempt'}."
+            case Attempt():
+                return f"Attempt {body.number} began."
+            case Result() if self.evidence.is_broken and body.outcome.figures.verdict == "pass":
+                return "The attempt ended. Its verdict does not count."
+            case Result():
+                return f"The attempt ended: {body.outcome.figures.verdict}."
+            case Witness():
+                return f"Witnessed by a {body.method}."
+            case _:
+                return f"The study was withdrawn: {body.reason}"
+
+    def files_of(self, record: Record[Body]) -> dict[str, str]:
+        """What each of a record's files is, by its name."""
+        files = {record.name: "record", signature_name(record.name): "signature"}
+        if isinstance(record.body, Pilot | Result):
+            files[rows_name(record.name)] = "per-item scores"
+        return files
+
+    @property
+    def other_files(self) -> list[str]:
+        """Those of a broken ledger that no verified record accounts for."""
+        known = {name for record in self.records for name in self.files_of(record)}
+        return [name for name in self.evidence.files if name not in known]
+
+    @property
+    def stock_commands(self) -> list[str]:
+        return [f"cd {study_folder(self.name)}", *self._checks()]
+
+    def _checks(self) -> Iterator[str]:
+        def named_in(file: str, record: str) -> str:
+            return f"sha256sum {file} | cut -c 1-64 | grep -F -f - {record}"
+
+        records = self.evidence.course.records
+        for before, record in zip([None, *records], records[:_MOST_COMMANDS], strict=False):
+            yield (
+                f"ssh-keygen -Y verify -n {NAMESPACE} -f ../../{SIGNERS} -I {shlex.quote(record.signer)} "
+                f"-Overify-time={record.time:%Y%m%d%H%M%S}Z -s {signature_name(record.name)} < {record.name}"
+            )
+            if before:
+                yield named_in(before.name, record.name)
+            if isinstance(record.body, Pilot | Result):
+                yield named_in(rows_name(record.name), record.name)
+        if len(records) > _MOST_COMMANDS:
+            yield f"# And likewise up to {records[-1].name}."
