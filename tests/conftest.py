@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.lab import Lab, isolate
 
+pytest.register_assert_rewrite("tests.support.drafts")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tests run side by side, and threads would only contend.
 
 

@@ -62,9 +62,8 @@ class Audit:
         course = evidence.course
         if course.declarations and not course.withdrawal and not evidence.is_broken:
             contents = load(WorkingTree(self.workspace.root), studies=[study])
-            evidence.add(
-                plan_changes(self.workspace, contents, study) or list(self._changed_sources(evidence))
-            )
+            changes = plan_changes(self.workspace, contents, study)
+            evidence.add(changes if errors_in(changes) else [*changes, *self._changed_sources(evidence)])
         return evidence
 
     def footprints(self, but: str) -> Iterator[Footprint]:
