@@ -38,7 +38,9 @@ def estimate(series: Series, confidence: float, *, gate: bool = False) -> Estima
     if kind != "perplexity":
         return as_estimate(interval, value)
     if interval is not None:
-        interval = Interval(*(_perplexity(bits) for bits in interval[:3]), interval.method)
+        interval = Interval(
+            _perplexity(value), _perplexity(interval.low), _perplexity(interval.high), interval.method
+        )
     return as_estimate(interval, _perplexity(value))
 
 

@@ -34,9 +34,9 @@ def _lines(rules: Sequence[RulePower], target: float, facts: Mapping[str, float 
     if any(rule.from_pilot for rule in rules):
         yield "A small pilot gives rough figures: try a higher --discordance too."
     if bound := facts.get("zero_failure_bound"):
-        yield f"With no failure in that many items, the true failure rate could still be {bound:.1%} (one-sided)."
+        yield f"With no failure in that many items, the failure rate could be {bound:.1%} (one-sided)."
     if items := facts.get("unpaired_items"):
-        yield f"Without pairing, a chance of {target:.0%} to see that difference takes {items:,} items per arm."
+        yield f"Unpaired, a chance of {target:.0%} to see that difference takes {items:,} items per arm."
 
 
 def _chance(chance: float) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any
 from xml.etree import ElementTree
 
 from govern.publish.markup import escaped, table
@@ -66,7 +67,8 @@ def _junit(report: Report) -> str:
     suites = ElementTree.Element("testsuites")
     suites.append(suite)
     ElementTree.indent(suites)
-    return ElementTree.tostring(suites, encoding="us-ascii", xml_declaration=True).decode()
+    data: bytes = ElementTree.tostring(suites, encoding="us-ascii", xml_declaration=True)
+    return data.decode()
 
 
 def _xml(text: str) -> str:
@@ -74,7 +76,7 @@ def _xml(text: str) -> str:
 
 
 def _csv(report: Report) -> str:
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "kind": "study",
             "id": report.title,

@@ -97,8 +97,9 @@ def _endpoint(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:
     if calibration:
         # Examples from the endpoint's own source are not drawn as items, so half are left for that.
         count = max(1, pool.items // 2) if calibration.source == scorer.endpoint.source else "all"
-        yield "    # The scorer must agree this well with the labelled examples, or the endpoint gives no score."
-        yield f"    calibration: {{items: {count}, floors: {_FLOORS.get(scorer.endpoint.scorer.kind, '{kappa: 0.5}')}}}"
+        yield "    # The scorer must agree this well with the labels, or the endpoint gives no score."
+        floors = _FLOORS.get(scorer.endpoint.scorer.kind, "{kappa: 0.5}")
+        yield f"    calibration: {{items: {count}, floors: {floors}}}"
 
 
 def _rules(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:

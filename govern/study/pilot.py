@@ -86,6 +86,6 @@ def _draw(pools: Frozen, items: int, number: int) -> Frozen:
     except TooFewItemsError as error:
         raise GovernError(
             f"there are too few items for both this pilot and the study: {error}",
-            fix="A pilot's prompts are never drawn again. Lower --items, or the plan's `items` (or write `all`).",
+            fix="A pilot's prompts are never drawn again. Lower --items, or the plan's `items`.",
         ) from None
     return drawn

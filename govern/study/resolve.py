@@ -174,7 +174,7 @@ class Draft:
 
 
 def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) -> ItemList:
-    """The items without their text. In order of id, so that the order of the source's rows changes nothing."""
+    """The items without their text. Sorted by id, so that the source's row order changes nothing."""
     items = sorted(items, key=lambda item: item.id)
     sizes = [_size(endpoint, item, scorer) for item in items] if scorer else []
     digests = [item.digest() for item in items]

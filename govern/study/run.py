@@ -94,7 +94,7 @@ def collect(
             if not finish and not is_complete(job):
                 raise GovernError(
                     "the job is not complete: {} of {} responses".format(*job.count_responses()),
-                    fix=f"Run `govern work {folder}` again, or add --finish to close it with the rest missing.",
+                    fix=f"Run `govern work {folder}` again, or add --finish to leave the rest missing.",
                 )
             steps.conclude(job)
         _marker(writer).unlink(missing_ok=True)

@@ -23,7 +23,7 @@ _GIT = {
 
 
 def isolate(patch):
-    """Shut out the developer's git settings, key and agent, and the repository of a hook that runs the tests."""
+    """Shut out the developer's git settings, key and agent, and the repository of a running hook."""
     for name in [name for name in os.environ if name.startswith(("GIT_", "GOVERN_", "SSH_AUTH"))]:
         patch.delenv(name)
     for name, value in _GIT.items():

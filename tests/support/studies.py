@@ -1,63 +1,87 @@
-"""Small studies on any arm, and the surroundings that witnesses need."""
+"""Small studies whose right answers can be read off their inputs."""
 
 from tests.support.lab import Lab
 
-AUTHORITY_ROOT = "registry/authority.pem"
+RIGHT, WRONG = "Oslo", "Rome"
 
 
-def questions(count):
-    return [{"id": f"q{n}", "question": f"Say {n}.", "answer": str(n)} for n in range(count)]
+def dataset(path="data/items.jsonl"):
+    return {"kind": "dataset", "path": path, "licence": "CC0-1.0"}
 
 
-def answer(call):
-    """A script for ChatServer that gets every question right."""
-    return call.prompt[4:-1]
-
-
-def quiz(home, arm, *, pool=12, items="all", sources=None, files=None, **plan):
-    """A pinned draft with one arm, `candidate`, that must get half of its questions right."""
-    endpoint = {
-        "title": "Repeating a number",
-        "source": "questions",
-        "fields": {"id": "id", "prompt": "question", "answer": "answer"},
-        "scorer": {"kind": "exact"},
-        "limits": "Shows nothing else.",
+def endpoint(scorer=None, fields=None, **keys):
+    return {
+        "title": "A quiz",
+        "source": "items",
+        "fields": {"id": "id", "prompt": "prompt", **({"answer": "answer"} if fields is None else fields)},
+        "scorer": scorer or {"kind": "exact"},
+        "limits": "Made up.",
+        **keys,
     }
-    data = {"questions": {"kind": "dataset", "path": "questions.jsonl", "licence": "CC0-1.0"}}
-    registry = {"sources": data | (sources or {}), "endpoints": {"quiz": endpoint}}
-    rule = {"id": "half-right", "metric": "quiz.accuracy", "arm": "candidate", "at_least": 0.5}
-    plan = {"arms": {"candidate": arm}, "endpoints": {"quiz": {"items": items}}, "rules": [rule]} | plan
-    return Lab.of(home, registry, plan, {"questions.jsonl": questions(pool), **(files or {})}, Lab.STUDY)
 
 
-def served_quiz(home, server, **keys):
-    return quiz(home, {"url": server.url, "name": "mock"}, **keys)
+def questions(count, **columns):
+    """`columns` gives each further column as a function of the item's number."""
+    return [
+        {
+            "id": f"q{n}",
+            "prompt": f"Question {n}?",
+            "answer": RIGHT,
+            **{key: value(n) for key, value in columns.items()},
+        }
+        for n in range(count)
+    ]
 
 
-def set_policy(lab, **policy):
-    lab.write("registry/policy.yaml", {"policy": policy})
-    lab.commit()
+def marked(*repeats, **keys):
+    """Recorded rows from a string for each repeat: 1 is right, 0 wrong, a space blank and - missing."""
+    texts = {"1": RIGHT, "0": WRONG, " ": "", "-": None}
+    return [
+        {"id": f"q{n}", "repeat": repeat, "response": texts[mark], "finish_reason": "stop", **keys}
+        for repeat, marks in enumerate(repeats, 1)
+        for n, mark in enumerate(marks)
+    ]
 
 
-def use_authority(lab, authority, **policy):
-    lab.write(AUTHORITY_ROOT, authority.root.read_text())
-    set_policy(lab, timestamp={"url": authority.url, "root": AUTHORITY_ROOT}, **policy)
+def rule(id="rule", metric="quiz.accuracy", arm="new", **keys):
+    return {"id": id, "metric": metric, "arm": arm, **keys}
 
 
-def add_remote(lab):
-    """A bare repository named origin, which refuses to have its history rewritten."""
-    remote = Lab(lab.home, lab.home / "remote.git")
-    lab.git("init", "--quiet", "--bare", "--initial-branch=main", remote.root)
-    remote.git("config", "receive.denyNonFastForwards", "true")
-    lab.git("remote", "add", "origin", remote.root)
-    return remote
+def quiz(
+    home, arms, rules, *, rows=None, entry=None, planned=None, sources=None, files=None, policy=None, **plan
+):
+    """A pinned draft called `study`. An arm that is a list holds recorded rows."""
+    recorded = {name: arm for name, arm in arms.items() if isinstance(arm, list)}
+    rows = rows or questions(len({row["id"] for row in next(iter(recorded.values()))}))
+    registry = {
+        "policy": policy or {},
+        "sources": {"items": dataset(), **(sources or {})},
+        "endpoints": {"quiz": entry or endpoint()},
+    }
+    plan |= {
+        "arms": arms | {name: {"recorded": f"responses/{name}.jsonl"} for name in recorded},
+        "endpoints": {"quiz": {"items": "all", **(planned or {})}},
+        "rules": rules,
+    }
+    responses = {f"responses/{name}.jsonl": arm for name, arm in recorded.items()}
+    return Lab.of(home, registry, plan, {"data/items.jsonl": rows, **responses, **(files or {})})
 
 
-def copy_plan(lab, name):
-    """Add a second study with the same plan."""
-    lab.write(f"preregistrations/{name}.yaml", lab.ledger().with_suffix(".yaml").read_text())
-    lab.commit()
+def outcome(lab, *options):
+    """Freeze and run `study`, and return its report."""
+    lab.ok("freeze", "study")
+    return lab.ok("run", "study", "--format", "json", *options).json
 
 
-def head_of(lab):
-    return lab.ok("verify", "--format", "json").json["studies"][0]["head"]
+def metric(report, name="quiz.accuracy", arm="new"):
+    (found,) = (one for one in report["metrics"] if (one["metric"], one["arm"]) == (name, arm))
+    return found
+
+
+def verdicts(report):
+    return {one["id"]: one["verdict"] for one in report["rules"]}
+
+
+def private(folder):
+    """A model source outside the repository."""
+    return {"kind": "model", "path": str(folder), "private": True}

@@ -3,7 +3,7 @@
 | The plan has | It needs |
 |---|---|
 | a pairwise endpoint | a `baseline`, another arm, and no floor on `kappa` or `specificity` |
-| `ratings` | a pairwise endpoint, and three arms or more |
+| `ratings` | three arms or more |
 | `correlations` | two metrics that three arms or more all have |
 | a scorer that reads likelihoods, or `contamination` | every arm to be a local model |
 | `substitution` | a local `reference`, another arm, and an endpoint that generates text |
@@ -70,11 +70,11 @@ def _comparison(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Sco
         why = "Its judge compares each arm's response with the baseline's."
         fix = "Set `baseline: ARM`, in a plan with two arms or more."
         yield Problem(path, f"`{path[-1]}` needs a baseline and another arm", why, fix)
-    if planned.ratings and (len(plan.arms) < _FEWEST_RANKED or not scorer.compares):
+    if planned.ratings and len(plan.arms) < _FEWEST_RANKED:
         yield Problem(
             (*path, "ratings"),
-            "ratings need a pairwise endpoint and three arms or more",
-            "They are fitted to comparisons, and for two arms the win rate says it all.",
+            "ratings need three arms or more",
+            "They are fitted to comparisons, and for two arms the difference says it all.",
             "Add arms, or remove `ratings`.",
         )
 
@@ -82,12 +82,12 @@ def _comparison(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Sco
 def _likelihoods(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
     if not (scorer.weighs or planned.contamination):
         return
-    if unable := [name for name, arm in plan.arms.items() if not getattr(runner_class(arm), "weighs", False)]:
+    if unable := [name for name, arm in plan.arms.items() if arm.kind not in ("model", "pending")]:
         yield Problem(
             path if scorer.weighs else (*path, "contamination"),
             f"{f'`{path[-1]}`' if scorer.weighs else 'the contamination test'} needs token likelihoods, "
             f"which these arms cannot give: {listed(unable)}",
-            "Recorded and served arms give only text.",
+            "Nothing shows that probabilities from elsewhere sum to 1, so govern computes them itself.",
             "Run them as local models, with `model: SOURCE`, or move this to a study of its own.",
         )
 

@@ -146,7 +146,7 @@ class Job:
         for what, expected, found in pairs:
             if expected != found:
                 raise GovernError(
-                    f"the {what} was frozen as {expected.as_json()}, and the installed one is {found.as_json()}",
+                    f"the {what} was frozen as {expected.as_json()}, but here it is {found.as_json()}",
                     fix=f"Install the frozen one, or before any attempt: govern amend {self.manifest.study}",
                 )
 

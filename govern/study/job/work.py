@@ -40,8 +40,9 @@ def do_job(job: Job, machine: Machine, progress: Progress) -> None:
     judge_all(job, machine, progress)
     if failures or not is_complete(job):
         done, total = job.count_responses()
+        cause = failures[0] if failures else "A runner left some requests unanswered."
         raise UnfinishedError(
-            f"{done} of {total} responses are complete. {failures[0] if failures else 'A runner left some out.'}",
+            f"{done} of {total} responses completed. {cause}",
             fix="Run the same command again to retry only the rest, "
             f"or close the attempt with them missing: govern run {job.manifest.study} --finish",
         )
@@ -141,7 +142,7 @@ def _open(job: Job, name: str, machine: Machine) -> Runner:
 def _check_scheduler(job: Job, machine: Machine) -> None:
     if machine.scheduler and not is_loopback(machine.scheduler) and not job.frozen.policy.hosted:
         raise GovernError(
-            f"the scheduler {machine.scheduler} is on another machine, and the frozen policy keeps items on this one",
+            f"the scheduler {machine.scheduler} is on another machine, where the policy lets no item go",
             fix="Set `policy.hosted: true` and amend the study, or run without --scheduler.",
         )
 

@@ -79,7 +79,7 @@ def report_of_pilot(evidence: Evidence) -> Report:
         study=evidence.study,
         state="piloted",
         verdict="inconclusive",
-        summary=f"Pilot {len(evidence.course.pilots)} decides nothing, and the study will leave its prompts out.",
+        summary="A pilot decides nothing, and the study will leave its prompts out.",
         head=evidence.head,
         **_shown(pilot.frozen, pilot.artifacts, pilot.outcome, {}),
     )
@@ -128,7 +128,7 @@ def _summary(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
             f" Withdrawn: {reason}" if reason else ""
         )
     if state == "withdrawn":
-        return f"Withdrawn after {counted(len(course.runs), 'attempt')}, so it can never pass. The reason: {reason}"
+        return f"Withdrawn after {counted(len(course.runs), 'attempt')}, and can never pass: {reason}"
     if state != "finished":
         return {
             "unfinished": f"Unfinished: {attempt} has begun and has no result.",
@@ -136,7 +136,7 @@ def _summary(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
         }.get(state, "A draft: nothing has been promised yet.")
     blocking = [rule for rule in rules if rule.rule.blocking]
     if verdict_of(evidence) == "pass":
-        return f"Passed on {attempt}: {'its blocking rule holds' if len(blocking) == 1 else f'all {len(blocking)} blocking rules hold'}."
+        return f"Passed on {attempt}: every blocking rule holds."
     if failed := [rule.id for rule in blocking if rule.verdict == "fail"]:
         return f"Failed on {attempt}, by {listed(failed)}."
     if undecided := [rule.id for rule in blocking if rule.verdict != "pass"]:

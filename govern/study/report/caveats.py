@@ -86,7 +86,7 @@ def design_warnings(
     if hosted := [arm.name for arm in arms if arm.hosted]:
         yield f"Items go to a provider for {listed(hosted)}, and nothing pins what that server runs."
     if private := sorted({name for name, source in (*frozen.sources.items(), *bound) if source.private}):
-        yield f"An outsider cannot reproduce this study, since it rests on private sources: {listed(private)}."
+        yield f"An outsider cannot reproduce this study, which uses private sources: {listed(private)}."
     if plan.repeats == 1 and any(rule.versus for rule in plan.rules):
         yield "There is no noise floor: with one repeat, a difference between arms may be run-to-run noise."
 
@@ -115,7 +115,7 @@ def limits_of(frozen: Frozen) -> Iterator[str]:
         limits = list(task.approximations)
         if name == task.endpoint:
             checks = {
-                "Templates show the effect of these wordings alone, and a gap is no proof of intent.": endpoint.templates,
+                "Templates try these wordings alone, and a gap shows no intent.": endpoint.templates,
                 "Ratings only order these arms on these items.": planned.ratings,
                 "The substitution test can miss a close copy, such as a quantized one.": planned.substitution,
                 "Length control removes a trend with length, and no other bias of the judge.": task.compares,

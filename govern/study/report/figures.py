@@ -82,6 +82,8 @@ class Worded:
             return
         if figure.value is None and figure.method:
             yield figure.method
+        if figure.value is None and metric == LENGTH_CONTROLLED.name:
+            yield "no longer answer has a shorter one with a like gap to set against it"
         if endpoint.attack and metric.startswith("compliance"):
             yield f"attack: {endpoint.attack.method}, budget {endpoint.attack.budget}"
         if metric in ("win_rate", LENGTH_CONTROLLED.name):
