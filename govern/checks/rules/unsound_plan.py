@@ -82,7 +82,8 @@ def _comparison(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Sco
 def _likelihoods(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
     if not (scorer.weighs or planned.contamination):
         return
-    if unable := [name for name, arm in plan.arms.items() if arm.kind not in ("model", "pending")]:
+    own = {name: runner_class(arm) for name, arm in plan.arms.items() if not arm.runner}
+    if unable := [name for name in plan.arms if not getattr(own.get(name), "weighs", False)]:
         yield Problem(
             path if scorer.weighs else (*path, "contamination"),
             f"{f'`{path[-1]}`' if scorer.weighs else 'the contamination test'} needs token likelihoods, "
