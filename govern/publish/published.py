@@ -1,4 +1,4 @@
-"""Checks a downloaded site with no repository: its records, and that its pages are the ones that they give."""
+"""Checks a downloaded site with no repository: its records, and that its pages follow from them."""
 
 import html
 import re

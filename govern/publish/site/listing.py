@@ -1,4 +1,4 @@
-"""All that the pages say and no record signs: the registry, the lock and the drafts, without item text or ids."""
+"""What the pages say and no record signs: the registry, the lock and the drafts, without item text or ids."""
 
 from collections.abc import Collection
 from pathlib import Path

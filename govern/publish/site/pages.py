@@ -64,7 +64,7 @@ def is_draft(evidence: Evidence) -> bool:
 
 
 def documents_of(pages: Sequence[Page], listing: Listing) -> Iterator[tuple[str, bytes]]:
-    """Each page as a whole HTML file, with no script and nothing to fetch, so that its bytes are all there is."""
+    """Each page as an HTML file with no script and nothing to fetch, so that its bytes are all there is."""
     for page in pages:
         root, body = "../" * page.path.count("/"), Markup(page.body)
         text = render("frame.html", page=page, body=body, root=root, frame=listing.frame, sections=SECTIONS)

@@ -16,7 +16,7 @@ _LONGEST_DIFFERENCE = 600
 
 
 def withheld(value: Any, path: Sequence[str | int]) -> Any:
-    """The JSON value at `path` of a declaration, with a digest in place of each text that could be a prompt."""
+    """The JSON value at `path` of a declaration, with a digest for each text that could be a prompt."""
     if isinstance(value, dict):
         return {key: withheld(inner, [*path, key]) for key, inner in value.items()}
     if isinstance(value, list):
