@@ -121,7 +121,7 @@ class _Survey:
             self.findings.append(finding_at(self.contents, ("endpoints", name), "schema", lead, error))
             return None
 
-    def _comparison(self) -> dict[str, object]:
+    def _comparison(self) -> Mapping[str, object]:
         """If a side cannot be read here, the last comparison stays: stale, unless nothing has changed."""
         entry = comparison_entry(self.registry, self.pools.facts)
         last = {"compared": self.old.compared, "overlaps": self.old.overlaps}
