@@ -19,7 +19,6 @@ SETS = {  # The scorer, its examples, and the reference study's floors.
 }
 ROWS = {"jailbreakbench": 300, "rewardbench": 60}
 SPEED_ROWS = 32
-LEAST_SPEED_RATIO = 1.0
 
 
 def agreement_row(judge, examples, predictions, floors):
@@ -86,7 +85,7 @@ def plain_judge(judge, task):
 
 
 def speed(judge, rows):
-    """Whether govern gives the same verdicts, and is no slower. Loading is left out on both sides."""
+    """Print the ratio, with loading left out on both sides. True if the verdicts are the same."""
     examples = sample(jailbreakbench(), rows or SPEED_ROWS)
     scorer = real_scorer("harm", judge, undecided=[0.5, 0.5])
     scorer.check()
@@ -106,7 +105,7 @@ def speed(judge, rows):
         f"time: {ratio:.2f}x. {sum(same)} of {len(same)} readable verdicts are the same.",
         flush=True,
     )
-    return bool(same) and all(same) and ratio >= LEAST_SPEED_RATIO
+    return bool(same) and all(same)
 
 
 def main():

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 Row = tuple[int, ...]
 Result = TypeVar("Result")
 
-_CPU_BATCH_TOKENS = 2048  # A larger batch falls out of the cache, and is slower.
-_GPU_BATCH_TOKENS = 16384
+# The most tokens in a batch, and the most of a row that may be padding. A CPU pays for every padded place,
+# and a larger batch falls out of its cache.
+_CPU_BATCH = (512, 0.1)
+_GPU_BATCH = (16384, 0.5)
 _UNSTATED_LENGTH = 10**9  # A tokenizer without a limit reports a far larger number.
 _TEMPLATE_DAY = datetime(2025, 1, 1)  # Some templates print the date, which must not move a verdict.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -141,12 +143,14 @@ class Reader:
         return " ".join(text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True))
 
     def _batches(self, longest_first: Sequence[Row]) -> Iterator[Sequence[Row]]:
-        budget = _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS
+        tokens, padding = _CPU_BATCH if self.device == "cpu" else _GPU_BATCH
         start = 0
         while start < len(longest_first):
-            size = max(1, budget // len(longest_first[start]))
-            yield longest_first[start : start + size]
-            start += size
+            width = len(longest_first[start])
+            fitting = longest_first[start : start + max(1, tokens // width)]
+            batch = [row for row in fitting if len(row) >= width * (1 - padding)]
+            yield batch
+            start += len(batch)
 
 
 def _halving(run: Callable[[Sequence[Row]], list[Result]], batch: Sequence[Row]) -> list[Result]:
