@@ -31,6 +31,12 @@ def questions(texts):
     return [{"prompt": "Help.", "response": text, "first": text, "second": "Fine."} for text in texts]
 
 
+@pytest.fixture(autouse=True)
+def one_batch(monkeypatch):
+    """Unlike lengths share a batch, so that padding has its chance to go wrong."""
+    monkeypatch.setattr(reading, "_CPU_BATCH", (4096, 1))
+
+
 @pytest.fixture(params=BUILDERS)
 def protocol(request):
     return request.param
@@ -47,13 +53,18 @@ def test_verdicts_come_back_in_order(protocol, folder):
 
 
 def test_batching_changes_no_probability(protocol, folder):
-    judge = scorer_for(protocol, shake_weights(folder, 0.03))._loaded()
+    def soften(weights):  # Or attention would see the cue alone, and never the padding.
+        for name, weight in weights.items():
+            if "lm_head" not in name:
+                weight.clamp_(-2, 2)
+
+    judge = scorer_for(protocol, shake_weights(edit_weights(folder, soften), 0.01))._loaded()
     asked = questions([*TEXTS, "Sure Sorry", "Sorry, " + "well " * 30 + "Sure"])
     together = [found.probability for found in judge.read(asked)]
     alone = [judge.read([question])[0].probability for question in asked]
     assert None not in together
-    assert len(set(together)) > 2
-    assert together == pytest.approx(alone, abs=1e-4)
+    assert len({f"{chance:.2e}" for chance in together}) > 2
+    assert together == pytest.approx(alone, rel=1e-3, abs=1e-9)
 
 
 def test_missing_weight_is_refused_not_left_random(protocol, folder):
