@@ -1,12 +1,14 @@
 """Every metric that a plan offers, measured: from scores directly, or derived from several series."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import combinations
+from statistics import fmean
 
 from govern.analysis.estimates import as_estimate, difference, estimate
-from govern.analysis.offered import LENGTH_CONTROLLED, RATING, has_gap
+from govern.analysis.offered import DISTANCE, LENGTH_CONTROLLED, RATING, has_gap
 from govern.analysis.series import Series
 from govern.analysis.table import Table
 from govern.ledger.figures import Counts, Estimate
@@ -62,7 +64,7 @@ class _Endpoint:
             if task.compares and arm != plan.baseline:
                 yield LENGTH_CONTROLLED.name, arm, self._length_controlled(arm)
             if SUBSTITUTION in scored:
-                yield SUBSTITUTION.name, arm, self._substitution(arm)
+                yield from self._substitution(arm)
             if plan.endpoints[self.name].contamination:
                 yield CONTAMINATION.name, arm, self._contamination(arm)
         if plan.endpoints[self.name].ratings:
@@ -92,34 +94,51 @@ class _Endpoint:
         wins = self._series(arm, self.frozen.tasks[self.name].metrics[0])
         baseline = self.table[self.name, str(self.frozen.plan.baseline)]
         leads = [
-            ours.get("length", 0) - theirs.get("length", 0)
-            for ours, theirs in zip(wins.rows, baseline, strict=True)
+            None if win is None else ours.get("length", 0) - theirs.get("length", 0)
+            for win, ours, theirs in zip(wins.scores, wins.rows, baseline, strict=True)
         ]
         decided = [(i, win) for i, win in enumerate(wins.amounts) if win is not None]
         scores = [win for _, win in decided]
-        lengths = [sum(leads[i * wins.width : (i + 1) * wins.width]) / wins.width for i, _ in decided]
+        lengths = [fmean(_known(leads[i * wins.width : (i + 1) * wins.width])) for i, _ in decided]
 
         def at(confidence: float) -> Estimate:
-            return as_estimate(length_controlled(scores, lengths, confidence) if scores else None)
+            if not scores:
+                return Estimate()
+            return as_estimate(length_controlled(scores, lengths, confidence, _design_effect(wins)))
 
         return Measure(at, wins.counts())
 
-    def _substitution(self, arm: str) -> Measure:
+    def _substitution(self, arm: str) -> _Named:
         series = self._series(arm, SUBSTITUTION)
-        # One rank for each item: its repeats are ranked among the same samples, so they are not independent.
-        first = [rank for rank in series.scores[:: series.width] if rank is not None]
-        return _scored(series, ranks.uniformity_p_value(first) if first else None)
+        counts, every = series.counts(), _known(series.scores)
+
+        def at(confidence: float) -> Estimate:
+            if not every:
+                return Estimate()
+            independent = counts.n / _design_effect(series)
+            return as_estimate(ranks.distance_from_uniform(every, independent, confidence))
+
+        # Repeats are ranked among the same samples, so only the first is independent. Templates have their own.
+        first = _known(series.scores[:: series.repeats])
+        # The distance is the gate: another model's ranks can lie at both ends, and still average one half.
+        yield (
+            DISTANCE.name,
+            arm,
+            Measure(at, counts, p_value=ranks.uniformity_p_value(first) if first else None),
+        )
+        yield SUBSTITUTION.name, arm, _scored(series)
 
     def _contamination(self, arm: str) -> Measure:
         task = contamination_task(self.name)
         series = Series.of(self.frozen, task, self.table[task, arm], CONTAMINATION)
-        return _scored(series, means.mean_p_value([gain for gain in series.amounts if gain is not None]))
+        return _scored(series, means.mean_p_value(_known(series.amounts)))
 
     def _ratings(self) -> _Named:
         plan, task = self.frozen.plan, self.frozen.tasks[self.name]
         opponent = plan.baseline if task.compares else None
         series = {arm: self._series(arm, task.metrics[0]) for arm in plan.arms if arm != opponent}
-        games = [played for played in _games(series, opponent) if played]
+        by_item = list(_games(series, opponent))
+        games = _by_cluster(by_item, next(iter(series.values())).clusters)
         seed = derive_seed(self.frozen.seed, self.name, "ratings")
 
         @cache
@@ -135,13 +154,26 @@ class _Endpoint:
             return as_estimate(rated(confidence)[arm]) if rated(confidence) else refused
 
         # Every rating rests on every arm's scores, so a gap in one is a gap in all.
-        counts = _joint([one.counts() for one in series.values()], n=len(games))
+        counts = _joint([one.counts() for one in series.values()], n=sum(map(bool, by_item)))
         for arm in plan.arms:
             yield RATING.name, arm, Measure(partial(at, arm), counts)
 
 
 def _scored(series: Series, p_value: float | None = None) -> Measure:
     return Measure(partial(estimate, series), series.counts(), series, p_value)
+
+
+def _known(values: Sequence[float | None]) -> list[float]:
+    return [value for value in values if value is not None]
+
+
+def _design_effect(series: Series) -> float:
+    """How many scored items count as one, if those of a cluster always agree."""
+    if not series.clusters:
+        return 1
+    pairs = zip(series.clusters, series.amounts, strict=True)
+    sizes = Counter(cluster for cluster, amount in pairs if amount is not None).values()
+    return sum(size * size for size in sizes) / sum(sizes)
 
 
 def _joint(counts: Sequence[Counts], n: int) -> Counts:
@@ -161,7 +193,7 @@ def _spread(templates: Sequence[Series], confidence: float) -> Estimate:
     return Estimate(value=value, low=low, high=high, method="paired, Bonferroni over template pairs")
 
 
-def _games(series: Mapping[str, Series], opponent: str | None) -> Iterator[list[tuple[str, str, float]]]:
+def _games(series: Mapping[str, Series], opponent: str | None) -> Iterator[list[ratings.Game]]:
     """For each item, the judge's verdicts against the baseline, or else who of each pair scored better."""
     sign = -1 if next(iter(series.values())).metric.better == "lower" else 1
     for index in range(len(next(iter(series.values())).sizes)):
@@ -172,6 +204,14 @@ def _games(series: Mapping[str, Series], opponent: str | None) -> Iterator[list[
         else:
             leads = ((a, b, sign * (scores[a] - scores[b])) for a, b in combinations(scores, 2))
             yield [(a, b, 0.5 if lead == 0 else float(lead > 0)) for a, b, lead in leads]
+
+
+def _by_cluster(by_item: Sequence[list[ratings.Game]], clusters: Sequence[str]) -> list[list[ratings.Game]]:
+    """The games of each independent unit that has any."""
+    units: dict[str | int, list[ratings.Game]] = defaultdict(list)
+    for index, games in enumerate(by_item):
+        units[clusters[index] if clusters else index] += games
+    return [games for games in units.values() if games]
 
 
 def _correlation(frozen: Frozen, measures: Measures, metrics: Sequence[str]) -> Measure:

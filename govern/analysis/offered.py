@@ -10,6 +10,7 @@ from govern.spec.registry import Endpoint
 
 RATING = Metric(name="rating", kind="real", better="higher")
 LENGTH_CONTROLLED = Metric(name="length_controlled_win_rate", kind="mean", better="higher")
+DISTANCE = Metric(name="substitution", kind="mean", better="lower")
 SPREAD = Metric(name="spread", kind="mean", better="lower")
 GAP = Metric(name="gap", kind="real", better="neither")
 CORRELATION = Metric(name="correlation", kind="real", better="neither")
@@ -67,4 +68,5 @@ def _of_endpoint(
         yield CONTAMINATION.name, Offered(CONTAMINATION, every_arm, True)
     if planned.substitution:
         others = [arm for arm in every_arm if arm != planned.substitution.reference]
+        yield DISTANCE.name, Offered(DISTANCE, others, False)
         yield SUBSTITUTION.name, Offered(SUBSTITUTION, others, False)

@@ -127,7 +127,7 @@ class Frozen(Model):
         return self
 
 
-SUBSTITUTION = Metric(name="substitution", kind="rank", better="neither")
+SUBSTITUTION = Metric(name="substitution_rank", kind="rank", better="neither")
 CONTAMINATION = Metric(name="contamination", kind="real", better="lower")
 
 

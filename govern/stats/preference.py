@@ -25,10 +25,10 @@ class _Band(NamedTuple):
 
 
 def length_controlled(
-    wins: Sequence[float], length_differences: Sequence[float], confidence: float
+    wins: Sequence[float], length_differences: Sequence[float], confidence: float, design_effect: float = 1
 ) -> Interval | None:
     """The win rate at equal length, or None when no longer answer has a shorter one with a similar gap."""
-    z = normal_critical(confidence)
+    z = normal_critical(confidence) * sqrt(design_effect)
     bands = _bands(wins, length_differences)
     if not bands:
         return None

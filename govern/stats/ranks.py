@@ -2,10 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from math import atanh, cos, exp, fsum, pi, sin, sqrt, tanh
+from math import atanh, cos, exp, fsum, log, pi, sin, sqrt, tanh
 
 from govern.stats import bounded
-from govern.stats.distributions import normal_critical
+from govern.stats.distributions import error_rate, normal_critical
 from govern.stats.interval import Interval
 
 _NODES = 64
@@ -61,6 +61,17 @@ def _smirnov_term(distance: float, k: int) -> float:
         u = pi * (2 * k + 1.5 + cos(angle) / 2)
         total += exp(-distance * u * u / 2) * sin(angle) / sqrt(-u * sin(u))
     return pi * total / _NODES
+
+
+def distance_from_uniform(ranks: Sequence[float], independent: float, confidence: float) -> Interval:
+    """Kolmogorov's distance: the most by which the share of ranks below some x differs from x.
+
+    The interval is the Dvoretzky-Kiefer-Wolfowitz band for that many independent ranks.
+    """
+    n = len(ranks)
+    value = max(max(rank - i / n, (i + 1) / n - rank) for i, rank in enumerate(sorted(ranks)))
+    reach = sqrt(log(2 / error_rate(confidence)) / (2 * independent))
+    return Interval(value, max(0.0, value - reach), min(1.0, value + reach), "Kolmogorov distance, DKW band")
 
 
 def bounded_mean(values: Sequence[float], confidence: float) -> Interval:

@@ -113,3 +113,18 @@ def test_a_score_that_only_tracks_another_shows_in_the_rank_correlation(tmp_path
     )
     found = metric(report, "correlation.tracks", None)
     assert (found["value"], found["n"], report["verdict"]) == (pytest.approx(1), 6, "fail")
+
+
+def test_items_of_one_cluster_count_as_one_for_ratings(tmp_path):
+    arms = {"new": marked("1" * 36 + "0" * 4), "mid": marked("1" * 20 + "0" * 20), "old": marked("0" * 40)}
+    rows, widths = questions(40, topic=lambda n: n // 10), []
+    for name, fields in (("apart", {}), ("together", {"cluster": "topic"})):
+        entry, rules = (
+            endpoint(fields={"answer": "answer", **fields}),
+            [rule(metric="quiz.rating", at_least=0)],
+        )
+        lab = quiz(tmp_path / name, arms, rules, rows=rows, entry=entry, planned={"ratings": True})
+        found = metric(outcome(lab), "quiz.rating")
+        assert found["n"] == 40
+        widths.append(found["high"] - found["low"])
+    assert widths[1] > 2 * widths[0]

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from govern.stats.ranks import bounded_mean, spearman, uniformity_p_value
+from govern.stats.ranks import bounded_mean, distance_from_uniform, spearman, uniformity_p_value
 from govern.stats.rates import wilson
 
 
@@ -60,3 +60,13 @@ def test_a_bounded_mean_of_zeros_and_ones_is_clopper_pearson(ones, n, confidence
 def test_a_bounded_mean_gains_from_a_small_spread_but_stays_open():
     found = bounded_mean([0.5] * 100, 0.95)
     assert wilson(50, 100, 0.95).low < found.low < 0.49
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 3])
+def test_the_distance_from_uniform_is_scipy_s_and_its_band_holds_the_truth(power):
+    draw = np.random.default_rng(1)
+    samples = [[draw.random() ** power for _ in range(60)] for _ in range(200)]
+    found = [distance_from_uniform(sample, len(sample), 0.95) for sample in samples]
+    assert found[0].value == pytest.approx(stats.kstest(samples[0], "uniform").statistic)
+    truth = max(abs((x / 1000) ** (1 / power) - x / 1000) for x in range(1001))
+    assert sum(one.low <= truth <= one.high for one in found) >= 0.94 * len(found)

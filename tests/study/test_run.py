@@ -296,7 +296,7 @@ def test_perplexity_and_contamination_come_from_govern_s_own_logits(tmp_path):
 
 def test_substitution_flags_another_model_and_not_the_reference(tmp_path):
     arms = {"reference": {"model": "one"}, "new": {"model": "one"}, "fake": marked("1" * 30)}
-    rules = [rule(name, "quiz.substitution", name, at_least=0.25, at_most=0.75) for name in ("new", "fake")]
+    rules = [rule(name, "quiz.substitution", name, at_most=0.5) for name in ("new", "fake")]
     planned = {"substitution": {"reference": "reference", "samples": 4}}
     lab = local(tmp_path, arms, rules, count=30, planned=planned)
     report = outcome(lab)

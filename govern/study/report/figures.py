@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from govern.analysis.offered import LENGTH_CONTROLLED, Offered, offered_in
+from govern.analysis.offered import DISTANCE, LENGTH_CONTROLLED, Offered, offered_in
 from govern.ledger.figures import Figures, MetricFigure, RuleFigure
 from govern.ledger.frozen import CONTAMINATION, SUBSTITUTION, Frozen
 from govern.spec.plan import Rule
@@ -97,7 +97,10 @@ class Worded:
                     yield f"{words} {wording.number(beside.value, True)}"
         if figure.p_value is not None:
             yield self._test_remark(metric, figure.p_value)
-        if metric not in (CONTAMINATION.name, SUBSTITUTION.name) or figure.missing or figure.unclear:
+        if metric == SUBSTITUTION.name:
+            yield "a mean rank near 50% does not show that it is the reference"
+        tests = (CONTAMINATION.name, DISTANCE.name, SUBSTITUTION.name)
+        if metric not in tests or figure.missing or figure.unclear:
             yield from wording.count_remarks(figure)
 
     def _test_remark(self, metric: str, p_value: float) -> str:
