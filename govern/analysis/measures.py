@@ -118,7 +118,7 @@ class _Endpoint:
             independent = counts.n / _design_effect(series)
             return as_estimate(ranks.distance_from_uniform(every, independent, confidence))
 
-        # Repeats are ranked among the same samples, so only the first is independent. Templates have their own.
+        # Repeats are ranked among the same samples, so only the first counts. Each template has its own.
         first = _known(series.scores[:: series.repeats])
         # The distance is the gate: another model's ranks can lie at both ends, and still average one half.
         yield (

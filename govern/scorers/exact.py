@@ -26,6 +26,7 @@ _NUMBER = re.compile(
 # A dash after a word, digit or bracket is a hyphen, a range or a subtraction. Digits joined by / or : stay
 # together, so that 3/4 and 10:04 never pass for 4.
 _NUMERAL = re.compile(
+    rf"(?=[{_MINUS}{_CURRENCY}\\.\d])"  # Only for speed: words are passed over at once.
     rf"(?:(?<![0-9A-Za-z)\]%{_MINUS}])[{_MINUS}])?(?:\\?[{_CURRENCY}])?"
     rf"(?:(?<![\w.])\.)?\d+(?:[.,/:]\d+)*{_EXPONENT}"
 )

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class Journal:
                 yield entry
 
     def replace(self, entries: Iterable[Entry]) -> None:
-        write_atomically(self.path, b"".join([_line({"job": self.job}), *map(_line, entries)]))
+        write_atomically(self.path, map(_line, chain([{"job": self.job}], entries)))
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[Entry], None]]:
