@@ -22,17 +22,12 @@ def pin(output_format: str) -> int:
       git add registry && git commit -m "Pin the sources"
     """
     from govern.study.pin import pin as pin_workspace
-    from govern.study.validate import in_order, validate
 
     workspace = current_workspace()
     with progress_bar() as progress:
         try:
-            stopped = pin_workspace(workspace, progress=progress)
+            findings = pin_workspace(workspace, progress=progress)
         except InvalidError as error:
             click.echo(f"error: {error.message}", err=True)
-            stopped = error.findings
-    findings = validate(workspace)
-    if stopped:
-        # These two would only say to run the command that has just stopped.
-        findings = [finding for finding in findings if finding.rule not in ("unpinned", "stale-lock")]
-    return print_findings(in_order([*stopped, *findings]), output_format)
+            findings = error.findings
+    return print_findings(findings, output_format)

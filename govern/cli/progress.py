@@ -53,7 +53,12 @@ class ProgressBar:
 
     def _log(self, done: int, total: int) -> None:
         now = time.monotonic()
-        if now - self._printed >= _SECONDS_BETWEEN_LINES and done > self._done_at_start:
-            self._printed = now
-            left = (now - self._began) / (done - self._done_at_start) * (total - done)
-            print(f"{self._stage}: {done}/{total}, {timedelta(seconds=round(left))} left", file=sys.stderr)
+        if now - self._printed < _SECONDS_BETWEEN_LINES:
+            return
+        self._printed, line, finished = now, f"{self._stage}: {done}/{total}", done - self._done_at_start
+        # A batch finishes together, so its first few responses say nothing of the pace.
+        if finished > (total - self._done_at_start) / 10:
+            line += (
+                f", about {timedelta(seconds=round((now - self._began) / finished * (total - done)))} left"
+            )
+        print(line, file=sys.stderr)

@@ -24,6 +24,7 @@ from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK, Workspace
 from govern.spec.yaml_file import replace_value
 from govern.study.unobserved import finding_at, stop_if_unchecked
+from govern.study.validate import in_order, validate
 from govern.support.errors import GovernError, InputError, InvalidError
 from govern.support.files import write_atomically
 from govern.support.findings import Finding
@@ -31,14 +32,23 @@ from govern.support.progress import Progress, no_progress
 
 
 def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Finding]:
+    """Observe every source and write the lock. Returns what was not pinned, and what `validate` finds."""
+    stopped, findings = write_lock(workspace, progress=progress), validate(workspace)
+    if stopped:
+        # These two would only say to run the command that has just stopped.
+        findings = [finding for finding in findings if finding.rule not in ("unpinned", "stale-lock")]
+    return in_order([*stopped, *findings])
+
+
+def write_lock(workspace: Workspace, *, progress: Progress = no_progress) -> list[Finding]:
     """Write the lock, and each resolved revision into the registry.
 
     Returns the mistakes that kept a source or an endpoint out; its old facts then stay. If any source could
     not be checked, it raises and writes nothing. Whether the facts break a rule is for `validate` to say.
     """
     contents = load(WorkingTree(workspace.root))
-    if mistakes := [finding for path, finding in contents.flaws if path[0] != "plans"]:
-        raise InvalidError("nothing was pinned, since the registry has mistakes", mistakes)
+    if any(path[0] != "plans" for path, _ in contents.flaws):
+        raise InvalidError("nothing was pinned, since the registry has mistakes", validate(workspace))
     registry, old = contents.registry, contents.lock
     absent = {
         name

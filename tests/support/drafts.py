@@ -10,7 +10,7 @@ import yaml
 from govern.spec.contents import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace
-from govern.study.pin import pin
+from govern.study.pin import write_lock
 from govern.study.validate import check_study, validate
 from tests.support.hub import Hub, hollow_model, jsonl
 
@@ -75,7 +75,7 @@ class Draft:
         return self.registry(sources={name: {"kind": "model", "path": f"models/{name}", "licence": "MIT"}})
 
     def pin(self):
-        assert pin(self.workspace) == []
+        assert write_lock(self.workspace) == []
         return self
 
     def findings(self, **options):

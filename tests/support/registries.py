@@ -8,7 +8,7 @@ from govern.sources.pool import Pools
 from govern.spec.contents import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK, Workspace
-from govern.study.pin import pin
+from govern.study.pin import write_lock
 from tests.support.hub import jsonl
 
 QUESTIONS = [
@@ -49,7 +49,7 @@ class Bench:
         return name
 
     def pin(self):
-        return pin(self.workspace)
+        return write_lock(self.workspace)
 
     def pinned(self):
         assert self.pin() == []
