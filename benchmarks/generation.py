@@ -166,7 +166,7 @@ def parse():
     parser.add_argument("--revision")
     parser.add_argument("--items", type=int, default=128)
     parser.add_argument("--tokens", type=int, default=256)
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[16, 32, 64], help="for lm-eval")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[32, 64, 128], help="for lm-eval")
     parser.add_argument("--resume", action="store_true", help="also kill a run half-way, and resume it")
     return parser.parse_args()
 

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,8 +14,14 @@ from govern.runners.local.passages import Passage
 from govern.runners.local.passes import forward
 from govern.runners.local.weighing import log_probabilities
 
-_MOST_PADDING = 0.08  # Of a cohort's cache. Less would make more cohorts, each with its own overhead.
+_MOST_PADDING = 0.04  # Of a cohort's cache. Less would make more cohorts, each with its own overhead.
 _REFILL_SHARE = 8  # For the same reason, a cohort waits until it can take this fraction of the rows.
+
+
+class _Load(NamedTuple):
+    rows: int
+    width: int
+    steps: int  # The most that are still to come.
 
 
 @torch.inference_mode()
@@ -39,23 +45,31 @@ def generate(model: Any, drafts: Sequence[Draft], chooser: Chooser, budget: Budg
 
 def _admit(waiting: deque[Draft], running: dict[Cohort, list[Draft]], budget: Budget) -> list[Draft]:
     """Take the drafts of the next cohort, if it is time for one."""
-    rows = sum(map(len, running.values()))
-    tokens = sum(
-        cohort.width + draft.limit - len(draft.tokens) for cohort in running for draft in running[cohort]
-    )
-    count = padding = cached = 0
+    loads = [
+        _Load(len(members), cohort.width, max(draft.limit - len(draft.tokens) for draft in members))
+        for cohort, members in running.items()
+    ]
+    rows = sum(load.rows for load in loads)
+    count = padding = steps = 0
     for draft in waiting:
-        width = len(waiting[0].prompt)
-        padding += width - len(draft.prompt)
-        cached += width + draft.limit
-        if padding > _MOST_PADDING * cached:
+        load = _Load(count + 1, len(waiting[0].prompt), steps := max(steps, draft.limit))
+        padding += load.width - len(draft.prompt)
+        if padding > _MOST_PADDING * load.rows * (load.width + steps):
             break
-        if not budget.allows(rows + count + 1, tokens + cached):
+        if not budget.allows(rows + load.rows, _peak([*loads, load])):
             if count < rows // _REFILL_SHARE:
                 return []
             break
         count += 1
     return [waiting.popleft().restarted() for _ in range(count)]
+
+
+def _peak(loads: Sequence[_Load]) -> int:
+    """The most tokens that will be cached if no reply ends early. That is just before some cohort leaves."""
+    return max(
+        sum(load.rows * (load.width + leaving.steps) for load in loads if load.steps >= leaving.steps)
+        for leaving in loads
+    )
 
 
 def _shared(prompts: Sequence[list[int]]) -> int:

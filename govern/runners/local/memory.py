@@ -17,7 +17,7 @@ _CPU_ROWS = 128  # Past this a CPU's matrix products get no faster.
 _GPU_ROWS = 512
 _CPU_PASS_TOKENS = 512
 _GPU_PASS_TOKENS = 4096
-_CPU_CACHE_BYTES = 5 * 2**29
+_CPU_CACHE_BYTES = 2 * 2**30
 _SHARE_OF_FREE = 0.6  # The rest is for activations and logits.
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from govern.runners.base import Weigh
-from govern.runners.local import loading
+from govern.runners.local import fast, loading, memory, passes
 from govern.support.errors import GovernError
 from tests.support.local import PROMPTS, answers, local
 
@@ -43,6 +43,24 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_answer(folder, fa
     failures.clear()
     answers(runner, asks)
     assert not failures, "the smaller batch is remembered"
+
+
+@pytest.mark.parametrize("batch_size", [2, None])
+def test_what_is_in_flight_stays_within_the_budget(llama, monkeypatch, batch_size):
+    decoding, prompts = {"max_new_tokens": 80}, PROMPTS * 3
+    expected, seen = answers(local(llama, decoding=decoding), prompts), []
+
+    def watching(model, cohorts):
+        rows = {cohort: len(cohort.blocks[-1].tokens) for cohort in cohorts}
+        seen.append((sum(rows.values()), sum(cohort.width * count for cohort, count in rows.items())))
+        return passes.forward(model, cohorts)
+
+    monkeypatch.setattr(fast, "forward", watching)
+    monkeypatch.setattr(memory, "_CPU_CACHE_BYTES", 700 * 256)  # This model caches 256 bytes a token.
+    assert answers(local(llama, batch_size=batch_size, decoding=decoding), prompts) == expected
+    rows, tokens = map(max, zip(*seen, strict=True))
+    assert 1 < rows <= (batch_size or len(prompts))
+    assert tokens <= 700
 
 
 def test_one_request_that_does_not_fit_stops_the_run(folder, fail_when):
