@@ -59,7 +59,9 @@ def analyse(frozen: Frozen, rows: Rows, standing: Standing | None = None) -> Fig
 
     rules = _with_holm(frozen.plan.rules, [_stand(judge(rule), standing) for rule in frozen.plan.rules])
     metrics = list(_metric_figures(frozen, measures, confidence))
-    blocking = [rule for rule in frozen.plan.rules if rule.blocking and rule.arm]
+    # A rule that holds a trivial arm down is no test of ability, and must not hide the warning for another.
+    tested = {name for name, arm in frozen.plan.arms.items() if not arm.trivial}
+    blocking = [rule for rule in frozen.plan.rules if rule.blocking and rule.arm in tested]
     return Figures(
         verdict=study_verdict(frozen.plan.rules, rules),
         metrics=metrics,

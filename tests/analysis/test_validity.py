@@ -59,7 +59,7 @@ def test_a_trivial_arm_that_would_pass_is_named(tmp_path):
         "always": {"trivial": "constant", "text": "Oslo"},
         **{kind: {"trivial": kind} for kind in ("empty", "refuse", "echo", "random")},
     }
-    report = outcome(quiz(tmp_path, arms, [rule(at_least=0.7)]))
+    report = outcome(quiz(tmp_path, arms, [rule(at_least=0.7), rule("floor", arm="empty", at_most=0.3)]))
     assert [warning for warning in report["warnings"] if "trivial" in warning] == [
         "The trivial arm always would pass every blocking rule, so these rules do not show ability."
     ]

@@ -99,7 +99,8 @@ def test_correlations(valid):
         "three arms"
         in valid.rule(metric="correlation.c", arm=None, at_least=-0.5).only("unsound-plan").message
     )
-    assert valid.plan(arms={"third": {"trivial": "echo"}}).findings() == []
+    valid.plan(arms={"third": {"trivial": "echo"}}).only("unsound-plan")
+    assert valid.plan(arms={"fourth": {"recorded": "responses/current.jsonl"}}).findings() == []
     valid.rule(metric="correlation.c", at_least=0.5).only("unsound-rule")
     valid.rule(at_least=0.5).plan(correlations={"c": ["sums.accuracy", "sums.x"]}).only("unknown-reference")
 

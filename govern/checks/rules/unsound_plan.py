@@ -4,7 +4,7 @@
 |---|---|
 | a pairwise endpoint | a `baseline`, another arm, and no floor on `kappa` or `specificity` |
 | `ratings` | three arms or more |
-| `correlations` | two metrics that three arms or more all have |
+| `correlations` | two metrics that three arms or more all have, trivial arms aside |
 | a scorer that reads likelihoods, or `contamination` | every arm to be a local model |
 | `substitution` | a local `reference`, another arm, and an endpoint that generates text |
 | `calibration` | labelled examples in the registry; `labellers` for `alternative_annotator` |
@@ -41,6 +41,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         for name, (first, second) in plan.correlations.items():
             if first in offered and second in offered:
                 arms = set(offered[first].arms) & set(offered[second].arms)
+                arms = {arm for arm in arms if not plan.arms[arm].trivial}
                 if len(arms) < _FEWEST_RANKED:
                     yield Problem(
                         ("plans", study, "correlations", name),
