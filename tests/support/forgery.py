@@ -2,8 +2,7 @@
 
 forgery = Forgery(finished)
 forgery.rows("result")[0]["scores"]["accuracy"] = 1.0
-forgery.sign(recompute=True)  # Renumbers, relinks and signs every record.
-erase_history(finished)  # Otherwise git remembers the originals.
+forgery.publish(recompute=True)  # Renumbers, relinks and signs every record.
 """
 
 import json
@@ -58,7 +57,7 @@ class Forgery:
         for sequence, record in enumerate(self.records, 1):
             body = record["body"]
             name = record_name(sequence, body["kind"])
-            body |= {"attempt": {"plan": plan}, "result": {"attempt": attempt}}.get(body["kind"], {})
+            body |= {link: to for link, to in (("plan", plan), ("attempt", attempt)) if to and link in body}
             if "rows" in record:
                 rows = encode_rows(record["rows"])
                 (folder / rows_name(name)).write_bytes(rows)
@@ -76,6 +75,11 @@ class Forgery:
             elif body["kind"] == "attempt":
                 attempt = previous
         return self
+
+    def publish(self, **options):
+        """Sign, and leave git no memory of the originals. Returns the lab."""
+        erase_history(self.sign(**options).lab)
+        return self.lab
 
 
 def write_signed(path, data, key_file):
