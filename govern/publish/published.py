@@ -17,11 +17,11 @@ from govern.publish.site.owned import INVENTORY
 from govern.publish.site.pages import documents_of, downloads_of, pages_of
 from govern.spec.base import NAME_PATTERN
 from govern.spec.tree import WorkingTree
-from govern.spec.workspace import PLANS
+from govern.spec.workspace import PLANS, REGISTRY
 from govern.study.evidence import Evidence, Trust, examine
 from govern.study.report.wording import counted, listed
 from govern.study.verify import Verification, trust_in, verification_of
-from govern.support.errors import GovernError
+from govern.support.errors import GovernError, InputError
 from govern.support.findings import Finding, errors_in
 
 _FETCH = "Download the whole site again. If that changes nothing, do not rely on it."
@@ -40,11 +40,17 @@ def verify_site(
     if not any((folder / name).exists() for name in (LISTING, SIGNERS, STUDIES, "index.html")):
         fix = "Name the folder that holds its index.html, such as build/site."
         raise GovernError(f"{folder} is not a site that govern built", fix=fix)
-    listing = _listing(folder)
+    try:
+        own = Trust(Signers.of(folder / EVIDENCE))
+    except InputError as error:
+        file = f"{EVIDENCE}/{REGISTRY}/{error.file}"
+        return Verification(
+            [Finding("page-changed", "error", file, error.line or 1, error.problem, fix=_FETCH)], []
+        )
+    trust, listing = trust_in(folder / EVIDENCE, signers, timestamp_root), _listing(folder)
     drafts = listing.drafts if isinstance(listing, Listing) else {}
     found = {path.parent.name for path in (folder / STUDIES).glob("*/[0-9][0-9][0-9][0-9]-*")}
     studies = sorted(name for name in {*found, *drafts} if re.fullmatch(NAME_PATTERN, name))
-    trust, own = trust_in(folder / EVIDENCE, signers, timestamp_root), Trust(Signers.of(folder / EVIDENCE))
     evidences = [examine(name, read_folder(folder / study_folder(name)), trust) for name in studies]
 
     findings = [] if isinstance(listing, Listing) else [listing]
@@ -52,7 +58,7 @@ def verify_site(
         # The pages name the signers as the team does.
         shown = evidences if trust == own else [examine(one.study, one.files, own) for one in evidences]
         findings = [error for one in shown for error in errors_in(one.findings)]
-        findings = findings or list(_compared(folder, shown, own.signers, listing))
+        findings = findings or [*_compared(folder, shown, own.signers, listing), *_renamed(evidences, shown)]
     verification = verification_of(evidences, [*findings, *_unknowns(signers)], expect, {})
     return replace(verification, findings=list(map(_placed, verification.findings)))
 
@@ -112,6 +118,18 @@ def _changed(name: str, found: bytes, wanted: bytes) -> Finding:
         "Any change to a page, a style or a script included, can change what a reader sees.",
         "Go by the verdicts printed here. If another release of govern built the site, verify with that one.",
     )
+
+
+def _renamed(trusted: Sequence[Evidence], shown: Sequence[Evidence]) -> Iterator[Finding]:
+    """A copy could pass off one trusted key as another, such as the author's as an auditor's."""
+    yours, theirs = (
+        {record.header.key: record.signer for one in evidences for record in one.course.records}
+        for evidences in (trusted, shown)
+    )
+    for key, name in yours.items():
+        if theirs.get(key, name) != name:
+            message = f"the pages call {key} '{theirs[key]}', and your signers call it '{name}'"
+            yield Finding("renamed-signer", "warning", SIGNERS, 1, message)
 
 
 def _unknowns(signers: Path | None) -> Iterator[Finding]:

@@ -4,19 +4,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from govern.ledger.layout import as_signed
-from govern.publish.site.layout import MKDOCS, PAGES
+from govern.publish.site.layout import DEFAULT_CONFIG, MKDOCS, PAGES
 from govern.publish.site.owned import replace_own
 from govern.publish.site.pages import Page, mark_of
 from govern.support.files import write_atomically
 from govern.support.findings import Finding
 
-_DEFAULT_CONFIG = Path(__file__).with_name("templates") / MKDOCS
-
 
 def write_pages(root: Path, pages: Sequence[Page]) -> None:
     replace_own(root / PAGES, _files(pages), _generated(root / PAGES))
     if not (root / MKDOCS).exists():
-        write_atomically(root / MKDOCS, _DEFAULT_CONFIG.read_bytes())
+        write_atomically(root / MKDOCS, DEFAULT_CONFIG.read_bytes())
 
 
 def stale_pages(root: Path, pages: Sequence[Page]) -> Iterator[Finding]:

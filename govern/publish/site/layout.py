@@ -1,11 +1,13 @@
 """Where things are, in the workspace and in a built site."""
 
 import re
+from pathlib import Path
 
 from govern.spec.workspace import ALLOWED_SIGNERS, REVOKED_SIGNERS
 
 PAGES = "site"
 MKDOCS = "mkdocs.yml"
+DEFAULT_CONFIG = Path(__file__).with_name("templates") / MKDOCS
 DEFAULT_OUT = "build/site"
 
 STUDIES = "studies"

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from govern.ledger.figures import JudgeFigure
 from govern.study.report.model import Report, RuleReport
-from govern.study.report.wording import number
+from govern.study.report.wording import bounds_words, number
 
 _MARGIN = 0.15  # Of the span, at either side.
 _LONGEST_BAR = 50
-_PASSES = {"at_least": "at least", "at_most": "at most"}
 
 
 @dataclass(frozen=True)
@@ -44,17 +43,13 @@ class Bar:
 def rule_plot(rule: RuleReport) -> IntervalPlot | None:
     if rule.value is None:
         return None
-    signed = bool(rule.rule.versus)
-    unit = "" if not rule.is_rate else " points" if signed else "%"
-    bounds = {side: bound for side in _PASSES if (bound := getattr(rule.rule, side)) is not None}
-    words = {
-        side: f"{bound * (100 if rule.is_rate else 1):{'+' if signed else ''}.10g}{unit}"
-        for side, bound in bounds.items()
+    bounds = {
+        side: bound for side in ("at_least", "at_most") if (bound := getattr(rule.rule, side)) is not None
     }
     # The measured words have the digits that tell a value from its threshold.
     shown = rule.measured.partition(" (")[0]
     ends = [] if rule.low is None or rule.high is None else [rule.low, rule.high]
-    return _plot(rule.value, shown, ends, bounds, words, [])
+    return _plot(rule.value, shown, ends, bounds, bounds_words(rule.rule, rule.is_rate), [])
 
 
 def floor_plot(judge: JudgeFigure, measure: str) -> IntervalPlot | None:
@@ -63,7 +58,9 @@ def floor_plot(judge: JudgeFigure, measure: str) -> IntervalPlot | None:
         return None
     side = "at_most" if measure == "unclear" else "at_least"
     ends = judge.intervals.get(measure, [])
-    return _plot(value, beside_floor(value, floor), ends, {side: floor}, {side: f"{floor:g}"}, [0, 1])
+    return _plot(
+        value, beside_floor(value, floor), ends, {side: floor}, f"{side.replace('_', ' ')} {floor:g}", [0, 1]
+    )
 
 
 def beside_floor(value: float, floor: float | None) -> str:
@@ -95,7 +92,7 @@ def _plot(
     shown: str,
     ends: Sequence[float],
     bounds: dict[str, float],
-    words: dict[str, str],
+    promise: str,
     in_view: Sequence[float],
 ) -> IntervalPlot:
     points = [value, *ends, *bounds.values(), *in_view]
@@ -107,7 +104,6 @@ def _plot(
         return round(100 * (share + _MARGIN) / (1 + 2 * _MARGIN), 1)
 
     at = {side: x(bound) for side, bound in bounds.items()}
-    promise = " and ".join(f"{_PASSES[side]} {text}" for side, text in words.items())
     return IntervalPlot(
         zone=(at.get("at_least", 0), at.get("at_most", 100)),
         thresholds=list(at.values()),

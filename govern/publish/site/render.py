@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from govern.publish.sections import methods_words
 from govern.publish.site import layout, plots
-from govern.publish.site.withheld import difference_words, settings_words
+from govern.publish.site.withheld import pairs_words, settings_words
 from govern.study.report.wording import counted, listed
 from govern.support.digests import digest_text
 from govern.support.terminal import printable
@@ -47,6 +47,6 @@ def _environment() -> Environment:
         "link": lambda path: quote(path, errors="replace"),
         "sha256": digest_text,
         "settings": settings_words,
-        "difference": difference_words,
+        "pairs": pairs_words,
     }
     return environment

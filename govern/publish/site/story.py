@@ -12,8 +12,9 @@ from govern.ledger.layout import rows_name, signature_name
 from govern.ledger.records import Amendment, Attempt, Body, Freeze, Pilot, Result, Witness
 from govern.publish.site.layout import SIGNERS, study_folder
 from govern.publish.site.listing import Draft, ListedSource
+from govern.publish.site.withheld import difference_words
 from govern.study.evidence import Evidence
-from govern.study.report.model import MetricReport, Report
+from govern.study.report.model import AmendmentReport, MetricReport, Report
 
 _STATES = {
     "draft": "Draft",
@@ -71,6 +72,10 @@ class Story:
         declarations = self.evidence.course.declarations
         return declarations[0].header.time[:10] if declarations else None
 
+    @property
+    def latest(self) -> str:
+        return self.records[-1].header.time if self.records else ""
+
     @cached_property
     def attempt(self) -> Attempt | None:
         runs = self.evidence.course.runs
@@ -104,6 +109,15 @@ class Story:
         for one in self.report.metrics:
             groups.setdefault(one.metric.partition("@")[0].rpartition(".")[0], []).append(one)
         return groups
+
+    def differences(self, amendment: AmendmentReport) -> list[tuple[str, str]]:
+        """Each change in words, after the id of the rule that it is in, if any."""
+        declared = {record.name: record.body.frozen for record in self.evidence.course.declarations}
+        rules = declared[amendment.record].plan.rules
+        ids: dict[tuple[str | int, ...], str] = {
+            ("plan", "rules", index): rule.id for index, rule in enumerate(rules)
+        }
+        return [(ids.get(tuple(one.path[:3]), ""), difference_words(one)) for one in amendment.changes]
 
     def event(self, record: Record[Body]) -> str:
         match body := record.body:

@@ -13,11 +13,12 @@ from jinja2 import ChoiceLoader, DictLoader, Environment
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import Abort, MkDocsException
+from mkdocs.exceptions import ConfigurationError, MkDocsException
 from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import Files
+from mkdocs.utils.yaml import yaml_load
 
-from govern.publish.site.layout import MKDOCS, PAGES
+from govern.publish.site.layout import DEFAULT_CONFIG, MKDOCS, PAGES
 from govern.publish.site.listing import Frame
 from govern.support.errors import GovernError
 
@@ -51,9 +52,8 @@ def build_strictly(root: Path, generated: Collection[str]) -> tuple[Frame, dict[
     plugin = _OwnFrame(generated)
     # MkDocs empties its output folder, so it never gets the real one.
     with tempfile.TemporaryDirectory() as scratch, _explained():
-        config = load_config(
-            str(root / MKDOCS), docs_dir=PAGES, site_dir=scratch, strict=True, use_directory_urls=False
-        )
+        settings = {"docs_dir": str(root / PAGES), "site_dir": scratch, "use_directory_urls": False}
+        config = load_config(str(_config_file(root)), strict=True, config_file_path=None, **settings)
         config.theme.static_templates.clear()  # The sitemap holds the date, and 404.html absolute links.
         config.plugins["govern"] = plugin
         config.plugins.on_startup(command="build", dirty=False)
@@ -66,6 +66,16 @@ def build_strictly(root: Path, generated: Collection[str]) -> tuple[Frame, dict[
     return Frame(name=config.site_name, pages=dict(sorted(plugin.team_pages.items()))), files
 
 
+def _config_file(root: Path) -> Path:
+    """The workspace's own, unless that is for another set of pages, such as a manual."""
+    with (root / MKDOCS).open("rb") as file:
+        settings = yaml_load(file)
+    if not isinstance(settings, dict):
+        raise ConfigurationError(f"{MKDOCS} holds no keys")
+    theirs = (root / str(settings.get("docs_dir", "docs"))).resolve()
+    return DEFAULT_CONFIG if theirs.is_dir() and theirs != (root / PAGES).resolve() else root / MKDOCS
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     logger, heard = logging.getLogger("mkdocs"), BufferingHandler(capacity=1_000_000)
@@ -74,8 +84,8 @@ def _explained() -> Iterator[None]:
     logger.handlers = [heard]  # A strict build leaves its counter behind, too.
     try:
         yield
-    except (Abort, MkDocsException) as error:
-        reasons = [record.getMessage() for record in heard.buffer] or [error.format_message()]
+    except (MkDocsException, UnicodeDecodeError) as error:
+        reasons = [record.getMessage() for record in heard.buffer] or [str(error)]
         raise GovernError(
             f"the strict MkDocs build failed: {' '.join(reasons[:10])}",
             fix=f"Mend {MKDOCS}, or your own page in {PAGES}/.",

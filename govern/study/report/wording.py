@@ -70,14 +70,19 @@ def promised(rule: Rule, is_rate: bool) -> str:
         return f"{subject}: breaks no more items than the noise floor of {rule.versus}{worst}"
     if rule.max_failures is not None:
         return f"{subject}: at most {counted(rule.max_failures, 'item')} wrong{worst}"
+    basis = ", by its estimate" if rule.basis == "estimate" else ""
+    versus = f" minus {rule.versus}" if rule.versus else ""
+    return f"{subject}{versus}: {bounds_words(rule, is_rate)}{basis}{worst}"
+
+
+def bounds_words(rule: Rule, is_rate: bool) -> str:
     unit = "" if not is_rate else " points" if rule.versus else "%"
     bounds = [
         f"{side} {bound * (100 if is_rate else 1):{'+' if rule.versus else ''}.10g}{unit}"
         for side, bound in (("at least", rule.at_least), ("at most", rule.at_most))
         if bound is not None
     ]
-    basis = ", by its estimate" if rule.basis == "estimate" else ""
-    return f"{subject}{f' minus {rule.versus}' if rule.versus else ''}: {listed(bounds)}{basis}{worst}"
+    return listed(bounds)
 
 
 def measured(rule: Rule, figure: RuleFigure, is_rate: bool) -> str:
