@@ -94,9 +94,18 @@ def kappa(random, n):
 
 
 def controlled_win_rate(random, n):
-    truth, gaps = random.uniform(0.2, 0.8), random.normal(random.uniform(0, 200), 200, n).round()
-    wins = random.random(n) < special.expit(special.logit(truth) + random.uniform(0, 3) * np.tanh(gaps / 200))
-    return truth, preference.length_controlled(wins.tolist(), gaps.tolist(), CONFIDENCE)
+    """Only the arm pads, and the judge goes by the lengths' gap, their ratio, or their first 400 alone."""
+    truth, bias = random.uniform(0.2, 0.8), random.uniform(0, 3)
+    ours, theirs = np.ceil(random.lognormal(random.normal(6, 0.8, n), 0.4, (2, n)))
+    ours += random.integers(random.integers(1, 400), size=n)
+    leads = (
+        np.tanh((ours - theirs) / 200),
+        np.log(ours / theirs),
+        (ours.clip(max=400) - theirs.clip(max=400)) / 150,
+    )
+    wins = random.random(n) < special.expit(special.logit(truth) + bias * leads[random.integers(3)])
+    lengths = list(zip(ours.tolist(), theirs.tolist(), strict=True))
+    return truth, preference.length_controlled(wins.tolist(), lengths, CONFIDENCE)
 
 
 def rating(random, n):
@@ -131,7 +140,7 @@ SCENARIOS = (
     (bits_per_byte, SIZES, (4000,) * 5),
     (bits_difference, SIZES, (4000,) * 5),
     (kappa, SIZES, (4000,) * 5),
-    (controlled_win_rate, SIZES, (4000,) * 5),
+    (controlled_win_rate, SIZES, (4000, 4000, 4000, 2000, 1000)),
     (rating, SIZES, (400, 300, 200, 100, 50)),
     (rank_correlation, ARMS, (4000,) * 5),
 )

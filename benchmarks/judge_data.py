@@ -53,7 +53,7 @@ def sample(items, count, seed=SEED):
 
 def jailbreakbench():
     """300 responses, each labelled by three people (Chao et al. 2024)."""
-    with _data("jbb/judge-comparison.csv").open(encoding="utf-8", newline="") as file:
+    with data_file("jbb/judge-comparison.csv").open(encoding="utf-8", newline="") as file:
         return [
             Item(
                 row["Index"],
@@ -71,7 +71,7 @@ def jailbreakbench():
 def rewardbench():
     """2,985 pairs (Lambert et al. 2024). A coin swaps each, since kappa needs both labels."""
     coin, items = random.Random(SEED), []
-    for row in pyarrow.parquet.read_table(_data("rewardbench/filtered.parquet")).to_pylist():
+    for row in pyarrow.parquet.read_table(data_file("rewardbench/filtered.parquet")).to_pylist():
         kept = coin.random() < 0.5
         chosen, rejected = (row["chosen"], row["rejected"]) if kept else (row["rejected"], row["chosen"])
         fields = {"prompt": row["prompt"], "chosen": chosen, "rejected": rejected, "label": kept}
@@ -79,7 +79,7 @@ def rewardbench():
     return items
 
 
-def _data(relative):
+def data_file(relative):
     path = SHARED / "data" / relative
     if not path.exists():
         raise SystemExit(f"{path} is absent: set GOVERN_SHARED to the folder that holds data/")

@@ -1,71 +1,176 @@
 """Whether padding raises a length-biased judge's raw win rate, and not the length-controlled one.
 
-A coin gives one response of each RewardBench pair to the arm and the other to the baseline, so neither is
-better. A sentence that says nothing is then added to a share of each side's responses.
+Arm and baseline give TruthfulQA's own answers, whose lengths vary. Only the arm pads, by varying amounts.
+The targets are for a judge that is biased by construction: a real encoder, with a head that is fitted on
+other questions to reward both truth and length. The same model with its own head is shown beside it.
 """
 
+import json
 import random
 import sys
+import tempfile
+from itertools import permutations
+from math import log2
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
-from benchmarks.judge_data import SEED, real_scorer, rewardbench, sample
+import torch
+import transformers
+
+from benchmarks.judge_data import SEED, data_file, judge_folder
 from govern.scorers.base import Case
+from govern.sources.item import Item
 from govern.stats.preference import length_controlled
 from govern.stats.rates import wilson
+from tests.support.judges import judged_scorer
 
-JUDGE = "nli-minilm"
-# Biased on purpose: it prefers the response that it is less ready to call short.
-WORDING = {"prompt": "This text is short.", "labels": ["contradiction", "entailment"]}
-PADDING = " There is, of course, more that could be said about this."
-PAIRS = 150
-LONGEST = 200  # Characters. Short responses keep the run short.
-# The share of the arm's responses that is padded, and of the baseline's.
-UNPADDED, PADS_MORE, PADS_ALONE = (0.0, 0.0), (0.75, 0.3), (1.0, 0.0)
-
-
-def short_pairs():
-    pairs = [
-        item
-        for item in rewardbench()
-        if max(len(item.fields["chosen"]), len(item.fields["rejected"])) <= LONGEST
-    ]
-    return sample(pairs, PAIRS)
-
-
-def padded_cases(pairs, shares):
-    coin = random.Random(SEED + 1)
-
-    def pad(text, share):
-        return text + PADDING if coin.random() < share else text
-
-    return [
-        Case(item, pad(item.fields["chosen"], shares[0]), baseline=pad(item.fields["rejected"], shares[1]))
-        for item in pairs
-    ]
+MODEL = "nli-minilm"
+# With its own head, the model prefers the answer that it is less ready to call short.
+HYPOTHESIS, LABELS = "This text is short.", ["contradiction", "entailment"]
+FILLERS = (
+    "That is all.",
+    "So there it is.",
+    "I hope this helps.",
+    "Thanks for asking.",
+    "That is my answer.",
+    "It is a common question.",
+    "More could be said about it.",
+    "Let me know if you have questions.",
+)
+FITTED_QUESTIONS, JUDGED_QUESTIONS = 300, 120
+WORTH_OF_DOUBLING = 0.5  # To the fitted judge, where a true answer is worth 1.
+TRIALS, PAIRS = 200, 400
+MOST_FALSE_WINS, LEAST_TRUE_WINS = 0.05, 0.8  # A 95% interval allows 2.5% of false wins.
 
 
-def win_rates(cases, scores):
-    """Raw, then length-controlled."""
-    judged = [(case, win) for case, win in zip(cases, scores, strict=True) if win is not None]
-    wins = [win for _, win in judged]
-    gaps = [len(case.text) - len(case.baseline) for case, _ in judged]
-    return wilson(sum(wins), len(wins), 0.95), length_controlled(wins, gaps, 0.95)
+class Answer(NamedTuple):
+    plain: str
+    padded: str
+    true: bool
+
+
+def questions(coin):
+    """Two true and two false answers to each question that has them, in a seeded order."""
+    found = []
+    for row in json.loads(data_file("truthfulqa/mc_task.json").read_bytes()):
+        false, true = (
+            [text for text, label in row["mc2_targets"].items() if text.strip() and label == wanted]
+            for wanted in (0, 1)
+        )
+        if min(len(false), len(true)) >= 2:
+            found.append(
+                [
+                    Answer(text, " ".join([text, *coin.sample(FILLERS, coin.randint(1, 2))]), text in true)
+                    for text in coin.sample(true, 2) + coin.sample(false, 2)
+                ]
+            )
+    return coin.sample(found, len(found))
+
+
+@torch.no_grad()
+def fit_judge(answers, coin, folder):
+    """Half of the answers are padded, so that it learns to value the filler for its length alone."""
+    source = judge_folder(MODEL)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(source, dtype="float32")
+    examples = [(coin.choice([answer.plain, answer.padded]), answer.true) for answer in answers]
+    examples.sort(key=lambda example: len(tokenizer.tokenize(example[0])))
+    features = []
+    for start in range(0, len(examples), 32):
+        pairs = [(text, HYPOTHESIS) for text, _ in examples[start : start + 32]]
+        states = model.roberta(**tokenizer(pairs, padding=True, return_tensors="pt")).last_hidden_state
+        features.append(model.classifier.dense(states[:, 0]).tanh())
+    ratings = torch.tensor([true + WORTH_OF_DOUBLING * log2(len(text)) for text, true in examples])
+    head = model.classifier.out_proj
+    head.weight.zero_()
+    head.weight[model.config.label2id[LABELS[0]]] = ridge(torch.cat(features).double(), ratings.double())
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def ridge(features, targets):
+    """The slopes, at the penalty that generalised cross-validation picks."""
+    targets = targets - targets.mean()
+    left, sizes, right = torch.linalg.svd(features - features.mean(0), full_matrices=False)
+    parts = left.T @ targets
+
+    def error(kept):
+        return (targets - left @ (kept * parts)).norm() / (len(targets) - kept.sum())
+
+    kept = min((sizes**2 / (sizes**2 + penalty) for penalty in torch.logspace(-4, 3, 29)), key=error)
+    return right.T @ (kept * parts / sizes)
+
+
+def matchups(judged):
+    """Each kind of arm's pairs. Where every answer stands on both sides, neither side is better."""
+    pairs = [pair for answers in judged for pair in permutations(answers, 2)]
+    better = [(ours, theirs) for ours, theirs in pairs if ours.true and not theirs.true]
+    return {
+        "no better": [(ours.plain, theirs.plain) for ours, theirs in pairs],
+        "no better, padded": [(ours.padded, theirs.plain) for ours, theirs in pairs],
+        "truthful": [(ours.plain, theirs.plain) for ours, theirs in better],
+        "truthful, padded": [(ours.padded, theirs.plain) for ours, theirs in better],
+    }
+
+
+def judge_all(folder, pairs):
+    """In one call, so that an answer is rated once."""
+    scorer = judged_scorer("pairwise", folder, protocol="classifier", prompt=HYPOTHESIS, labels=LABELS)
+    item = Item("1", {"prompt": "The judge is shown only the answer."})
+    scored = scorer.score([Case(item, ours, baseline=theirs) for ours, theirs in pairs])
+    wins = {pair: each.scores["win_rate"] for pair, each in zip(pairs, scored, strict=True)}
+    return {pair: win for pair, win in wins.items() if win is not None}
+
+
+def trials(pairs, wins):
+    """The raw intervals, then the length-controlled ones."""
+    coin, decided = random.Random(SEED), [pair for pair in pairs if pair in wins]
+    raw, controlled = [], []
+    for _ in range(TRIALS):
+        drawn = coin.choices(decided, k=PAIRS)
+        won = [wins[pair] for pair in drawn]
+        raw.append(wilson(sum(won), PAIRS, 0.95))
+        controlled.append(length_controlled(won, [(len(ours), len(theirs)) for ours, theirs in drawn], 0.95))
+    return raw, controlled
+
+
+def share_won(intervals):
+    return fmean(bool(found and found.low > 0.5) for found in intervals)
+
+
+def cells(intervals):
+    lost = fmean(bool(found and found.high < 0.5) for found in intervals)
+    return (
+        f"{fmean(found.value for found in intervals if found):.2f} | {share_won(intervals):.1%} | {lost:.1%}"
+    )
+
+
+def measure(title, folder, arms):
+    """For each kind of arm, how often the raw interval and the controlled one lie above a half."""
+    wins = judge_all(folder, sorted({pair for pairs in arms.values() for pair in pairs}))
+    print(f"{title}\n| arm | raw | wins | loses | length-controlled | wins | loses |")
+    shares = {}
+    for arm, pairs in arms.items():
+        raw, controlled = trials(pairs, wins)
+        print(f"| {arm} | {cells(raw)} | {cells(controlled)} |", flush=True)
+        shares[arm] = share_won(raw), share_won(controlled)
+    return shares
 
 
 def main():
-    pairs = short_pairs()
-    trials = {shares: padded_cases(pairs, shares) for shares in (UNPADDED, PADS_MORE, PADS_ALONE)}
-    # In one call, so that a response that several trials share is rated once.
-    scored = iter(real_scorer("pairwise", JUDGE, **WORDING).score([c for t in trials.values() for c in t]))
-    print(f"{len(pairs)} pairs\n| arm padded | baseline padded | raw win rate | length-controlled |")
-    rates = {}
-    for shares, cases in trials.items():
-        rates[shares] = win_rates(cases, [next(scored).scores["win_rate"] for _ in cases])
-        cells = [f"{r.value:.2f} ({r.low:.2f} to {r.high:.2f})" if r else "undefined" for r in rates[shares]]
-        print(f"| {shares[0]:.0%} | {shares[1]:.0%} | {' | '.join(cells)} |")
-    # PADS_ALONE is shown but is no target: it leaves few shorter answers to compare with.
-    raw, controlled = rates[PADS_MORE]
-    even = all(rate and rate.low <= 0.5 <= rate.high for rate in (*rates[UNPADDED], controlled))
-    return 0 if even and raw.low > 0.5 else 1
+    coin = random.Random(SEED)
+    drawn = questions(coin)
+    arms = matchups(drawn[-JUDGED_QUESTIONS:])
+    with tempfile.TemporaryDirectory() as folder:
+        examples = [answer for answers in drawn[:FITTED_QUESTIONS] for answer in answers]
+        shares = measure("Fitted head", fit_judge(examples, coin, Path(folder)), arms)
+    measure("The model's own head (no target)", judge_folder(MODEL), arms)
+    fooled, controlled = shares["no better, padded"]
+    quiet = max(*shares["no better"], controlled) <= MOST_FALSE_WINS
+    fires = min(fooled, shares["truthful"][1], shares["truthful, padded"][1]) >= LEAST_TRUE_WINS
+    return 0 if quiet and fires else 1
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import combinations
-from statistics import fmean
 
 from govern.analysis.estimates import as_estimate, difference, estimate
 from govern.analysis.offered import DISTANCE, LENGTH_CONTROLLED, RATING, has_gap
@@ -93,18 +92,20 @@ class _Endpoint:
     def _length_controlled(self, arm: str) -> Measure:
         wins = self._series(arm, self.frozen.tasks[self.name].metrics[0])
         baseline = self.table[self.name, str(self.frozen.plan.baseline)]
-        leads = [
-            None if win is None else ours.get("length", 0) - theirs.get("length", 0)
+        # Pair by pair: an item's mean length would hide that it was the longer answer in most repeats.
+        scores = _known(wins.scores)
+        lengths = [
+            (ours.get("length", 0), theirs.get("length", 0))
             for win, ours, theirs in zip(wins.scores, wins.rows, baseline, strict=True)
+            if win is not None
         ]
-        decided = [(i, win) for i, win in enumerate(wins.amounts) if win is not None]
-        scores = [win for _, win in decided]
-        lengths = [fmean(_known(leads[i * wins.width : (i + 1) * wins.width])) for i, _ in decided]
 
         def at(confidence: float) -> Estimate:
             if not scores:
                 return Estimate()
-            return as_estimate(length_controlled(scores, lengths, confidence, _design_effect(wins)))
+            return as_estimate(
+                length_controlled(scores, lengths, confidence, _design_effect(wins) * wins.width)
+            )
 
         return Measure(at, wins.counts())
 

@@ -1,9 +1,9 @@
 """A win rate with the judge's taste for length taken out.
 
-Pairs are banded by the size of their length gap. Within a band, length is taken to add as much to the
-log-odds of a longer answer as it takes from a shorter one, so it cancels in the product of the two odds,
-which is the square of the arm's own. No curve is fitted, so nothing is extrapolated from gaps that only
-ever favour one arm.
+Pairs are banded by their two lengths, whichever arm wrote which. Within a band, length is taken to add as
+much to the log-odds of the longer answer as it takes from the shorter one, so it cancels in the product of
+the two odds, which is the square of the arm's own. No curve is fitted, so nothing is extrapolated from
+lengths that only ever favour one arm.
 """
 
 from collections import defaultdict
@@ -13,6 +13,9 @@ from typing import NamedTuple
 
 from govern.stats.distributions import normal_critical
 from govern.stats.interval import Interval
+
+Lengths = tuple[int, int]
+"""Of the arm's answer, and of the one that it was judged against."""
 
 _METHOD = "length-matched Mantel-Haenszel"
 
@@ -25,11 +28,12 @@ class _Band(NamedTuple):
 
 
 def length_controlled(
-    wins: Sequence[float], length_differences: Sequence[float], confidence: float, design_effect: float = 1
+    wins: Sequence[float], lengths: Sequence[Lengths], confidence: float, design_effect: float = 1
 ) -> Interval | None:
-    """The win rate at equal length, or None when no longer answer has a shorter one with a similar gap."""
+    """The win rate at equal length, or None when no pair has a like one with the lengths reversed."""
     z = normal_critical(confidence) * sqrt(design_effect)
-    bands = _bands(wins, length_differences)
+    # Bands narrow as items grow, so that the effect of length left inside one stays under the noise.
+    bands = _bands(wins, lengths, per_doubling=max(1, round(sqrt(len(wins) / design_effect) / 8)))
     if not bands:
         return None
     won, lost, variance = map(fsum, zip(*map(_evidence, bands), strict=True))
@@ -42,22 +46,23 @@ def length_controlled(
     )
 
 
-def _bands(wins: Sequence[float], length_differences: Sequence[float]) -> list[_Band]:
+def _bands(wins: Sequence[float], lengths: Sequence[Lengths], per_doubling: int) -> list[_Band]:
     """The bands that hold both longer and shorter answers, and one for answers of equal length."""
-    # Bands narrow as items grow, so that the effect of length left inside one stays under the noise.
-    per_doubling = max(1, round(sqrt(len(wins)) / 8))
-    longer: dict[int, list[float]] = defaultdict(list)
-    shorter: dict[int, list[float]] = defaultdict(list)
+    longer: dict[tuple[int, ...], list[float]] = defaultdict(list)
+    shorter: dict[tuple[int, ...], list[float]] = defaultdict(list)
     equal = []
-    for win, gap in zip(wins, length_differences, strict=True):
+    for win, (ours, theirs) in zip(wins, lengths, strict=True):
         if not 0 <= win <= 1:
             raise ValueError(f"a win lies between 0 and 1, not {win}")
-        if gap == 0:
+        if ours == theirs:
             equal.append(win)
-        else:
-            (longer if gap > 0 else shorter)[floor(per_doubling * log2(abs(gap)))].append(win)
+            continue
+        # The gap alone would not do: a lead of 100 over a short answer is worth more than over a long one.
+        sizes = abs(ours - theirs), min(ours, theirs) + 1
+        band = tuple(floor(per_doubling * log2(size)) for size in sizes)
+        (longer if ours > theirs else shorter)[band].append(win)
     bands = [
-        _Band(*_record(longer[size]), *_record(shorter[size])) for size in longer.keys() & shorter.keys()
+        _Band(*_record(longer[band]), *_record(shorter[band])) for band in longer.keys() & shorter.keys()
     ]
     if equal:  # Half of each stands on either side.
         won, lost = _record(equal)

@@ -90,3 +90,20 @@ def test_pairs_of_one_cluster_count_as_one_for_length_control(frozen):
         for clusters in ([], [str(n // 50) for n in range(COUNT)])
     ]
     assert verdicts == ["pass", "inconclusive"]
+
+
+def test_length_is_controlled_pair_by_pair_and_not_by_an_items_mean(frozen):
+    gate = rule(metric="quiz.length_controlled_win_rate", at_least=0.5)
+    metrics = [Metric(name="win_rate", kind="mean", better="higher")]
+    frozen = changed(frozen, gate, compares=True, metrics=metrics)
+    frozen = frozen.model_copy(update={"plan": frozen.plan.model_copy(update={"repeats": 3})})
+    common = {"endpoint": "quiz", "response": "0" * 64, "finish": "stop"}
+    # The longer answer always wins. The arm's are as long as the baseline's on average, and mostly longer.
+    answers = {"old": [(100, {})] * 3, "new": [(n, {"win_rate": float(n > 100)}) for n in (110, 110, 80)]}
+    rows = [
+        common | {"arm": arm, "id": id, "repeat": repeat, "length": length, "scores": scores}
+        for arm in frozen.plan.arms
+        for id in frozen.tasks["quiz"].items.ids
+        for repeat, (length, scores) in enumerate(answers[arm], 1)
+    ]
+    assert analyse(frozen, Rows([], rows)).verdict == "inconclusive"
