@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.lab import Lab
 from tests.support.pages import contents, read_page
+from tests.support.studies import endpoint
 
 PAGE = "site/studies/release-gate/index.md"
 
@@ -179,8 +180,8 @@ def test_an_unreadable_draft_is_listed_and_an_unreadable_registry_refused(draft)
 
 
 def test_overlaps_are_counted_and_a_stale_lock_claims_nothing(draft):
-    entry = "{title: Again, source: sums, fields: {id: id, prompt: question, answer: answer}, scorer: {kind: exact}}"
-    draft.write("registry/more.yaml", f"endpoints: {{again: {entry}}}")
+    entry = endpoint(fields={"prompt": "question", "answer": "answer"}, source="sums")
+    draft.write("registry/more.yaml", {"endpoints": {"again": entry}})
     draft.ok("site")
     words = read_page(draft.root / "build/site", name="exclusions").words
     assert ("has not been compared" in words, "None was found" in words) == (True, False)
