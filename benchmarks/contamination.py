@@ -59,7 +59,7 @@ def fires(scratch, untouched):
     cases = [
         ("Trained on the battery in its published order", published, "tuned", True),
         ("Untouched", published, "untouched", False),
-        ("Trained on the same items in another order", reordered, "tuned", False),
+        ("The same trained model, with the battery published in another order", reordered, "tuned", False),
     ]
     print(f"| distilgpt2 | contamination | p | flagged | at_most: {MOST_NATS} |")
     met = True

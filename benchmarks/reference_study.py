@@ -1,4 +1,4 @@
-"""The reference study, whole, at reduced counts: real rows, real small models, its rules and floors as shipped.
+"""The reference study at reduced counts, on real rows and small models, with its rules and floors as shipped.
 
     python -m benchmarks.reference_study [--harm-judge NAME] [--preference-judge NAME]
 

@@ -2,8 +2,9 @@
 
     python -m benchmarks.substitution [--only fires|quiet] [--trials N]
 
-The reference is gpt2, or distilgpt2 for the false alarms. The served arms answer on loopback with transformers'
-own `generate`, so a quiet result also shows that the two samplers agree. Every figure comes from `govern run`.
+The reference is gpt2, or distilgpt2 for the false alarms. The served arms answer on loopback with
+transformers' own `generate`, so a quiet result also shows that the two samplers agree. Every figure comes
+from `govern run`.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Published responses, other harnesses' logs, plugins, a cluster and the reference study, through the commands."""
+"""Published responses, harnesses' logs, plugins, a cluster and the reference study, through the commands."""
 
 import json
 import shutil
