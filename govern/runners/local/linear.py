@@ -33,6 +33,13 @@ def pack_linear_layers(model: Any) -> None:
     # By name, so that each layer is freed as soon as it is replaced.
     for name in [name for name, layer in model.named_modules() if type(layer) in (torch.nn.Linear, Conv1D)]:
         layer = model.get_submodule(name)
-        if type(layer.weight) is torch.nn.Parameter and layer.weight.dtype == torch.float32:
+        if _is_plain_float32(layer.weight):
             weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
             model.set_submodule(name, PackedLinear(weight, layer.bias))
+    # What is left still points into the mapped weight file, and would keep all of it in memory.
+    for parameter in filter(_is_plain_float32, model.parameters()):
+        parameter.data = parameter.data.clone()
+
+
+def _is_plain_float32(weight: torch.Tensor) -> bool:
+    return type(weight) is torch.nn.Parameter and weight.dtype == torch.float32
