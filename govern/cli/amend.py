@@ -3,7 +3,7 @@
 import click
 
 from govern.cli.options import current_workspace, key_option, offline_option, study_argument
-from govern.cli.output import hint, print_declared
+from govern.cli.output import print_declared
 
 
 @click.command()
@@ -22,7 +22,4 @@ def amend(study: str, reason: str, key: str | None, offline: bool) -> None:
     """
     from govern.study import declare
 
-    declared = declare.amend(current_workspace(), study, reason, key=key, offline=offline)
-    print_declared(declared)
-    if declared.post_hoc:
-        hint("This amendment is post hoc: it is shown as exploratory, and the earlier plan still decides.")
+    print_declared(declare.amend(current_workspace(), study, reason, key=key, offline=offline))

@@ -3,7 +3,7 @@
 import click
 
 from govern.cli.options import current_workspace, key_option, offline_option, study_argument
-from govern.cli.output import hint, print_declared
+from govern.cli.output import print_declared
 
 
 @click.command()
@@ -21,6 +21,4 @@ def freeze(study: str, key: str | None, offline: bool) -> None:
     """
     from govern.study import declare
 
-    declared = declare.freeze(current_workspace(), study, key=key, offline=offline)
-    print_declared(declared)
-    hint(f"Next: {declared.next}")
+    print_declared(declare.freeze(current_workspace(), study, key=key, offline=offline))

@@ -1,14 +1,13 @@
 """govern init"""
 
+import shlex
 import sys
 from pathlib import Path
 
 import click
 
 from govern.cli.options import key_option, start_folder
-from govern.spec.workspace import ALLOWED_SIGNERS, PLANS, REGISTRY
-from govern.study.init import CI_SYSTEMS, TEMPLATES
-from govern.study.init import init as init_workspace
+from govern.study.starters import CI_SYSTEMS, TEMPLATES
 
 
 @click.command()
@@ -25,6 +24,11 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
     Example:
       govern init --key ~/.ssh/id_ed25519 --hook
     """
+    from govern.spec.workspace import ALLOWED_SIGNERS, REGISTRY
+    from govern.study.hook import HOOK_CONFIG
+    from govern.study.init import init as init_workspace
+    from govern.study.init import is_default_key
+
     folder = _enclosing_workspace(start_folder())
     if (
         hook is None
@@ -35,15 +39,19 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
         hook = click.confirm("Check each commit with a pre-commit hook?", default=True, err=True)
     written = init_workspace(folder, key=key, template=template, hook=bool(hook), ci=ci)
     click.echo("\n".join(f"wrote {path}" for path in written) or "Nothing was missing.")
+    is_new, has_signer = f"{REGISTRY}/registry.yaml" in written, (folder / ALLOWED_SIGNERS).exists()
+    file = Path(key or "").expanduser().resolve()
     steps = {
-        "Before freezing a plan, enrol a key: govern init --key FILE": not (
-            folder / ALLOWED_SIGNERS
-        ).exists(),
-        "Turn the hook on: pre-commit install": hook,
-        "To check each commit: govern init --hook": hook is None and written,
+        "Before freezing a plan, enrol a key: govern init --key FILE": not has_signer,
+        f"To sign with this key without --key: export GOVERN_KEY={shlex.quote(str(file))}": key
+        and file.is_file()
+        and not is_default_key(folder, key),
+        "Turn the hook on: pre-commit install": any(path.endswith(HOOK_CONFIG) for path in written),
+        "To check each commit: govern init --hook": hook is None and is_new,
         "Set the repository variable GOVERN_REQUIREMENT to what pip should install, such as "
         "`evalgovern[site,data] @ git+URL@COMMIT`.": ci,
-        "Next: list your sources and endpoints in registry/, then run `govern pin`.": written,
+        "Next: list your sources and endpoints in registry/, then run `govern pin`.": is_new and not template,
+        "Next: govern pin": is_new and template,
     }
     for step in filter(steps.get, steps):
         click.echo(step, err=True)
@@ -51,5 +59,7 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
 
 def _enclosing_workspace(folder: Path) -> Path:
     """From a workspace's own registry/ or preregistrations/, that workspace: never a new one inside it."""
+    from govern.spec.workspace import PLANS, REGISTRY
+
     is_inside = folder.name in (REGISTRY, PLANS) and (folder.parent / REGISTRY / "lock").is_dir()
     return folder.parent if is_inside else folder

@@ -1,10 +1,12 @@
 """The `govern` command: finds a subcommand lazily, and gives every failure a message and an exit code."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,7 +17,7 @@ COMMANDS = (
     *("init", "pin", "validate", "new", "power", "pilot", "freeze", "amend", "withdraw", "witness"),
     *("run", "work", "items", "report", "show", "status", "verify", "site", "demo"),
 )
-_INTERRUPTED = 130
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports those signals.
 
 
 class _LazyGroup(click.Group):
@@ -27,6 +29,25 @@ class _LazyGroup(click.Group):
             return None
         command: click.Command = getattr(import_module(f"govern.cli.{cmd_name}"), cmd_name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for near in get_close_matches(args[0], COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {near!r}?")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # click would exit 1, which is a verdict here. Python flushes again at exit, so that goes nowhere.
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            return _PIPE_CLOSED
 
 
 @click.group(
@@ -44,9 +65,17 @@ def govern(folder: Path | None) -> None:
     """Sign an evaluation plan, run exactly that, and publish evidence that anyone can check.
 
     \b
-    Example:
-      govern init --key ~/.ssh/id_ed25519
-      govern status
+    Example, with `govern status` to name the next step at any point:
+      govern init --key ~/.ssh/id_ed25519   # then list sources in registry/
+      govern pin
+      govern new release-gate               # then edit the plan
+      govern freeze release-gate
+      govern run release-gate
+      govern site
+
+    \b
+    Completion in bash:
+      eval "$(_GOVERN_COMPLETE=bash_source govern)"
 
     \b
     Exit codes:
@@ -62,6 +91,9 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports make many objects and no garbage. Collecting during them and at exit only slows the hook.
     gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or a pipe gets UTF-8 whatever the locale. A terminal gets an escape for what it cannot show.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     code = invoke(sys.argv[1:])
     gc.freeze()
     sys.exit(code)

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from govern.spec.workspace import Workspace
 from govern.support.errors import GovernError
 from govern.support.progress import Progress
+
+if TYPE_CHECKING:
+    from govern.spec.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -20,7 +22,9 @@ def start_folder() -> Path:
     return (folder or Path.cwd()).resolve()
 
 
-def current_workspace() -> Workspace:
+def current_workspace() -> "Workspace":
+    from govern.spec.workspace import Workspace
+
     return Workspace.find(start_folder())
 
 
@@ -37,6 +41,7 @@ def progress_bar() -> Iterator[Progress]:
 
 def _complete_study(context: click.Context, _: click.Parameter, begun: str) -> list[str]:
     from govern.ledger.layout import studies_in
+    from govern.spec.workspace import Workspace
 
     try:
         workspace = Workspace.find(context.find_root().params.get("folder") or Path.cwd())
@@ -45,8 +50,19 @@ def _complete_study(context: click.Context, _: click.Parameter, begun: str) -> l
     return [study for study in studies_in(workspace.root) if study.startswith(begun)]
 
 
+def _study_named(context: click.Context, __: click.Parameter, given: str | None) -> str | None:
+    """A plan's or a ledger's path names its study too, as a shell completes it."""
+    from govern.spec.workspace import PLANS
+
+    if given is None or context.resilient_parsing or Path(given).parent.name != PLANS:
+        return given
+    # A path into another workspace must not pick this one's study of the same name.
+    is_here = Path(given).parent.resolve() == (current_workspace().root / PLANS).resolve()
+    return Path(given).name.removesuffix(".yaml") if is_here else given
+
+
 def study_argument(*, required: bool = True) -> Callable[[Command], Command]:
-    return click.argument("study", required=required, shell_complete=_complete_study)
+    return click.argument("study", required=required, callback=_study_named, shell_complete=_complete_study)
 
 
 def format_option(*formats: str) -> Callable[[Command], Command]:
@@ -68,7 +84,10 @@ def pairs_option(name: str, metavar: str, help: str) -> Callable[[Command], Comm
 
 
 key_option = click.option(
-    "--key", metavar="FILE", help="The SSH key that signs. Default: GOVERN_KEY, then git's user.signingkey."
+    "--key",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="The SSH key that signs. Default: GOVERN_KEY, then git's user.signingkey.",
 )
 offline_option = click.option(
     "--offline", is_flag=True, help="Trust the lock without asking the Hub again. The record says so."

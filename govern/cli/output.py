@@ -18,17 +18,16 @@ if TYPE_CHECKING:
     from govern.study.report import Report
 
 REPORT_FORMATS = ("text", "json", "markdown", "junit", "csv")
-_LOG_WIDTH = 200
 
 
 class _Look(TypedDict):
     colour: bool
-    width: int
+    width: int | None
 
 
 def _look() -> _Look:
     is_terminal = sys.stdout.isatty()
-    width = shutil.get_terminal_size().columns if is_terminal or "COLUMNS" in os.environ else _LOG_WIDTH
+    width = shutil.get_terminal_size().columns if is_terminal or "COLUMNS" in os.environ else None
     return {"colour": is_terminal and not os.environ.get("NO_COLOR"), "width": width}
 
 
@@ -62,7 +61,8 @@ def print_appended(appended: "Appended") -> None:
 
 def print_declared(declared: "Declared") -> None:
     from govern.publish.findings import render_findings
-    from govern.study.report.wording import change_words, counted
+    from govern.study.report.wording import change_words
+    from govern.support.wording import counted
 
     if declared.warnings:
         click.echo(render_findings(declared.warnings, "text") + "\n", err=True)
@@ -70,3 +70,6 @@ def print_declared(declared: "Declared") -> None:
         say(change_words(change))
     say(", ".join(f"{name}: {counted(count, 'item')}" for name, count in declared.items.items()))
     print_appended(declared)
+    if declared.post_hoc:
+        hint("This amendment is post hoc: it is shown as exploratory, and the earlier plan still decides.")
+    hint(f"Next: {declared.next}")

@@ -1,11 +1,17 @@
 """govern pin"""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from govern.cli.findings import print_findings
 from govern.cli.options import current_workspace, format_option, progress_bar
+from govern.cli.output import hint
 from govern.publish.findings import FORMATS
 from govern.support.errors import InvalidError
+
+if TYPE_CHECKING:
+    from govern.spec.workspace import Workspace
 
 
 @click.command()
@@ -30,4 +36,20 @@ def pin(output_format: str) -> int:
         except InvalidError as error:
             click.echo(f"error: {error.message}", err=True)
             findings = error.findings
-    return print_findings(findings, output_format)
+    code = print_findings(findings, output_format)
+    if code == 0 and output_format == "text":
+        _say_what_is_pinned(workspace)
+    return code
+
+
+def _say_what_is_pinned(workspace: "Workspace") -> None:
+    from govern.ledger.layout import studies_in
+    from govern.spec.loader import load
+    from govern.spec.tree import WorkingTree
+    from govern.support.wording import counted
+
+    lock = load(WorkingTree(workspace.root), studies=[]).lock
+    pools = ", ".join(f"{name} has {counted(pool.items, 'item')}" for name, pool in lock.pools.items())
+    hint(f"Pinned {counted(len(lock.sources), 'source')}: {pools or 'there is no endpoint yet'}.")
+    if pools and not studies_in(workspace.root):
+        hint("Next: commit the registry and its data, then govern new STUDY")

@@ -25,7 +25,9 @@ def status(output_format: str) -> None:
         return print_json(asdict(found))
     rows = [[one.study, one.state, one.verdict or "", str(one.attempts), one.next] for one in found.studies]
     if rows:
-        print_sections([Section("Studies", ("Study", "State", "Verdict", "Attempts", "Next"), rows)])
+        print_sections(
+            [Section("Studies", ("Study", "State", "Verdict", "Attempts", "Next"), rows, prose="Next")]
+        )
     if found.next:
         say(f"\nFirst: {found.next}" if rows else f"No study yet. Next: {found.next}")
     return None

@@ -1,15 +1,17 @@
 """govern validate"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from govern.cli.findings import print_findings, seen_from
 from govern.cli.options import current_workspace, format_option, start_folder
-from govern.ledger.git import Repository
 from govern.publish.findings import FORMATS
-from govern.spec.workspace import Workspace
 from govern.support.errors import GovernError
+
+if TYPE_CHECKING:
+    from govern.spec.workspace import Workspace
 
 
 @click.command()
@@ -28,6 +30,7 @@ def validate(online: bool, staged: bool, rule: str | None, output_format: str) -
       govern validate --explain overlap
     """
     from govern.checks.catalogue import explain
+    from govern.ledger.git import Repository
     from govern.study.validate import validate as validate_workspace
 
     if rule is not None:
@@ -43,7 +46,7 @@ def validate(online: bool, staged: bool, rule: str | None, output_format: str) -
     return print_findings(findings, output_format)
 
 
-def _workspaces(staged: bool) -> list[tuple[Workspace, Path]]:
+def _workspaces(staged: bool) -> list[tuple["Workspace", Path]]:
     """Each workspace to check, with the folder from which its files are named."""
     try:
         workspace = current_workspace()

@@ -1,10 +1,14 @@
 """govern witness"""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from govern.cli.options import current_workspace, key_option, study_argument
 from govern.cli.output import print_appended
-from govern.spec.registry import WitnessKind
+
+if TYPE_CHECKING:
+    from govern.spec.registry import WitnessKind
 
 
 @click.command()

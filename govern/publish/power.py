@@ -7,21 +7,13 @@ from govern.study.power import RulePower
 
 
 def power_section(rules: Sequence[RulePower], target: float, facts: Mapping[str, float | None]) -> Section:
-    columns = (
-        "Rule",
-        "Items",
-        "Passes",
-        f"Items for {target:.0%}",
-        "Fewest possible",
-        "Unchanged model fails",
-        "Assuming",
-    )
-    return Section("Power", columns, list(map(_row, rules)), list(_lines(rules, target, facts)))
+    columns = ("Rule", "Items", "Passes", f"Items for {target:.0%}", "Fewest", "Copy fails", "Assuming")
+    return Section("Power", columns, list(map(_row, rules)), list(_lines(rules, target, facts)), "Assuming")
 
 
 def _row(rule: RulePower) -> list[str]:
     if rule.chance is None:
-        return [rule.id, f"{rule.items:,}", "", "", "", "", "not computed: the metric is no rate of items"]
+        return [rule.id, f"{rule.items:,}", "", "", "", "", "nothing: power is computed only for rates"]
     assumed = ", ".join(f"{name} {value:.3g}" for name, value in rule.assumed.items())
     needed = "out of reach" if rule.fewest_items and not rule.items_needed else _count(rule.items_needed)
     row = [rule.id, f"{rule.items:,}", _chance(rule.chance), needed, _count(rule.fewest_items)]
@@ -30,7 +22,9 @@ def _row(rule: RulePower) -> list[str]:
 
 def _lines(rules: Sequence[RulePower], target: float, facts: Mapping[str, float | None]) -> Iterator[str]:
     if rules:
-        yield "An unchanged model is a copy of the baseline. Inconclusive counts as failing here."
+        yield "Passes: the chance of a pass with this many items, if the assumptions hold."
+        yield "Fewest: with fewer items, not even a perfect result could pass."
+        yield "Copy fails: how often an unchanged copy of the baseline would not pass."
     if any(rule.from_pilot for rule in rules):
         yield "A small pilot gives rough figures: try a higher --discordance too."
     if bound := facts.get("zero_failure_bound"):

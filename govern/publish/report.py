@@ -18,7 +18,7 @@ _CSV_COLUMNS = (
 )
 
 
-def render_report(report: Report, format: str, *, colour: bool = False, width: int = 120) -> str:
+def render_report(report: Report, format: str, *, colour: bool = False, width: int | None = None) -> str:
     match format:
         case "json":
             return json.dumps(report.model_dump(mode="json"), indent=2)
@@ -94,7 +94,10 @@ def _csv(report: Report) -> str:
         }
         for rule in report.rules
     ]
-    rows += [{**dict(metric), "kind": "metric"} for metric in report.metrics]
+    rows += [
+        {**dict(one), "kind": "metric", "truncated": "unknown" if one.truncated is None else one.truncated}
+        for one in report.metrics
+    ]
     text = io.StringIO()
     cells = ([_cell({"study": report.study, **row}.get(column)) for column in _CSV_COLUMNS] for row in rows)
     csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows([_CSV_COLUMNS, *cells])

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from govern.study.report.model import Report, RuleReport
-from govern.study.report.wording import counted, judge_words
+from govern.study.report.wording import judge_words
+from govern.support.wording import counted
 
 
 @dataclass(frozen=True)
@@ -13,13 +14,14 @@ class Section:
     columns: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
     lines: Sequence[str] = ()
+    prose: str = ""  # The column that moves under its row in a narrow terminal.
 
 
 def sections_of(report: Report) -> list[Section]:
     """Those that have something to say, most important first."""
     rule_columns = ("Verdict", "Rule", "Promised", "Measured")
     sections = [
-        Section("Rules", rule_columns, list(map(_rule_row, report.rules))),
+        Section("Rules", rule_columns, list(map(_rule_row, report.rules)), prose="Promised"),
         Section("Warnings", lines=report.warnings),
         _metrics(report),
         Section("Judges", lines=list(_judges(report))),
@@ -29,6 +31,7 @@ def sections_of(report: Report) -> list[Section]:
             "Exploratory: post hoc rules, which change no verdict",
             rule_columns,
             list(map(_rule_row, report.exploratory)),
+            prose="Promised",
         ),
         Section("Tested", lines=[f"{arm.name}: {arm.description}" for arm in report.arms]),
         Section("What these numbers do not establish", lines=report.limits),
@@ -57,9 +60,8 @@ def _metrics(report: Report) -> Section:
         for one in report.metrics
     ]
     used = [index for index in range(len(columns)) if any(row[index] for row in rows)]
-    return Section(
-        "Metrics", [columns[index] for index in used], [[row[index] for index in used] for row in rows]
-    )
+    cells = [[row[index] for index in used] for row in rows]
+    return Section("Metrics", [columns[index] for index in used], cells, prose="Remarks")
 
 
 def _judges(report: Report) -> Iterator[str]:

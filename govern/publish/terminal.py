@@ -1,67 +1,81 @@
-"""Tables for a terminal. Nothing that a user wrote is read as markup."""
+"""Tables for a terminal. Nothing is ever cropped, and nothing that a user wrote is read as markup."""
 
-import io
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from rich import box
-from rich.console import Console, RenderableType
-from rich.table import Table
-from rich.text import Text
+import click
+from rich.cells import cell_len
 
 from govern.publish.sections import Section, sections_of
 from govern.study.report import Report
 from govern.support.terminal import printable
 
-_STYLES = {
-    "pass": "bold green",
-    "fail": "bold red",
-    "inconclusive": "bold yellow",
-    "not_applicable": "bold yellow",
-}
+_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "not_applicable": "yellow"}
+_LOG_TABLE_WIDTH = 120
+_GAP = "  "
 
 
-def report_text(report: Report, *, colour: bool, width: int) -> str:
+def report_text(report: Report, *, colour: bool, width: int | None) -> str:
+    page = _Page(colour, width)
     verdict = report.verdict.upper() if report.state == "finished" else report.state.upper()
-    heading = Text.assemble(
-        (verdict, _STYLES[report.verdict]), "  ", (printable(f"{report.study}: {report.title}"), "bold")
-    )
-    return _rendered([heading, _plain(report.summary)], sections_of(report), colour, width)
+    title = report.study if report.title == report.study else f"{report.study}: {report.title}"
+    heading = page.bold(verdict, _COLOURS[report.verdict]) + _GAP + page.bold(printable(title))
+    opening = "\n".join([heading, *page.wrapped(report.summary, "", "")])
+    return "\n\n".join([opening, *map(page.section, sections_of(report))])
 
 
-def sections_text(sections: Sequence[Section], *, colour: bool, width: int) -> str:
-    return _rendered([], sections, colour, width)
+def sections_text(sections: Sequence[Section], *, colour: bool, width: int | None) -> str:
+    return "\n\n".join(map(_Page(colour, width).section, sections))
 
 
-def _rendered(opening: list[RenderableType], sections: Sequence[Section], colour: bool, width: int) -> str:
-    text = io.StringIO()
-    console = Console(file=text, width=width, force_terminal=colour, highlight=False)
-    for part in opening:
-        console.print(part, soft_wrap=True)
-    for section in sections:
-        console.print(Text(f"\n{section.title}", "bold"))
-        if section.rows:
-            console.print(_table(section))
-        for line in section.lines:  # Left for the terminal to wrap, so that a log can be searched.
-            console.print(_plain("- " + line.replace("\n", "\n    ")), soft_wrap=True)
-    return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
+@dataclass(frozen=True)
+class _Page:
+    colour: bool
+    width: int | None  # None in a log, where no sentence is broken, so that it can be searched for.
 
+    def bold(self, text: str, colour: str | None = None) -> str:
+        return click.style(text, fg=colour, bold=True) if self.colour else text
 
-def _table(section: Section) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for index, column in enumerate(section.columns):
-        longest_word = max(
-            len(word) for row in [section.columns, *section.rows] for word in row[index].split() or [""]
-        )
-        table.add_column(column, overflow="fold", min_width=min(longest_word, 28))
-    for row in section.rows:
-        table.add_row(
-            *(
-                _plain(cell, _STYLES.get(cell, "") if name == "Verdict" else "")
-                for name, cell in zip(section.columns, row, strict=True)
+    def wrapped(self, text: str, first: str, later: str) -> Iterator[str]:
+        for number, line in enumerate(printable(text).split("\n")):
+            margin = later if number else first
+            if self.width is None:
+                yield margin + line
+                continue
+            wrapper = textwrap.TextWrapper(
+                self.width, margin, later, break_long_words=False, break_on_hyphens=False
             )
-        )
-    return table
+            yield from wrapper.wrap(line)
 
+    def section(self, section: Section) -> str:
+        lines = [self.bold(section.title), *(self._table(section) if section.rows else ())]
+        for line in section.lines:
+            first, *details = line.split("\n")
+            lines += self.wrapped(first, "- ", "  ")
+            lines += (part for detail in details for part in self.wrapped(detail, "    ", "      "))
+        return "\n".join(lines)
 
-def _plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+    def _table(self, section: Section) -> Iterator[str]:
+        """A row is one line. Its cells' other lines go under it, and so does prose that does not fit."""
+        names = section.columns
+        heads = [[printable(cell.partition("\n")[0]).expandtabs(1) for cell in row] for row in section.rows]
+        widths = [max(cell_len(row[index]) for row in (names, *heads)) for index in range(len(names))]
+        fits = sum(widths) + len(_GAP) * (len(names) - 1) <= (self.width or _LOG_TABLE_WIDTH)
+        kept = [index for index, name in enumerate(names) if fits or name != section.prose]
+        margin = " " * min(widths[0] + len(_GAP), 16 if section.columns[0] == "Verdict" else 4)
+
+        def aligned(cells: Sequence[str]) -> str:
+            padded = (self._cell(names[i], cells[i]) + " " * (widths[i] - cell_len(cells[i])) for i in kept)
+            return _GAP.join(padded).rstrip()
+
+        yield aligned(names)
+        yield aligned(["-" * width for width in widths])
+        for row, head in zip(section.rows, heads, strict=True):
+            yield aligned(head)
+            for index, cell in enumerate(row):
+                if under := cell.partition("\n")[2] if index in kept else cell and f"{names[index]}: {cell}":
+                    yield from self.wrapped(under, margin, margin)
+
+    def _cell(self, column: str, text: str) -> str:
+        return self.bold(text, _COLOURS[text]) if column == "Verdict" and text in _COLOURS else text

@@ -80,5 +80,11 @@ def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> D
     items = {name: len(body.frozen.tasks[name].items.ids) for name in body.frozen.endpoints}
     changes, post_hoc = (body.changes, body.post_hoc) if isinstance(body, Amendment) else ([], False)
     return Declared(
-        appended.file, appended.digest, items, changes, post_hoc, warnings, next_command(writer.evidence)
+        appended.file,
+        appended.digest,
+        items,
+        changes,
+        post_hoc,
+        warnings,
+        next_command(writer.evidence, writer.workspace.root),
     )

@@ -11,12 +11,11 @@ from govern.ledger.signers import enrol
 from govern.spec.workspace import ALLOWED_SIGNERS, PLANS, REGISTRY, SCRATCH
 from govern.study.hook import HOOK_CONFIG, with_hook
 from govern.study.schemas import schema_line
+from govern.study.starters import CI_SYSTEMS, TEMPLATES
 from govern.support.encoding import decode
 from govern.support.errors import GovernError
 from govern.support.files import write_atomically
-
-TEMPLATES = ("external-alignment",)
-CI_SYSTEMS = ("github",)
+from govern.support.paths import repository_top
 
 _PACKAGED = Path(__file__).with_name("templates")
 _LINES = {
@@ -40,7 +39,7 @@ def init(
             raise GovernError(f"there is no template for {value!r}", fix=f"Use {' or '.join(known)}.")
     root = folder.resolve()
     root.mkdir(parents=True, exist_ok=True)
-    top = next((parent for parent in (root, *root.parents) if (parent / ".git").exists()), root)
+    top = repository_top(root) or root
     workspace = root.relative_to(top).as_posix()
 
     # Whatever can be refused is settled before anything is written.
@@ -74,6 +73,14 @@ def _has_key(root: Path, key: str | Path | None) -> bool:
             raise
         return False
     return True
+
+
+def is_default_key(root: Path, key: str | Path) -> bool:
+    """Whether later commands would sign with this key without being given it."""
+    try:
+        return SigningKey.find(root).public == SigningKey.find(root, key).public
+    except GovernError:
+        return False
 
 
 def _text(path: Path) -> str:

@@ -11,8 +11,13 @@ from govern.study.materials import asked_items, fetch_materials, open_scorer
 from govern.support.errors import GovernError
 
 
-def items(workspace: Workspace, study: str, endpoint: str | None = None) -> Iterator[dict[str, Any]]:
-    """Each item once per template, with the prompt exactly as an arm is asked it, and without its answer."""
+def items(
+    workspace: Workspace, study: str, endpoint: str | None = None, *, repeats: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Each item once per template, with the prompt exactly as an arm is asked it, and without its answer.
+
+    With `repeats`, once per repeat as well: the rows that a recorded arm must answer.
+    """
     frozen = verified(Audit.of(workspace).study(study)).course.check_drawn()
     if endpoint is not None and endpoint not in frozen.endpoints:
         raise GovernError(
@@ -23,7 +28,7 @@ def items(workspace: Workspace, study: str, endpoint: str | None = None) -> Iter
         context = Context(frozen.seed, materials[name].examples)
         scorer = open_scorer(frozen.endpoints[name], frozen.tasks[name].scorer, context)
         for key, item in asked_items(frozen, name, materials[name]):
-            if key.repeat == 1:
+            if repeats or key.repeat == 1:
                 ask = scorer.ask(item)
                 messages = (
                     list(ask.messages)
@@ -31,9 +36,10 @@ def items(workspace: Workspace, study: str, endpoint: str | None = None) -> Iter
                     else [{"role": "user", "content": item.text}]
                 )
                 is_plain = [message["role"] for message in messages] == ["user"]
-                row = {
+                row: dict[str, Any] = {
                     "endpoint": name,
                     "id": key.id,
                     "prompt": messages[0]["content"] if is_plain else messages,
                 }
+                row |= {"repeat": key.repeat} if repeats else {}
                 yield row | {"template": key.template} if key.template else row

@@ -6,7 +6,8 @@ import secrets
 from collections.abc import Iterator
 
 from govern.scorers.base import Scorer
-from govern.spec.contents import Contents, load
+from govern.spec.contents import Contents
+from govern.spec.loader import load
 from govern.spec.metric import Metric
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace, plan_file
@@ -38,7 +39,8 @@ decoding: {{max_new_tokens: 256, temperature: 0}}
 #   {{model: SOURCE}}                     a model in the registry, run here
 #   {{pending: TEXT}}                     one not trained yet, named by `govern run --bind ARM=SOURCE`
 #   {{url: URL, name: MODEL}}             an OpenAI-compatible server
-#   {{recorded: FILE}}                    responses made elsewhere to the prompts of `govern items`"""
+#   {{recorded: FILE}}                    responses made elsewhere to the prompts of `govern items`
+#   {{trivial: echo}}                     a stand-in that knows nothing, to show what the rules let through"""
 _RULES = """
 # The thresholds are placeholders: choose yours, then try them with `govern power {study}`.
 # A rule passes when its whole interval clears the threshold. With `versus: ARM` the threshold is on the

@@ -1,10 +1,14 @@
 """Where each study stands, and the next command."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 from govern.ledger.breach import BreachError
 from govern.ledger.figures import Verdict
 from govern.ledger.signers import Signers
+from govern.spec.loader import load
+from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace
 from govern.study.audit import Audit
 from govern.study.evidence import Evidence
@@ -12,12 +16,13 @@ from govern.study.report.build import state_of, verdict_of
 from govern.study.report.model import State
 from govern.study.validate import validate
 from govern.support.findings import errors_in
+from govern.support.wording import listed
 
 
 @dataclass(frozen=True)
 class StudyStatus:
     study: str
-    state: State
+    state: State | Literal["edited"]  # edited: the ledger holds, but the plan's files differ from it.
     verdict: Verdict | None  # None until there is a result.
     attempts: int
     next: str
@@ -35,7 +40,12 @@ def status(workspace: Workspace) -> Status:
         evidence = audit.study(study)
         runs = evidence.course.runs
         verdict = verdict_of(evidence) if runs and runs[-1].result and not evidence.is_broken else None
-        studies.append(StudyStatus(study, state_of(evidence), verdict, len(runs), next_command(evidence)))
+        step = next_command(evidence, workspace.root)
+        studies.append(
+            StudyStatus(
+                study, "edited" if _is_edited(evidence) else state_of(evidence), verdict, len(runs), step
+            )
+        )
     return Status(_needed_first(workspace, has_studies=bool(studies)), studies)
 
 
@@ -45,18 +55,22 @@ def _needed_first(workspace: Workspace, *, has_studies: bool) -> str | None:
         return "govern pin" if rules <= {"unpinned", "stale-lock"} else "govern validate"
     if not Signers.of(workspace.root).allowed:
         return "govern init --key FILE"
-    return None if has_studies else "govern new STUDY"
+    if has_studies:
+        return None
+    has_endpoints = load(WorkingTree(workspace.root), studies=[]).registry.endpoints
+    return "govern new STUDY" if has_endpoints else "add an endpoint under registry/, then govern pin"
 
 
-def next_command(evidence: Evidence) -> str:
+def _is_edited(evidence: Evidence) -> bool:
+    return {finding.rule for finding in errors_in(evidence.findings)} == {"plan-changed"}
+
+
+def next_command(evidence: Evidence, root: Path) -> str:
     study, course, state = evidence.study, evidence.course, state_of(evidence)
-    if errors := errors_in(evidence.findings):
-        is_edited = {finding.rule for finding in errors} == {"plan-changed"}
-        return (
-            f'govern amend {study} --reason "..." (or undo the edit)'
-            if is_edited
-            else f"govern verify {study}"
-        )
+    if _is_edited(evidence):
+        return f'govern amend {study} --reason "..." (or undo the edit)'
+    if errors_in(evidence.findings):
+        return f"govern verify {study}"
     if state in ("draft", "piloted"):
         return f"govern power {study}, then govern freeze {study}"
     if state == "unfinished":
@@ -67,6 +81,11 @@ def next_command(evidence: Evidence) -> str:
         arms = course.check_may_attempt(course.required).plan.arms
     except BreachError as breach:
         return breach.fix
-    return f"govern run {study}" + "".join(
+    run = f"govern run {study}" + "".join(
         f" --bind {name}=SOURCE" for name, arm in arms.items() if arm.pending
     )
+    if absent := [
+        arm.recorded for arm in arms.values() if arm.recorded and not (root / arm.recorded).exists()
+    ]:
+        return f"govern items {study} --repeats, save the responses in {listed(absent)}, then {run}"
+    return run

@@ -70,7 +70,9 @@ def test_cut_off_replies_are_said_wherever_the_score_is(tmp_path):
 
 def test_without_finish_reasons_the_count_is_unknown(finished):
     assert metric(finished.report(), "sums.accuracy", "current")["truncated"] is None
-    assert "truncated: unknown" in finished.govern("report", Lab.STUDY).out
+    for format in ("text", "csv", "junit", "json"):
+        said = finished.govern("report", Lab.STUDY, "--format", format).out
+        assert said.count("Truncated: unknown for current and candidate") == 1
 
 
 @pytest.mark.parametrize(("reasoning", "value"), [("strip", 1), ("keep", 0)])

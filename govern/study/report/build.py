@@ -15,7 +15,8 @@ from govern.study.exposure import Footprint, exposure_of
 from govern.study.report import caveats
 from govern.study.report.figures import Worded
 from govern.study.report.model import AmendmentReport, ArmReport, AttemptReport, Report, RuleReport, State
-from govern.study.report.wording import arm_words, change_words, counted, listed
+from govern.study.report.wording import arm_words, change_words
+from govern.support.wording import counted, listed
 
 
 def state_of(evidence: Evidence) -> State:

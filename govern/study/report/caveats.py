@@ -8,7 +8,7 @@ from govern.ledger.records import Outcome
 from govern.spec.registry import Source
 from govern.study.exposure import Exposure
 from govern.study.report.model import ArmReport, WitnessReport
-from govern.study.report.wording import counted, listed
+from govern.support.wording import counted, listed
 
 # What a runner reports that can change a response, and that the plan does not choose.
 _EXECUTION = ("engine", "device", "hardware", "batch_size", "torch", "transformers")
@@ -95,6 +95,8 @@ def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
     environment, figures = outcome.environment, outcome.figures
     if environment.closed_early:
         yield "The attempt was closed before it was complete. What was left counts as missing or unclear."
+    if unknown := list(dict.fromkeys(m.arm for m in figures.metrics if m.arm and m.truncated is None)):
+        yield f"Truncated: unknown for {listed(unknown)}, where responses have no finish reason."
     for arm in figures.trivial_passes:
         yield f"The trivial arm {arm} would pass every blocking rule, so these rules do not show ability."
     for metric in (metric for metric, holds in figures.order_holds.items() if not holds):

@@ -1,12 +1,13 @@
 """Figures, rules and changes in words. Every format says them the same way."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from govern.ledger.figures import Counts, Estimate, JudgeFigure, RuleFigure
 from govern.ledger.records import Change
 from govern.spec.plan import Arm, Rule
 from govern.spec.registry import Source
+from govern.support.wording import counted, listed
 
 _CAUSES = {
     "gaps": "it would not pass with the missing and unclear responses counted against it",
@@ -15,14 +16,6 @@ _CAUSES = {
     "earlier-attempt": "it failed in an earlier attempt on the same artifact, and that stands",
     "unsound": "the plan does not define this rule soundly",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def number(value: float, is_rate: bool, *, signed: bool = False, digits: int = 1) -> str:
@@ -47,8 +40,6 @@ def estimate_words(estimate: Estimate, is_rate: bool, *, signed: bool = False, d
 
 def count_remarks(counts: Counts) -> Iterator[str]:
     """Nothing drops out quietly."""
-    if counts.truncated is None:
-        yield "truncated: unknown"
     for count, state in (
         (counts.truncated, "truncated"),
         (counts.empty, "empty"),
@@ -149,8 +140,7 @@ def arm_words(arm: Arm, sources: Mapping[str, Source]) -> str:
 
 
 def change_words(change: Change) -> str:
-    keys = change.path[1:] if change.path[0] == "plan" else change.path
-    name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
+    name = change.key
     before, after = (json.dumps(value, ensure_ascii=False) for value in (change.before, change.after))
     if change.before is None or change.after is None:
         return f"{name}: added {after}" if change.before is None else f"{name}: removed {before}"

@@ -1,0 +1,4 @@
+"""The names of what `govern init` can start from. Kept apart, so that --help imports nothing heavy."""
+
+TEMPLATES = ("external-alignment",)
+CI_SYSTEMS = ("github",)
