@@ -83,7 +83,7 @@ class LocalRunner(Runner):
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Importing torch and transformers makes a million lasting objects, and searching them finds no garbage."""
+    """Importing torch and transformers makes many lasting objects. Searching them finds no garbage."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
