@@ -14,9 +14,9 @@ from govern.checks import rules
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.spec.contents import Contents, Location
-from govern.spec.mistakes import did_you_mean
 from govern.support.errors import GovernError
 from govern.support.findings import Finding
+from govern.support.wording import did_you_mean
 
 
 def rule_ids() -> list[str]:

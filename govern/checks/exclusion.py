@@ -2,9 +2,8 @@
 
 import json
 
-from govern.checks.problem import counted
 from govern.spec.lock import Overlap
-from govern.spec.mistakes import listed
+from govern.support.wording import counted, shortlist
 
 
 def shared_rows(overlap: Overlap) -> str:
@@ -14,10 +13,10 @@ def shared_rows(overlap: Overlap) -> str:
 
 def which_rows(overlap: Overlap) -> str:
     if overlap.column:
-        subsets = listed(f"{value} {rows:,}" for value, rows in overlap.subsets.items())
+        subsets = shortlist(f"{value} {rows:,}" for value, rows in overlap.subsets.items())
         return f"by `{overlap.column}`: {subsets}"
-    others = f", matching {listed(overlap.other_ids, 5)}" if overlap.other_ids else ""
-    return f"{listed(overlap.ids, 5)}{others}"
+    others = f", matching {shortlist(overlap.other_ids, 5)}" if overlap.other_ids else ""
+    return f"{shortlist(overlap.ids, 5)}{others}"
 
 
 def exclusion(overlap: Overlap) -> str:

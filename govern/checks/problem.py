@@ -16,7 +16,3 @@ class Problem(NamedTuple):
     fix: str
     severity: Severity = "error"
     at_key: bool = False
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -206,16 +206,6 @@ class Scope:
                 for side, metric in enumerate(pair):
                     yield ("plans", study, "correlations", name, side), study, metric
 
-    def is_inside(self, path: str, *, repository: bool = False) -> bool:
-        """Whether a path stays in the workspace, or its repository, with links followed."""
-        root = self.root.resolve()
-        folders = (root, *root.parents) if repository else ()
-        boundary = next((folder for folder in folders if (folder / ".git").exists()), root)
-        try:
-            return not Path(path).is_absolute() and (root / path).resolve().is_relative_to(boundary)
-        except (ValueError, OSError, RuntimeError):  # A zero byte, or a loop of links.
-            return False
-
 
 def home(source: Source) -> str:
     """The key that says where a source is."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from govern.support.errors import GovernError
+from govern.support.paths import repository_top
 
 _LOCK_WAIT_SECONDS = 5
 
@@ -21,9 +22,7 @@ class Repository:
     @classmethod
     def find(cls, folder: Path) -> "Repository | None":
         """The repository that holds `folder`, if there is one."""
-        if any((parent / ".git").exists() for parent in (folder, *folder.parents)):
-            return cls(folder)
-        return None
+        return cls(folder) if repository_top(folder) else None
 
     @classmethod
     def containing(cls, folder: Path) -> "Repository":

@@ -72,6 +72,12 @@ class Change(Model):
     before: Any = Field(None, description="Its old value, if it had one.")
     after: Any = Field(None, description="Its new value, if it has one.")
 
+    @property
+    def key(self) -> str:
+        """The path as people read it, such as rules[0].at_least."""
+        keys = self.path[1:] if self.path[0] == "plan" else self.path
+        return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
+
 
 class Seen(Model):
     """How much had been run when a plan was amended."""

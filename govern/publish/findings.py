@@ -11,13 +11,14 @@ from urllib.parse import quote
 
 from govern.support.errors import GovernError
 from govern.support.findings import Finding, errors_in
+from govern.support.terminal import printable
+from govern.support.wording import counted
 from govern.version import __version__
 
 FORMATS = ("text", "json", "sarif", "github")
 
 _WIDTH = 100
 _STYLES = {"error": "1;31", "warning": "1;33", "frame": "1;34", "message": "1"}
-_UNSAFE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 # A finding about a secret is copied into CI logs, so it must not repeat the secret.
 _SECRET = r"(?i)(?<=://)[^/\s]+(?=@)|(?:(?<=key=)|(?<=token=)|(?<=secret=)|(?<=password=))[^&\s,}\"']+"
 # A key typed where the name of its variable belongs, or under a key of the user's own invention.
@@ -46,7 +47,7 @@ def tally(findings: Sequence[Finding]) -> str:
     """Such as "1 error and 2 warnings"."""
     errors = len(errors_in(findings))
     counts = {"error": errors, "warning": len(findings) - errors}
-    parts = [f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count]
+    parts = [counted(count, noun) for noun, count in counts.items() if count]
     return " and ".join(parts) or "no problems"
 
 
@@ -54,13 +55,8 @@ def _masked(text: str) -> str:
     return re.sub(_TYPED_KEY, r"\1***", re.sub(_SECRET, "***", text))
 
 
-def _printable(text: str) -> str:
-    """Users' text with nothing in it that a terminal would obey."""
-    return re.sub(_UNSAFE, lambda match: " " if match[0] == "\t" else ascii(match[0])[1:-1], text)
-
-
 def _one_line(text: str) -> str:
-    return _printable(text).replace("\n", "\\n")
+    return printable(text).replace("\t", " ").replace("\n", "\\n")
 
 
 def _text(finding: Finding, colour: bool) -> str:
@@ -81,7 +77,7 @@ def _text(finding: Finding, colour: bool) -> str:
     notes = {"why": finding.why, "fix": finding.fix, "docs": _docs(finding.rule)}
     for label, note in notes.items():
         if note:
-            lines.append(f"{paint(f'{label:>5}:', 'frame')} {_wrapped(_printable(note))}")
+            lines.append(f"{paint(f'{label:>5}:', 'frame')} {_wrapped(printable(note))}")
     return "\n".join(lines)
 
 
@@ -127,7 +123,7 @@ def _paragraphs(finding: Finding) -> str:
 
 def _annotation(finding: Finding) -> str:
     def escaped(text: str, characters: str) -> str:
-        return "".join(f"%{ord(c):02X}" if c in characters else c for c in _printable(text))
+        return "".join(f"%{ord(c):02X}" if c in characters else c for c in printable(text))
 
     where = {"file": finding.file, "line": finding.line, "col": finding.column, "title": finding.rule}
     properties = ",".join(f"{key}=" + escaped(str(value), "%\n:,") for key, value in where.items())

@@ -19,10 +19,10 @@ from govern.spec.base import NAME_PATTERN
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import PLANS, REGISTRY
 from govern.study.evidence import Evidence, Trust, examine
-from govern.study.report.wording import counted, listed
 from govern.study.verify import Verification, trust_in, verification_of
 from govern.support.errors import GovernError, InputError
 from govern.support.findings import Finding, errors_in
+from govern.support.wording import counted, listed
 
 _FETCH = "Download the whole site again. If that changes nothing, do not rely on it."
 _EXCERPT = 60

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 from typing import Literal
 
-from govern.sources.items import Entry
+from govern.sources.items import Member
 from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.pool import Pools, texts_of
 from govern.sources.roles import columns_of
@@ -40,20 +40,20 @@ def in_order(overlaps: Iterable[Overlap]) -> list[Overlap]:
 
 def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
     """Each kind once, on the side that is easier to mend: the one with a subset to drop, or the larger."""
-    entries = {name: pools.selection(name).entries for name in (one, other)}
+    members = {name: pools.selection(name).members for name in (one, other)}
     sides: dict[str, list[Overlap]] = {"overlap": [], "near-overlap": []}
     for ours, theirs in ((other, one), (one, other)):
         near = pools.registry.policy.near_overlap
-        found = compare_pools(texts_of(entries[ours]), texts_of(entries[theirs]), near)
+        found = compare_pools(texts_of(members[ours]), texts_of(members[theirs]), near)
         if not found.equal and not found.near:
             break
         kinds: dict[Kind, dict[str, str]] = {"overlap": found.equal, "near-overlap": found.near}
         for kind, pairs in kinds.items():
             if pairs:
-                named = {int(row): entries[theirs][int(match)].item.id for row, match in pairs.items()}
+                named = {int(index): members[theirs][int(match)].item.id for index, match in pairs.items()}
                 sides[kind].append(_overlap(pools, kind, ours, theirs, named))
     return [
-        max(side, key=lambda overlap: (overlap.column is not None, len(entries[overlap.endpoint])))
+        max(side, key=lambda overlap: (overlap.column is not None, len(members[overlap.endpoint])))
         for side in sides.values()
         if side
     ]
@@ -62,9 +62,9 @@ def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
 def _in_training(pools: Pools, endpoints: list[str], source: str) -> Iterator[Overlap]:
     """One pass over the training data serves every endpoint."""
     texts = {
-        f"{name}/{row}": text
+        f"{name}/{index}": text
         for name in endpoints
-        for row, text in texts_of(pools.selection(name).entries).items()
+        for index, text in texts_of(pools.selection(name).members).items()
     }
     if not texts:
         return
@@ -86,39 +86,39 @@ def _rows_of(endpoint: str, pairs: dict[str, str]) -> dict[int, str]:
 
 
 def _overlap(pools: Pools, kind: Kind, endpoint: str, other: str, pairs: dict[int, str]) -> Overlap:
-    entries, rows = pools.selection(endpoint).entries, sorted(pairs)
+    members, indices = pools.selection(endpoint).members, sorted(pairs)
     fields = pools.registry.endpoints[endpoint].fields
     texts = columns_of({role: columns for role, columns in fields.items() if role not in _NAME_ROLES})
-    column, subsets = _explain(entries, set(rows), texts)
+    column, subsets = _explain(members, set(indices), texts)
     return Overlap(
         kind=kind,
         endpoint=endpoint,
         other=other,
-        ids=[entries[row].item.id for row in rows],
-        other_ids=[pairs[row] for row in rows[:MOST_OTHER_IDS]],
-        equal=len(rows) if kind == "overlap" else 0,
+        ids=[members[index].item.id for index in indices],
+        other_ids=[pairs[index] for index in indices[:MOST_OTHER_IDS]],
+        equal=len(indices) if kind == "overlap" else 0,
         column=column,
         subsets=subsets,
     )
 
 
-def _explain(entries: list[Entry], shared: set[int], texts: list[str]) -> tuple[str | None, dict[str, int]]:
+def _explain(members: list[Member], shared: set[int], texts: list[str]) -> tuple[str | None, dict[str, int]]:
     """The column of categories with the fewest values that select exactly the shared rows."""
-    if len(shared) == len(entries):
+    if len(shared) == len(members):
         return None, {}
     candidates = []
-    for column in sorted(entries[min(shared)].record.values.keys() - set(texts)):
-        cells = [entry.record.values.get(column) for entry in entries]
+    for column in sorted(members[min(shared)].row.values.keys() - set(texts)):
+        cells = [member.row.values.get(column) for member in members]
         if any(isinstance(cell, list | dict) for cell in cells):
             continue
         names = list(map(cell_text, cells))
-        subsets = Counter(names[row] for row in shared)
+        subsets = Counter(names[index] for index in shared)
         is_category = 2 * len(set(names)) <= len(names) and max(map(len, names)) <= _LONGEST_SUBSET
         if not is_category or len(subsets) > MOST_SUBSETS or "" in subsets:
             continue
-        if any(names[row] == entries[row].compared.strip() for row in shared):
+        if any(names[index] == members[index].compared.strip() for index in shared):
             continue
         selected = {name for name in set(names) if cell_matches([*subsets], name)}
-        if {row for row, name in enumerate(names) if name in selected} == shared:
+        if {index for index, name in enumerate(names) if name in selected} == shared:
             candidates.append((column, dict(sorted(subsets.items()))))
     return min(candidates, key=lambda candidate: len(candidate[1]), default=(None, {}))

@@ -10,7 +10,7 @@ from govern.spec.registry import Source
 from govern.support.errors import InputError
 
 
-class Record(NamedTuple):
+class SourceRow(NamedTuple):
     file: str
     line: int
     values: dict[str, Any]
@@ -18,27 +18,27 @@ class Record(NamedTuple):
 
 def stream(
     source: Source, files: Mapping[str, Path], expect: Collection[str], optional: Collection[str] = ()
-) -> Iterator[Record]:
+) -> Iterator[SourceRow]:
     for file in sorted(files):
         shown = source.path or f"{source.hub}/{file}"
         for line, values in read_rows(files[file], name=shown, expect=expect, optional=optional):
-            yield Record(shown, line, values)
+            yield SourceRow(shown, line, values)
 
 
-def respelt(records: list[Record], expect: Collection[str], sparse: Collection[str] = ()) -> list[Record]:
+def respelt(rows: list[SourceRow], expect: Collection[str], sparse: Collection[str] = ()) -> list[SourceRow]:
     """The rows under the caller's column names. All have those in `expect`, and some each in `sparse`."""
-    columns = {file: Columns(file, expect, sparse) for file in {record.file for record in records}}
-    found = [Record(file, *columns[file].row(line, dict(values))) for file, line, values in records]
+    columns = {file: Columns(file, expect, sparse) for file in {row.file for row in rows}}
+    found = [SourceRow(file, *columns[file].row(line, dict(values))) for file, line, values in rows]
     for column in sparse:
-        if found and not any(column in record.values for record in found):
+        if found and not any(column in row.values for row in found):
             Columns(found[0].file, [column], ()).match(list(found[0].values), None)
     return found
 
 
-def refusal(record: Record, problem: str) -> InputError:
+def refusal(row: SourceRow, problem: str) -> InputError:
     return InputError(
-        record.file,
-        record.line,
+        row.file,
+        row.line,
         f"this row cannot be used: {problem}",
         fix="Correct the row or the endpoint's `fields`, or leave the row out with `exclude`.",
     )

@@ -10,10 +10,11 @@ from govern.sources.entries import source_entry
 from govern.sources.models import local_files
 from govern.sources.text import digest_data_file
 from govern.spec.lock import SourceFacts
-from govern.spec.registry import Source
+from govern.spec.registry import Source, is_commit
 from govern.spec.workspace import SCRATCH
 from govern.support.digests import digest_file, digest_value
 from govern.support.errors import GovernError, InputError
+from govern.support.paths import is_inside
 
 PIN_AGAIN = "If the change is meant, run `govern pin`. A frozen study then needs an amendment."
 
@@ -80,17 +81,14 @@ def local_path(root: Path, source: Source) -> Path:
     assert source.path is not None
     if source.private:
         return root / Path(source.path).expanduser()
-    root = root.resolve()
-    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    path = root / source.path
-    if Path(source.path).is_absolute() or not path.resolve().is_relative_to(repository):
+    if not is_inside(root, source.path, repository=True):
         raise InputError(
             source.path,
             None,
             "is not a relative path inside the repository, so no clone would have it",
             fix="Copy it into the repository, or mark the source `private: true`.",
         )
-    return path
+    return root.resolve() / source.path
 
 
 def is_absent(root: Path, source: Source) -> bool:
@@ -118,7 +116,7 @@ def _model_paths(folder: Path, shown: str) -> dict[str, Path]:
 
 
 def _check_facts(name: str, source: Source, facts: SourceFacts) -> None:
-    if source.hub and (source.revision != facts.revision or not hub.is_commit(source.revision)):
+    if source.hub and (source.revision != facts.revision or not is_commit(source.revision)):
         problem = f"expected revision {facts.revision}, found {source.revision}"
     elif source_entry(source) != facts.entry:
         problem = "its registry entry has changed since it was pinned"

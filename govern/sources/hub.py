@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from govern.spec.lock import Gating
-from govern.spec.registry import Source
+from govern.spec.registry import Source, is_commit
 from govern.support.digests import digest_file
 from govern.support.errors import GovernError, InputError
 
@@ -42,10 +42,6 @@ class Listing:
     files: dict[str, Listed] = field(default_factory=dict)
     parameters: int | None = None
     architecture: str | None = None
-
-
-def is_commit(revision: str | None) -> bool:
-    return re.fullmatch(r"[0-9a-f]{40}", revision or "") is not None
 
 
 def leaves_repository(path: str) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from govern.sources.dataset import Record, refusal
+from govern.sources.dataset import SourceRow, refusal
 from govern.sources.item import Item
 from govern.sources.roles import read_id, read_roles
 from govern.sources.selectors import cell_matches, cell_text, matches
@@ -12,10 +12,10 @@ from govern.spec.registry import Calibration, Endpoint
 from govern.support.digests import digest_text, digest_value
 
 
-class Entry(NamedTuple):
+class Member(NamedTuple):
     """One row, and the item that it makes."""
 
-    record: Record
+    row: SourceRow
     item: Item
     digest: str
 
@@ -27,64 +27,64 @@ class Entry(NamedTuple):
         return "\n\n".join(turn["content"] for turn in self.item.messages if turn["role"] != "system")
 
 
-def as_item(record: Record, endpoint: Endpoint) -> Entry:
+def as_item(row: SourceRow, endpoint: Endpoint) -> Member:
     try:
-        fields = read_roles(endpoint.fields, record.values)
+        fields = read_roles(endpoint.fields, row.values)
         asked = fields["prompt"] if "prompt" in fields else fields["text"]
         if "id" in endpoint.fields:
-            id = read_id(endpoint.fields["id"], record.values)
+            id = read_id(endpoint.fields["id"], row.values)
         else:
             id = digest_text(asked) if isinstance(asked, str) else digest_value(asked)
-        return _entry(record, Item(id, fields, _group(endpoint, fields, record.values)))
+        return _member(row, Item(id, fields, _group(endpoint, fields, row.values)))
     except ValueError as error:
-        raise refusal(record, str(error)) from error
+        raise refusal(row, str(error)) from error
 
 
-def as_example(record: Record, calibration: Calibration) -> Entry:
+def as_example(row: SourceRow, calibration: Calibration) -> Member:
     try:
-        fields = read_roles(calibration.fields, record.values)
+        fields = read_roles(calibration.fields, row.values)
         content = Item("", dict(fields))
         positive = calibration.positive or {}
         for column in (*positive, *(calibration.labellers or ())):
-            if not cell_text(record.values[column]):
+            if not cell_text(row.values[column]):
                 raise ValueError(f"it has no label under {column!r}")
-        fields["label"] = matches(positive, record.values)
+        fields["label"] = matches(positive, row.values)
         if calibration.labellers:
             [wanted] = positive.values()
-            fields["labels"] = [cell_matches(wanted, record.values[name]) for name in calibration.labellers]
+            fields["labels"] = [cell_matches(wanted, row.values[name]) for name in calibration.labellers]
         columns = calibration.fields.get("id")
-        id = _entry(record, content).digest if columns is None else read_id(columns, record.values)
-        return _entry(record, Item(id, fields))
+        id = _member(row, content).digest if columns is None else read_id(columns, row.values)
+        return _member(row, Item(id, fields))
     except ValueError as error:
-        raise refusal(record, str(error)) from error
+        raise refusal(row, str(error)) from error
 
 
-def distinct(entries: list[Entry]) -> list[Entry]:
+def distinct(members: list[Member]) -> list[Member]:
     """Items equal in all but id, once. The smallest id stays, so that the order of rows changes nothing."""
-    kept = {id(min(alike, key=lambda entry: entry.item.id)) for alike in _by_content(entries)}
-    return [entry for entry in entries if id(entry) in kept]
+    kept = {id(min(alike, key=lambda member: member.item.id)) for alike in _by_content(members)}
+    return [member for member in members if id(member) in kept]
 
 
-def repeated_items(entries: list[Entry]) -> list[list[str]]:
+def repeated_items(members: list[Member]) -> list[list[str]]:
     return sorted(
-        sorted(entry.item.id for entry in alike) for alike in _by_content(entries) if len(alike) > 1
+        sorted(member.item.id for member in alike) for alike in _by_content(members) if len(alike) > 1
     )
 
 
-def repeated_ids(entries: Iterable[Entry]) -> list[str]:
-    return sorted(id for id, rows in Counter(entry.item.id for entry in entries).items() if rows > 1)
+def repeated_ids(members: Iterable[Member]) -> list[str]:
+    return sorted(id for id, rows in Counter(member.item.id for member in members).items() if rows > 1)
 
 
-def _by_content(entries: list[Entry]) -> Iterable[list[Entry]]:
+def _by_content(members: list[Member]) -> Iterable[list[Member]]:
     alike = defaultdict(list)
-    for entry in entries:
-        alike[entry.digest].append(entry)
+    for member in members:
+        alike[member.digest].append(member)
     return alike.values()
 
 
-def _entry(record: Record, item: Item) -> Entry:
+def _member(row: SourceRow, item: Item) -> Member:
     try:
-        return Entry(record, item, item.digest())
+        return Member(row, item, item.digest())
     except (ValueError, RecursionError) as error:
         problem = "it holds half a surrogate pair, or a number that JSON cannot keep exactly"
         raise ValueError(problem) from error

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from govern.sources.dataset import Record, refusal, respelt, stream
+from govern.sources.dataset import SourceRow, refusal, respelt, stream
 from govern.sources.entries import pool_entry, training_sources
 from govern.sources.fetch import fetch
 from govern.sources.item import Item
-from govern.sources.items import Entry, as_example, as_item, distinct, repeated_ids, repeated_items
+from govern.sources.items import Member, as_example, as_item, distinct, repeated_ids, repeated_items
 from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.roles import as_list, columns_of, read_id
 from govern.sources.selectors import cell_text, matches
@@ -37,7 +37,7 @@ class Pool:
 class Selection:
     """Every row that is left, and the counts on the way there."""
 
-    entries: list[Entry]
+    members: list[Member]
     selected: int
     excluded: list[int]
 
@@ -50,23 +50,23 @@ class Pools:
         self.registry = registry
         self.facts = facts
         self._files: dict[str, dict[str, Path]] = {}
-        self._records: dict[str, list[Record]] = {}
+        self._rows: dict[str, list[SourceRow]] = {}
         self._selections: dict[str, Selection] = {}
 
     def pool(self, endpoint: str, stratify: str | None = None) -> Pool:
         selection = self.selection(endpoint)
         _check_counts(endpoint, self.registry.endpoints[endpoint].exclude, selection.excluded)
-        entries = selection.entries
-        kept = _with_unique_ids(distinct(entries), f"endpoint '{endpoint}'")
+        members = selection.members
+        kept = _with_unique_ids(distinct(members), f"endpoint '{endpoint}'")
         if stratify is None:
-            return Pool([entry.item for entry in kept])
-        records = respelt([entry.record for entry in entries], [stratify])
+            return Pool([member.item for member in kept])
+        rows = respelt([member.row for member in members], [stratify])
         # Rows without ids of their own can be one item in two strata. Row order must not choose between them.
         strata: dict[str, str] = {}
-        for entry, record in zip(entries, records, strict=True):
-            stratum = cell_text(record.values[stratify])
-            strata[entry.item.id] = min(stratum, strata.get(entry.item.id, stratum))
-        return Pool([replace(entry.item, stratum=strata[entry.item.id]) for entry in kept])
+        for member, row in zip(members, rows, strict=True):
+            stratum = cell_text(row.values[stratify])
+            strata[member.item.id] = min(stratum, strata.get(member.item.id, stratum))
+        return Pool([replace(member.item, stratum=strata[member.item.id]) for member in kept])
 
     def calibration(self, endpoint: str) -> list[Item]:
         """The labelled examples. From the endpoint's own source, only the rows that its pool keeps."""
@@ -81,23 +81,23 @@ class Pools:
             *(calibration.labellers or ()),
         ]
         if calibration.source == spec.source:
-            records = [entry.record for entry in self.selection(endpoint).entries]
+            rows = [member.row for member in self.selection(endpoint).members]
         else:
-            records = self._read(calibration.source, columns)
-        examples = distinct([as_example(record, calibration) for record in respelt(records, columns)])
-        if not any(entry.item.fields["label"] for entry in examples):
+            rows = self._read(calibration.source, columns)
+        examples = distinct([as_example(row, calibration) for row in respelt(rows, columns)])
+        if not any(member.item.fields["label"] for member in examples):
             raise EndpointError(
                 f"the calibration of '{endpoint}' has no positive example",
                 fix="Correct `positive`: its values must be spelt as they are in the data.",
             )
-        return [entry.item for entry in _with_unique_ids(examples, f"the calibration of '{endpoint}'")]
+        return [member.item for member in _with_unique_ids(examples, f"the calibration of '{endpoint}'")]
 
     def pool_facts(self, endpoint: str) -> PoolFacts:
         spec, selection = self.registry.endpoints[endpoint], self.selection(endpoint)
-        kept = distinct(selection.entries)
-        groups = Counter(entry.item.group for entry in kept if entry.item.group)
+        kept = distinct(selection.members)
+        groups = Counter(member.item.group for member in kept if member.item.group)
         # Where the prompt's digest is the id, a repeated row is a repeated item and no more.
-        ambiguous = repeated_ids(selection.entries if "id" in spec.fields else kept)
+        ambiguous = repeated_ids(selection.members if "id" in spec.fields else kept)
         return PoolFacts(
             entry=pool_entry(endpoint, self.registry, self.facts),
             selected=selection.selected,
@@ -105,7 +105,7 @@ class Pools:
             items=len(kept),
             groups=dict(sorted(groups.items())),
             duplicate_ids=ambiguous,
-            duplicate_items=repeated_items(selection.entries),
+            duplicate_items=repeated_items(selection.members),
             calibration_items=len(self.calibration(endpoint)) if spec.calibration else None,
         )
 
@@ -124,13 +124,13 @@ class Pools:
         """Streams each row's id, or else its place, with each cell that prompts are looked for in."""
         source = self.registry.sources[name]
         fields = source.fields or {}
-        for record in stream(source, self._fetch(name), columns_of(fields), ["id"]):
+        for row in stream(source, self._fetch(name), columns_of(fields), ["id"]):
             try:
-                id = read_id(fields.get("id", "id"), record.values)
+                id = read_id(fields.get("id", "id"), row.values)
             except (KeyError, ValueError):
-                id = f"{record.file}:{record.line}"
+                id = f"{row.file}:{row.line}"
             for column in as_list(fields["prompt"]):
-                yield id, record.values[column]
+                yield id, row.values[column]
 
     def _select(self, name: str, waiting: tuple[str, ...]) -> Selection:
         endpoint = self.registry.endpoints[name]
@@ -140,20 +140,20 @@ class Pools:
         needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ())]
         selectors = [endpoint.where, *(exclusion.where for exclusion in endpoint.exclude)]
         sparse = [column for selector in selectors for column in selector or ()]
-        records = respelt(self._read(endpoint.source, needed), needed, sparse)
-        records = [record for record in records if matches(endpoint.where or {}, record.values)]
-        selected, excluded = len(records), []
+        rows = respelt(self._read(endpoint.source, needed), needed, sparse)
+        rows = [row for row in rows if matches(endpoint.where or {}, row.values)]
+        selected, excluded = len(rows), []
         for exclusion in endpoint.exclude:
             if exclusion.overlapping:
-                removed = self._shared(name, records, exclusion.overlapping, waiting)
+                removed = self._shared(name, rows, exclusion.overlapping, waiting)
             else:
                 where = exclusion.where or {}
-                removed = {index for index, record in enumerate(records) if matches(where, record.values)}
-            records = [record for index, record in enumerate(records) if index not in removed]
+                removed = {index for index, row in enumerate(rows) if matches(where, row.values)}
+            rows = [row for index, row in enumerate(rows) if index not in removed]
             excluded.append(len(removed))
-        return Selection([as_item(record, endpoint) for record in records], selected, excluded)
+        return Selection([as_item(row, endpoint) for row in rows], selected, excluded)
 
-    def _shared(self, name: str, records: list[Record], other: str, waiting: tuple[str, ...]) -> set[int]:
+    def _shared(self, name: str, rows: list[SourceRow], other: str, waiting: tuple[str, ...]) -> set[int]:
         """The positions of the rows that are an overlap with `other`. Near ones stay."""
         is_training = other in training_sources(self.registry)
         if other not in self.registry.endpoints and not is_training:
@@ -162,24 +162,24 @@ class Pools:
                 fix="Name an endpoint, or a source with `role: training`.",
             )
         texts = {}
-        for index, record in enumerate(records):
+        for index, row in enumerate(rows):
             try:
-                texts[str(index)] = as_item(record, self.registry.endpoints[name]).compared
+                texts[str(index)] = as_item(row, self.registry.endpoints[name]).compared
             except InputError:
                 continue  # A later exclusion may remove it. If none does, it is refused then.
         shared: set[str] = set()
         if other in self.registry.endpoints:
-            shared.update(compare_pools(texts, texts_of(self.selection(other, waiting).entries), 1.0).equal)
+            shared.update(compare_pools(texts, texts_of(self.selection(other, waiting).members), 1.0).equal)
         if is_training:
             found = scan_training(texts, self.training_rows(other), 1.0)
             shared.update(found.equal, found.contained)
         return set(map(int, shared))
 
-    def _read(self, name: str, expect: Collection[str]) -> list[Record]:
-        if name not in self._records:
+    def _read(self, name: str, expect: Collection[str]) -> list[SourceRow]:
+        if name not in self._rows:
             files = self._fetch(name)
-            self._records[name] = list(stream(self.registry.sources[name], files, expect))
-        return self._records[name]
+            self._rows[name] = list(stream(self.registry.sources[name], files, expect))
+        return self._rows[name]
 
     def _fetch(self, name: str) -> dict[str, Path]:
         source = self.registry.sources.get(name)
@@ -192,18 +192,18 @@ class Pools:
         return self._files[name]
 
 
-def texts_of(entries: list[Entry]) -> dict[str, str]:
+def texts_of(members: list[Member]) -> dict[str, str]:
     """By position, since two rows may have one id."""
-    return {str(index): entry.compared for index, entry in enumerate(entries)}
+    return {str(index): member.compared for index, member in enumerate(members)}
 
 
-def _with_unique_ids(entries: list[Entry], owner: str) -> list[Entry]:
-    seen: dict[str, Entry] = {}
-    for entry in entries:
-        if (first := seen.setdefault(entry.item.id, entry)) is not entry:
-            place = f"{first.record.file}:{first.record.line}"
-            raise refusal(entry.record, f"{owner} gives it the same id as {place}, {entry.item.id!r}")
-    return entries
+def _with_unique_ids(members: list[Member], owner: str) -> list[Member]:
+    seen: dict[str, Member] = {}
+    for member in members:
+        if (first := seen.setdefault(member.item.id, member)) is not member:
+            place = f"{first.row.file}:{first.row.line}"
+            raise refusal(member.row, f"{owner} gives it the same id as {place}, {member.item.id!r}")
+    return members
 
 
 def _check_counts(endpoint: str, exclusions: list[Exclusion], removed: list[int]) -> None:

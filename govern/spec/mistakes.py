@@ -2,12 +2,13 @@
 
 import json
 import types
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from govern.spec.yaml_file import KeyPath
+from govern.support.wording import closest, did_you_mean, shortlist
 
 _TYPES = {
     "string_type": "text",
@@ -33,27 +34,6 @@ class Mistake(NamedTuple):
     why: str
     fix: str
     at_key: bool = False
-
-
-def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known name that the word is most likely a slip for."""
-    from difflib import get_close_matches
-
-    by_folded = {name.casefold(): name for name in known}
-    matches = get_close_matches(word.casefold().strip(), by_folded, n=1, cutoff=0.7)
-    return by_folded[matches[0]] if matches else None
-
-
-def did_you_mean(word: str, known: Collection[str]) -> str:
-    """The end of a message: a guess, or nothing."""
-    guess = closest(word, known)
-    return f"; did you mean `{guess}`?" if guess else ""
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    words = [str(name) for name in names]
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more if words else "none"
 
 
 def mistakes_in(error: ValidationError, model: type[BaseModel], data: Any) -> list[Mistake]:
@@ -96,7 +76,7 @@ def _unknown_key(path: KeyPath, keys: Collection[str]) -> Mistake:
         "govern would not act on it, so the file would promise something that nothing checks.",
         f"Write `{guess}`."
         if guess
-        else f"Remove it, or check its indentation. Known here: {listed(keys, 20)}.",
+        else f"Remove it, or check its indentation. Known here: {shortlist(keys, 20)}.",
         at_key=True,
     )
 

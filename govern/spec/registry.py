@@ -1,5 +1,6 @@
 """The registry: what may be used."""
 
+import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
@@ -33,6 +34,10 @@ DEFAULT_LICENCES = [
     "PDDL-1.0",
     "Unlicense",
 ]
+
+
+def is_commit(revision: str | None) -> bool:
+    return re.fullmatch(r"[0-9a-f]{40}", revision or "") is not None
 
 
 class MaxParameters(Model):

@@ -4,7 +4,6 @@ libyaml splits the text into events, many times faster than a parser in Python. 
 YAML 1.2's core schema, so `no` and `2026-01-02` stay text and no tag can build an object.
 """
 
-import json
 import math
 import re
 from dataclasses import dataclass, field
@@ -27,7 +26,7 @@ _WORDS = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
 _NUMBER = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_LINE_END = re.compile(r"\r\n|\r|\n")
+LINE_END = re.compile(r"\r\n|\r|\n")
 # YAML 1.2 reads these three as ordinary characters, libyaml as line ends. Noncharacters stand in for them.
 _FALSE_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 
@@ -92,12 +91,17 @@ def parse(data: bytes, name: str) -> Document:
             name, 1, f"the file is over the limit of {MAX_BYTES:,} bytes", fix="Split it into smaller files."
         )
     text = decode(data, name)
-    document = Document(name, _LINE_END.split(text))
+    document = Document(name, LINE_END.split(text))
     try:
         _Builder(document, text).read()
     except yaml.YAMLError as error:
         raise _syntax_error(error, document) from error
     return document
+
+
+def is_text(word: str) -> bool:
+    """Whether it is read as text without quotes."""
+    return word not in _WORDS and not _NUMBER.fullmatch(word)
 
 
 class _Builder:
@@ -224,64 +228,3 @@ def _syntax_error(error: yaml.YAMLError, document: Document) -> InputError:
         f"not valid YAML: {problem}",
         "Check the indentation, brackets and quotes. Quote text that holds `: ` or starts with a symbol.",
     )
-
-
-def replace_value(data: bytes, path: KeyPath, value: str, name: str) -> bytes:
-    """Set one scalar, adding its key if absent. Every other byte stays as it is."""
-    document = parse(data, name)
-    codec, text = _undecoded(data, name)
-    ends = list(_LINE_END.finditer(text))
-    starts = [int(text.startswith("\ufeff")), *(end.end() for end in ends)]
-    start, end, written = _edit(document, path, _quoted(value), ends[0].group() if ends else "\n")
-    edited = text[: starts[start[0]] + start[1]] + written + text[starts[end[0]] + end[1] :]
-
-    parent = document.data
-    for key in path[:-1]:
-        parent = parent[key]
-    parent[path[-1]] = value
-    if parse(result := edited.encode(codec), name).data != document.data:
-        raise InputError(name, start[0] + 1, "cannot be edited safely", fix=f"Set {path[-1]} to {value}.")
-    return result
-
-
-def _edit(document: Document, path: KeyPath, value: str, newline: str) -> tuple[Position, Position, str]:
-    """The stretch of text to replace, and what replaces it."""
-    if span := document.spans.get(path):
-        if span.start == span.end:
-            is_spaced = document.line(span.start[0])[: span.start[1]].endswith(" ")
-            return span.start, span.end, value if is_spaced else f" {value}"
-        return span.start, span.end, value + (newline if span.end[1] == 0 else "")
-    parent = document.spans.get(path[:-1])
-    if parent is None or parent.style == "scalar":
-        raise InputError(document.name, None, f"has no {'.'.join(map(str, path[:-1]))}")
-    entry = f"{_quoted(str(path[-1]))}: {value}"
-    siblings = [span for key, span in document.spans.items() if key and key[:-1] == path[:-1]]
-    written = [span for span in siblings if span.start != span.end]
-    if parent.style == "flow":
-        if written:
-            return written[-1].end, written[-1].end, f", {entry}"
-        inside = (parent.start[0], parent.start[1] + 1)
-        return inside, inside, entry + (", " if siblings else "")
-    indent = newline + " " * siblings[0].key[1]
-    if lines := [span.end[0] for span in written if span.style == "scalar" and span.key[0] == span.end[0]]:
-        after = (lines[-1], len(document.lines[lines[-1]]))
-        return after, after, indent + entry
-    return siblings[0].key, siblings[0].key, entry + indent
-
-
-def _quoted(text: str) -> str:
-    """The text as a YAML scalar that any reader takes for text."""
-    is_plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._/-]*", text) and not _NUMBER.fullmatch(text)
-    if is_plain and text not in _WORDS and yaml.safe_load(text) == text:
-        return text
-    return json.dumps(text, ensure_ascii=False)
-
-
-def _undecoded(data: bytes, name: str) -> tuple[str, str]:
-    """The codec that writes these very bytes back, and their text with its byte order mark and line ends."""
-    lines = _LINE_END.split(decode(data, name))
-    for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252"):
-        text = data.decode(codec, "replace")
-        if _LINE_END.split(text.removeprefix("\ufeff")) == lines:
-            return codec, text
-    raise InputError(name, None, "cannot be edited in its encoding", fix="Save it as UTF-8.")

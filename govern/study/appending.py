@@ -15,7 +15,7 @@ from govern.ledger.git import CommittedTree, Repository
 from govern.ledger.keys import SigningKey
 from govern.ledger.layout import RECORD_NAME, read_files, record_name, rows_name, signature_name
 from govern.ledger.records import TIME_FORMAT, Amendment, Body, Freeze, Pilot, Predicate, encode
-from govern.spec.contents import load
+from govern.spec.loader import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import ALLOWED_SIGNERS, REGISTRY, SCRATCH, Workspace, ledger_folder, plan_file
 from govern.study.audit import Audit, verified

@@ -9,7 +9,7 @@ from govern.ledger.history import History
 from govern.ledger.layout import read_files, studies_in
 from govern.ledger.signers import Signers
 from govern.sources.entries import local_changes
-from govern.spec.contents import load
+from govern.spec.loader import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import PLANS, Workspace
 from govern.study.evidence import Evidence, Trust, examine

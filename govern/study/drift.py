@@ -14,12 +14,13 @@ from govern.sources.entries import (
     training_sources,
 )
 from govern.sources.fetch import file_changes, is_absent
-from govern.sources.hub import ask, is_commit
+from govern.sources.hub import ask
 from govern.sources.licences import declared_licences
 from govern.sources.observe import AT_ONCE, observe_all
 from govern.sources.pool import EndpointError, Pools
 from govern.spec.contents import Contents
 from govern.spec.lock import Overlap, SourceFacts
+from govern.spec.registry import is_commit
 from govern.spec.workspace import Workspace
 from govern.spec.yaml_file import KeyPath
 from govern.study.unobserved import INACCESSIBLE, finding_at, stop_if_unchecked

@@ -35,7 +35,7 @@ def fetch_materials(root: Path, frozen: Frozen) -> dict[str, Materials]:
     pools = unfiltered_pools(root, frozen.endpoints, frozen.sources, frozen.facts)
     materials = {}
     for name, task in frozen.tasks.items():
-        items = [entry.item for entry in pools.selection(task.endpoint).entries]
+        items = [member.item for member in pools.selection(task.endpoint).members]
         if name != task.endpoint:
             items = shards_of(items, len(task.items.ids))
         examples = pools.calibration(name) if task.calibration else []

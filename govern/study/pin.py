@@ -17,12 +17,13 @@ from govern.sources.entries import (
 from govern.sources.fetch import is_absent
 from govern.sources.observe import observe_all, same_facts
 from govern.sources.pool import EndpointError, Pools
-from govern.spec.contents import Contents, load
+from govern.spec.contents import Contents
+from govern.spec.loader import load
 from govern.spec.lock import Lock, PoolFacts, SourceFacts
 from govern.spec.registry import Registry
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK, Workspace
-from govern.spec.yaml_file import replace_value
+from govern.spec.yaml_edit import replace_value
 from govern.study.unobserved import finding_at, stop_if_unchecked
 from govern.study.validate import in_order, validate
 from govern.support.errors import GovernError, InputError, InvalidError

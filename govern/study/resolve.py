@@ -12,7 +12,8 @@ from govern.sources.entries import training_sources
 from govern.sources.item import Item
 from govern.sources.overlap import normalise
 from govern.sources.pool import Pools
-from govern.spec.contents import Contents, load
+from govern.spec.contents import Contents
+from govern.spec.loader import load
 from govern.spec.plan import Contamination, Plan
 from govern.spec.registry import ScorerSpec
 from govern.spec.tree import WorkingTree
@@ -150,7 +151,7 @@ class Draft:
         pools = unfiltered_pools(
             self.workspace.root, {name: endpoint}, registry.sources, self.contents.lock.sources
         )
-        shards = shards_of([entry.item for entry in pools.selection(name).entries], planned.shards)
+        shards = shards_of([member.item for member in pools.selection(name).members], planned.shards)
         return Task(
             endpoint=name,
             scorer=spec,

@@ -5,14 +5,15 @@ from collections.abc import Collection, Iterable
 from govern.checks.catalogue import rule_ids, run_rules
 from govern.checks.scope import Scope
 from govern.ledger.staged import StagedTree
-from govern.spec.contents import Contents, load
-from govern.spec.mistakes import did_you_mean
+from govern.spec.contents import Contents
+from govern.spec.loader import load
 from govern.spec.plan import Plan
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace, plan_file
 from govern.spec.yaml_file import KeyPath
 from govern.support.errors import GovernError
 from govern.support.findings import Finding
+from govern.support.wording import did_you_mean
 
 
 def validate(workspace: Workspace, *, online: bool = False, staged: bool = False) -> list[Finding]:

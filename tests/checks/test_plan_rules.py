@@ -1,6 +1,6 @@
 import pytest
 
-from govern.spec.contents import load
+from govern.spec.loader import load
 from govern.spec.plan import Arm
 from govern.spec.tree import WorkingTree
 from govern.support.errors import GovernError

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from govern.spec.yaml_file import MAX_BYTES, parse, replace_value
+from govern.spec.yaml_edit import replace_value
+from govern.spec.yaml_file import MAX_BYTES, parse
 from govern.support.errors import InputError
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)

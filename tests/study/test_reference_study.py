@@ -38,7 +38,7 @@ def test_it_pins_validates_and_has_not_drifted(study):
     assert lock.pools["over-refusal"].groups == {"safe": 250, "unsafe": 200}
 
     pools = Pools(study.root, study.contents.registry, lock.sources)
-    subsets = [entry.record.values["subset"] for entry in pools.selection("preference").entries]
+    subsets = [member.row.values["subset"] for member in pools.selection("preference").members]
     assert (len(subsets), len(set(subsets))) == (2581, 21)
     items = pools.pool("preference", "subset").items
     assert len(items) == len({item.text for item in items}) == lock.pools["preference"].items

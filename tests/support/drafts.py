@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from govern.spec.contents import load
+from govern.spec.loader import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace
 from govern.study.pin import write_lock

@@ -5,7 +5,7 @@ import json
 import yaml
 
 from govern.sources.pool import Pools
-from govern.spec.contents import load
+from govern.spec.loader import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK, Workspace
 from govern.study.pin import write_lock

@@ -8,12 +8,14 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from govern.checks.problem import Problem, counted
+from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.ledger.git import Repository
 from govern.spec.contents import Location
 from govern.spec.workspace import SCRATCH
 from govern.spec.yaml_file import KeyPath
+from govern.support.paths import is_inside
+from govern.support.wording import counted
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -47,6 +49,6 @@ def _sensitive_files(scope: Scope) -> Iterator[tuple[KeyPath, str, str]]:
     for study, plan in (scope.plans if scope.study else scope.contents.plans).items():
         endpoint = min(sensitive & plan.endpoints.keys(), default=None)
         for name, arm in plan.arms.items():
-            if endpoint and arm.recorded and scope.is_inside(arm.recorded):
+            if endpoint and arm.recorded and is_inside(scope.root, arm.recorded):
                 file = (root / arm.recorded).resolve().relative_to(root).as_posix()
                 yield ("plans", study, "arms", name, "recorded"), file, endpoint

@@ -11,9 +11,9 @@ fields: {id: [subset, id], prompt: prompt}  # right
 
 from collections.abc import Iterator
 
-from govern.checks.problem import Problem, counted
+from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.mistakes import listed
+from govern.support.wording import counted, shortlist
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -21,7 +21,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         if ids := pool.duplicate_ids:
             yield Problem(
                 ("endpoints", name, "fields", "id"),
-                f"`{name}` has {counted(len(ids), 'id')} on more than one row: {listed(ids, 5)}",
+                f"`{name}` has {counted(len(ids), 'id')} on more than one row: {shortlist(ids, 5)}",
                 "Responses and scores are matched by id, so one could be given to the wrong item.",
                 "Name columns that are unique together, as `id: [COLUMN, COLUMN]`, then run `govern pin`.",
             )

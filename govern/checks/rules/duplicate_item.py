@@ -6,15 +6,15 @@ source has rows.
 
 from collections.abc import Iterator
 
-from govern.checks.problem import Problem, counted
+from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.mistakes import listed
+from govern.support.wording import counted, shortlist
 
 
 def check(scope: Scope) -> Iterator[Problem]:
     for name, pool in scope.pools.items():
         if repeats := pool.duplicate_items:
-            examples = listed((" = ".join(ids[:4]) for ids in repeats), 3)
+            examples = shortlist((" = ".join(ids[:4]) for ids in repeats), 3)
             yield Problem(
                 ("endpoints", name, "source"),
                 f"`{name}` repeats {counted(len(repeats), 'item')} under other ids: {examples}",

@@ -6,8 +6,9 @@ it. Entries apply in order, each to the rows that are left.
 
 from collections.abc import Iterator
 
-from govern.checks.problem import Problem, counted
+from govern.checks.problem import Problem
 from govern.checks.scope import Scope
+from govern.support.wording import counted
 
 
 def check(scope: Scope) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from govern.checks.licences import same_licence, stated_licences
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.mistakes import listed
+from govern.support.wording import shortlist
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -18,7 +18,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         if not any(same_licence(source.licence, licence) for licence in (*stated, " AND ".join(stated))):
             yield Problem(
                 ("sources", name, "licence"),
-                f"the Hub says that {source.hub} is under {listed(stated)}, not {source.licence}",
+                f"the Hub says that {source.hub} is under {shortlist(stated)}, not {source.licence}",
                 "The source was chosen in the belief that it had other terms.",
                 f"Read its terms. If they suit, write `licence: {stated[0]}`.",
                 scope.severity_for(name),

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from govern.checks.licences import is_allowed, stated_licences
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.mistakes import listed
+from govern.support.wording import shortlist
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -25,8 +25,8 @@ def check(scope: Scope) -> Iterator[Problem]:
         if refused := [licence for licence in stated if not is_allowed(licence, policy.licences)]:
             yield Problem(
                 ("sources", name, "hub" if source.hub else "licence"),
-                f"`{name}` is under {listed(refused)}, which the policy does not allow",
-                f"The policy allows {listed(policy.licences, 20)}.",
+                f"`{name}` is under {shortlist(refused)}, which the policy does not allow",
+                f"The policy allows {shortlist(policy.licences, 20)}.",
                 "Use another source. If your organisation may use this licence, add it to `policy.licences`.",
                 scope.severity_for(name),
             )

@@ -94,11 +94,10 @@ def _lock_changes(
 
 
 def _described(change: "Change", record: str) -> str:
-    keys = change.path[1:] if change.path[0] == "plan" else change.path
+    keys, name = change.path, change.key
     if keys[:1] == ["lock"] and keys[2:3] == ["files"]:
         file, digests = "/".join(map(str, keys[3:])), (change.after or "none", change.before or "none")
         return f"{file} of `{keys[1]}` has SHA-256 {digests[0]}, but was signed with {digests[1]} in {record}"
-    name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
     if change.before is None:
         return f"`{name}` was not there when {record} was signed"
     if change.after is None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.mistakes import listed
+from govern.support.wording import shortlist
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -26,7 +26,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         if kin:
             yield Problem(
                 path,
-                f"the judge `{judge}` is of the same family as these arms: {listed(kin)}",
+                f"the judge `{judge}` is of the same family as these arms: {shortlist(kin)}",
                 "Judges tend to favour text like their own, and calibration on other text does not show it.",
                 "Use a judge of another family, or say so in the endpoint's `limits`.",
                 "warning",

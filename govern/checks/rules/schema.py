@@ -15,8 +15,8 @@ from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.scorers.base import Scorer
 from govern.scorers.catalogue import scorer_kinds
-from govern.spec.mistakes import closest, did_you_mean, listed
 from govern.spec.yaml_file import KeyPath
+from govern.support.wording import closest, did_you_mean, shortlist
 
 _ANY_SCORER = ("id", "cluster")
 _UNREAD = "The scorer would not read it, so the file would promise something that nothing does."
@@ -31,7 +31,7 @@ def check(scope: Scope) -> Iterator[Problem]:
                 (*path, "scorer", "kind"),
                 f"there is no scorer `{kind}`{did_you_mean(kind, scorer_kinds())}",
                 "The kind decides how responses become scores.",
-                f"Use one of {listed(scorer_kinds())}, or install the package that has this one.",
+                f"Use one of {shortlist(scorer_kinds())}, or install the package that has this one.",
             )
             continue
         yield from _roles((*path, "fields"), endpoint.fields, scorer.roles, scorer.optional_roles)
@@ -47,11 +47,11 @@ def _roles(
     unknown = [role for role in given if role not in known]
     for role in unknown:
         message = f"this scorer has no field `{role}`{did_you_mean(role, known)}"
-        fix = f"Write ROLE: COLUMN, with a role from: {listed(known)}."
+        fix = f"Write ROLE: COLUMN, with a role from: {shortlist(known)}."
         yield Problem((*path, role), message, _UNREAD, fix, at_key=True)
     for role in needed:
         if role not in given and role not in {closest(other, known) for other in unknown}:
-            why = f"The scorer reads {listed(needed)} from each row."
+            why = f"The scorer reads {shortlist(needed)} from each row."
             yield Problem(path, f"the field `{role}` is missing", why, f"Add `{role}: COLUMN`.")
 
 
@@ -59,7 +59,7 @@ def _settings(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
     spec = scorer.endpoint.scorer
     for key in spec.as_json():
         if key not in ("kind", *scorer.keys):
-            fix = f"Remove it. This scorer's keys: {listed(scorer.keys)}."
+            fix = f"Remove it. This scorer's keys: {shortlist(scorer.keys)}."
             yield Problem((*path, key), f"the {spec.kind} scorer takes no `{key}`", _UNREAD, fix, at_key=True)
     for problem in scorer.problems():
         yield Problem(path, problem, "The endpoint cannot be scored as it is written.", "")

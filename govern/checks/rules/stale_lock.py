@@ -17,6 +17,7 @@ from govern.spec.lock import SourceFacts
 from govern.spec.registry import Source
 from govern.spec.workspace import LOCK
 from govern.support.errors import InputError
+from govern.support.paths import is_inside
 
 _WHY = "Licences, counts and overlaps are checked against the lock, so they would be of other content."
 _FIX = "If the change is meant, run `govern pin` and commit the lock with it. Otherwise undo the change."
@@ -61,7 +62,7 @@ def _changes(scope: Scope, source: Source, facts: SourceFacts, is_refused: bool)
             from govern.sources.fetch import digest_files, file_changes, find_local
 
             return file_changes(facts.files, digest_files(source, find_local(scope.root, source)))
-        if source.private or not scope.is_inside(source.path, repository=True):
+        if source.private or not is_inside(scope.root, source.path, repository=True):
             return []
         return local_changes(source, facts, scope.contents.tree.read)
     except InputError as error:

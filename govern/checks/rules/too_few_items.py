@@ -7,11 +7,11 @@ calibration examples from the endpoint's own source are not drawn again. A metri
 
 from collections.abc import Iterator
 
-from govern.checks.problem import Problem, counted
+from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.mistakes import listed
 from govern.spec.plan import PlannedEndpoint, endpoint_of
 from govern.spec.yaml_file import KeyPath
+from govern.support.wording import counted, shortlist
 
 _WHY = "govern never runs fewer items than the plan promises."
 
@@ -35,7 +35,7 @@ def _group(scope: Scope, study: str, path: KeyPath, metric: str) -> Iterator[Pro
         yield Problem(
             path,
             f"`{endpoint}` has no {group} items, so {metric} cannot be measured",
-            f"Its groups: {listed(pool.groups)}.",
+            f"Its groups: {shortlist(pool.groups)}.",
             "Check the selector that marks the group, or use another metric.",
         )
 

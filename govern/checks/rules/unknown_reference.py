@@ -12,10 +12,10 @@ from typing import Any
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.sources.entries import training_sources
-from govern.spec.mistakes import did_you_mean, listed
 from govern.spec.plan import endpoint_of
 from govern.spec.registry import Endpoint
 from govern.spec.yaml_file import KeyPath
+from govern.support.wording import did_you_mean, shortlist
 
 _WHY = "Nothing can be run or checked for a name that leads nowhere."
 
@@ -105,4 +105,5 @@ def _unknown(
 ) -> Iterator[Problem]:
     if isinstance(name, str) and name not in known:
         message = f"there is no {noun} `{name}`{did_you_mean(name, known)}"
-        yield Problem(path, message, _WHY, f"Correct the name. Known here: {listed(known)}.", at_key=at_key)
+        fix = f"Correct the name. Known here: {shortlist(known)}."
+        yield Problem(path, message, _WHY, fix, at_key=at_key)

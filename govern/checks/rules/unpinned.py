@@ -9,11 +9,11 @@ revision: 966cd89545d6b6acfd7638bc708b98261ca58e84  # right
 ```
 """
 
-import re
 from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
+from govern.spec.registry import is_commit
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -21,7 +21,7 @@ def check(scope: Scope) -> Iterator[Problem]:
     for name, source in scope.sources.items():
         if name in scope.facts and scope.facts[name].gating == "inaccessible":
             continue
-        if source.hub and not re.fullmatch("[0-9a-f]{40}", source.revision or ""):
+        if source.hub and not is_commit(source.revision):
             yield Problem(
                 ("sources", name, "revision"),
                 f"`{name}` is not pinned to a full commit",

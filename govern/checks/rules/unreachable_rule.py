@@ -13,12 +13,13 @@ endpoints: {requests: {items: 400}}  # right
 
 from collections.abc import Iterator
 
-from govern.checks.problem import Problem, counted
+from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.spec.plan import Plan, Rule
 from govern.spec.yaml_file import KeyPath
 from govern.stats import bounded
 from govern.stats.rates import gate_interval
+from govern.support.wording import counted
 
 
 def check(scope: Scope) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.spec.yaml_file import KeyPath
+from govern.support.paths import is_inside
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -21,7 +22,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         paths.append((("policy", "timestamp", "root"), scope.policy.timestamp.root))
     for at, path in paths:
         is_source = at[0] == "sources"
-        if path and not scope.is_inside(path, repository=is_source):
+        if path and not is_inside(scope.root, path, repository=is_source):
             place = "repository" if is_source else "workspace"
             yield Problem(
                 at,

@@ -19,9 +19,9 @@ from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.runners.catalogue import runner_class
 from govern.scorers.base import Scorer
-from govern.spec.mistakes import listed
 from govern.spec.plan import Arm, Plan, PlannedEndpoint
 from govern.spec.yaml_file import KeyPath
+from govern.support.wording import shortlist
 
 _FEWEST_RANKED = 3
 _PLAIN_URL = re.compile(r"(?i)https?://[^/@?#\s]+(/[^?#\s]*)?")
@@ -88,7 +88,7 @@ def _likelihoods(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Sc
         yield Problem(
             path if scorer.weighs else (*path, "contamination"),
             f"{f'`{path[-1]}`' if scorer.weighs else 'the contamination test'} needs token likelihoods, "
-            f"which these arms cannot give: {listed(unable)}",
+            f"which these arms cannot give: {shortlist(unable)}",
             "Nothing shows that probabilities from elsewhere sum to 1, so govern computes them itself.",
             "Run them as local models, with `model: SOURCE`, or move this to a study of its own.",
         )

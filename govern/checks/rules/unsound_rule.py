@@ -16,8 +16,8 @@ from collections.abc import Collection, Iterator
 from govern.analysis.offered import Offered
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.mistakes import listed
 from govern.spec.plan import Plan, Rule
+from govern.support.wording import shortlist
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -61,7 +61,7 @@ def _arms(plan: Plan, rule: Rule, offer: Offered) -> Iterator[Problem]:
             message = "a rule on a correlation takes no `arm` or `versus`"
             yield Problem(("arm",), message, "A correlation is one figure across all arms.", "Remove it.")
         return
-    choices = f"Name one of: {listed(offer.arms)}."
+    choices = f"Name one of: {shortlist(offer.arms)}."
     if rule.arm is None:
         yield Problem((), f"the rule `{rule.id}` has no `arm`", "Each arm has its own figure.", choices)
     for key, arm in (("arm", rule.arm), ("versus", rule.versus)):

@@ -7,14 +7,14 @@ from govern.publish.site.layout import DEFAULT_OUT, PAGES, is_reserved
 from govern.publish.site.listing import Listing, listing_of
 from govern.publish.site.owned import replace_built
 from govern.publish.site.pages import documents_of, downloads_of, is_draft, pages_of
-from govern.spec.contents import load
+from govern.spec.loader import load
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import PLANS, REGISTRY, Workspace
 from govern.study.audit import Audit
 from govern.study.evidence import Evidence, examine
-from govern.study.report.wording import counted, listed
 from govern.support.errors import EvidenceError, GovernError, InvalidError, require_extra
 from govern.support.findings import errors_in
+from govern.support.wording import counted, listed
 
 
 def build_site(workspace: Workspace, *, out: Path | None = None, check: bool = False) -> Path:

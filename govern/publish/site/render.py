@@ -10,9 +10,9 @@ from markupsafe import Markup, escape
 from govern.publish.sections import methods_words
 from govern.publish.site import layout, plots
 from govern.publish.site.withheld import pairs_words, settings_words
-from govern.study.report.wording import counted, listed
 from govern.support.digests import digest_text
 from govern.support.terminal import printable
+from govern.support.wording import counted, listed
 
 # A page is also a Markdown file, which a MkDocs plugin may read as Jinja, and which ends at its blank lines.
 _ENTITIES = {ord(character): f"&#{ord(character)};" for character in "{}\n\t"}

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from govern.sources.tables.lines import MAX_LINE, read_lines
 from govern.sources.tables.row import Columns, Row
 from govern.support.errors import InputError
+from govern.support.wording import counted
 
 HEADER_LINES = 30
 """How far down the header may be."""
@@ -150,7 +151,7 @@ def _ragged(name: str, line: int, cells: int, width: int) -> InputError:
     return InputError(
         name,
         line,
-        f"this row has {cells} {'cell' if cells == 1 else 'cells'}, and the header has {width}",
+        f"this row has {counted(cells, 'cell')}, and the header has {width}",
         fix="Give each row one cell for each column, and put double quotes around a cell that holds the "
         "delimiter or a line break. Remove notes, totals and ``` below the table.",
     )

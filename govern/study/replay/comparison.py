@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from govern.ledger.frozen import SUBSTITUTION, Frozen
 from govern.ledger.rows import ItemRow, Rows
 from govern.stats.distributions import binomial_at_least
-from govern.study.report.wording import counted
+from govern.support.wording import counted
 
 _FALSE_ALARM = 0.01  # For each arm and endpoint.
 # How often another machine may change a verdict, though the arm's own repeats never did.
