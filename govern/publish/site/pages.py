@@ -45,10 +45,9 @@ def mark_of(name: str) -> str:
 
 def pages_of(evidences: Sequence[Evidence], signers: Signers, listing: Listing) -> list[Page]:
     footprints = [Footprint.of(evidence.study, evidence.files) for evidence in evidences]
-    stories = [
-        Story(one, build_report(one, footprints), listing.drafts.get(one.study) if is_draft(one) else None)
-        for one in evidences
-    ]
+    broken = {footprint.study for footprint in footprints if not footprint.is_whole}
+    drafts = {one.study: listing.drafts.get(one.study) for one in evidences if is_draft(one)}
+    stories = [Story(one, build_report(one, footprints), drafts.get(one.study), broken) for one in evidences]
     # On the front page, so that a study cannot be cut out of it by hand.
     heads = digest_value({evidence.study: evidence.head for evidence in evidences})
     values = {"stories": stories, "listing": listing, "signers": signers, "heads": heads}

@@ -1,7 +1,7 @@
 """What a study's page tells beside its report: the course of its ledger, and how to check it by hand."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from govern.publish.site.listing import Draft, ListedSource
 from govern.publish.site.withheld import difference_words
 from govern.study.evidence import Evidence
 from govern.study.report.model import AmendmentReport, MetricReport, Report
+from govern.study.report.wording import listed
 
 _STATES = {
     "draft": "Draft",
@@ -32,6 +33,7 @@ class Story:
     evidence: Evidence
     report: Report
     draft: Draft | None
+    broken: Collection[str]  # The site's studies whose records are not whole.
 
     @property
     def name(self) -> str:
@@ -54,6 +56,12 @@ class Story:
         if verdict == "fail":
             return "fail", f"Fail, {_STATES[state].lower()}"
         return "fail" if state == "broken" else "none", _STATES[state]
+
+    @property
+    def cautions(self) -> list[str]:
+        partly_known = [one.study for one in self.report.exposure if one.items and one.study in self.broken]
+        lost = f"Records of {listed(partly_known)} are not whole, so there may have been more runs on these items."
+        return [*self.report.warnings, lost] if partly_known else self.report.warnings
 
     @property
     def records(self) -> list[Record[Body]]:

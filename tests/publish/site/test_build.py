@@ -7,6 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from tests.support.forgery import remove_records
 from tests.support.lab import Lab
 from tests.support.pages import contents, read_page
 from tests.support.studies import endpoint
@@ -73,6 +74,15 @@ def test_a_deleted_study_stops_the_site_until_it_is_acknowledged_and_then_shows(
     finished.ok("site")
     assert "Does not verify release-gate" in read_page(finished.root / "build/site").words
     assert finished.findings("--site", "build/site") == []
+
+
+def test_runs_in_a_broken_study_are_not_taken_to_be_all_there_were(finished):
+    copy_plan(finished, "second")
+    finished.ok("freeze", "second")
+    remove_records(finished, 3)
+    finished.ok("withdraw", Lab.STUDY, "--reason", "Lost.")
+    finished.ok("site")
+    assert "there may have been more runs" in read_page(finished.root / "build/site", "second").words
 
 
 def test_users_pages_settings_and_files_survive(finished):

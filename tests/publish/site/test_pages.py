@@ -24,6 +24,12 @@ STANDINGS = {
 }
 
 
+@pytest.fixture(scope="module")
+def shallow(shown):
+    """With history, a report also counts the runs of records that were lost. A site says that some are."""
+    return shown.clone("shallow", "--depth=1")
+
+
 def test_the_front_page_lists_every_study_with_its_standing(site):
     rows = re.findall(r"<tr>\n.*?</tr>", (site / "index.html").read_text(), re.DOTALL)
     rows = {row.links[0].split("/")[1]: row.words for row in map(Parsed, rows)}
@@ -33,8 +39,8 @@ def test_the_front_page_lists_every_study_with_its_standing(site):
 
 
 @pytest.mark.parametrize("study", ["amended", "judged", "README", "never-run", "unfinished", "withdrawn"])
-def test_a_page_says_all_that_the_report_says(shown, site, study):
-    report, text = shown.report(study), read_page(site, study).text
+def test_a_page_says_all_that_the_report_says(shallow, site, study):
+    report, text = shallow.report(study), read_page(site, study).text
     said = [report[key] for key in ("title", "question", "expect", "summary", "assurance", "head")]
     said += [*report["warnings"], *report["limits"], *report["signers"], *report["machine"].values()]
     said += [arm["description"] for arm in report["arms"]]
@@ -109,7 +115,7 @@ def test_no_item_or_response_is_published_and_only_a_record_holds_typed_prompts(
     pages = built | contents(shown.root / "site")
     holders = [name for name, data in pages.items() if TYPED.encode() in data]
     assert holders
-    assert all(re.search(r"/\d{4}-(freeze|amendment|pilot)\.json$", name) for name in holders)
+    assert all(re.search(r"/\d{4}-(freeze|amendment|attempt)\.json$", name) for name in holders)
 
 
 def test_following_links_from_the_front_page_reaches_every_file(site):
