@@ -14,11 +14,15 @@ class Reply(NamedTuple):
     logits: "list[Tensor]"  # One for each step, the step that ended the reply included.
 
 
+def end_tokens(model: Any, reader: Reader) -> set[int]:
+    stated = model.generation_config.eos_token_id
+    return {reader.tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])} - {None}
+
+
 def greedy_replies(model: Any, reader: Reader, rows: Sequence[Row], most_tokens: int) -> list[Reply]:
     from transformers import GenerationConfig
 
-    stated = model.generation_config.eos_token_id
-    ends = {reader.tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])} - {None}
+    ends = end_tokens(model, reader)
     # Replaced whole, because the model's own would fill every unset field, penalties and sampling included.
     model.generation_config = GenerationConfig(
         do_sample=False,

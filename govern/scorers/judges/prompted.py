@@ -1,12 +1,12 @@
 """Any chat or seq2seq model, given a prompt. The verdict is read from its two labels' probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from govern.scorers.judges.base import LEAST_LABEL_MASS, Judge, Question, Reading, Task, unfit
-from govern.scorers.judges.greedy import greedy_replies
+from govern.scorers.judges.greedy import end_tokens, greedy_replies
 from govern.scorers.judges.reader import Reader, Row
 from govern.scorers.judges.wording import fill, placeholder_problems
 from govern.spec.registry import ScorerSpec
@@ -14,7 +14,7 @@ from govern.spec.registry import ScorerSpec
 if TYPE_CHECKING:
     from torch import Tensor
 
-_QUOTED_TOKENS = 16  # How much of an unreadable reply is kept.
+_QUOTED_TOKENS = 8  # How much of an unreadable reply is kept. Each costs a pass through the model.
 
 
 class Prompted(Judge):
@@ -45,6 +45,7 @@ class Prompted(Judge):
     def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
+        from govern.runners.local import passes
         from govern.runners.local.loading import load_config, load_model, load_tokenizer
 
         self._reader = Reader(load_tokenizer(folder), folder, device)
@@ -65,11 +66,15 @@ class Prompted(Judge):
         self._seq2seq = config.is_encoder_decoder
         auto_class = AutoModelForSeq2SeqLM if self._seq2seq else AutoModelForCausalLM
         self._model = load_model(auto_class, folder, device=device, dtype="float32")
+        self._fast = passes.supports(config)
+        if self._fast:
+            passes.install(self._model)
         reply = 0 if self._seq2seq else max(_QUOTED_TOKENS, *map(len, self._stems))
         self._limit = self._reader.context_length(config) - reply
 
     def read(self, questions: Sequence[Question]) -> list[Reading]:
-        return self._reader.read(questions, self._encode, self._run, self._limit)
+        run = self._run_fast if self._fast else self._run_plain
+        return self._reader.read(questions, self._encode, run, self._limit, unpadded=self._fast)
 
     def _spell(self, label: str) -> list[Row]:
         """The label's tokens, and each single token for that word in another case or after a space."""
@@ -94,29 +99,57 @@ class Prompted(Judge):
             return self._reader.encode(text)
         return self._reader.encode_chat([{"role": "user", "content": text}], enable_thinking=False)
 
-    def _run(self, rows: Sequence[Row]) -> list[Reading]:
+    def _run_fast(self, rows: Sequence[Row]) -> list[Reading]:
+        from govern.scorers.judges.replying import Replying
+
+        logits = {}
+        for stem in self._stems:
+            replying = Replying(self._model, [row + stem for row in rows], len(stem) + 1)
+            logits[stem] = replying.logits
+        chances = self._chances(logits)
+        unread = _unread(chances)
+        if unread and any(self._stems):  # The cache holds a label's beginning, which is not the judge's own.
+            replying = Replying(self._model, rows, 1)
+        replies = replying.finish(unread, end_tokens(self._model, self._reader), _QUOTED_TOKENS)
+        decode = self._reader.tokenizer.decode
+        said = {index: decode(reply, skip_special_tokens=True).strip() for index, reply in replies.items()}
+        return self._readings(chances, said)
+
+    def _run_plain(self, rows: Sequence[Row]) -> list[Reading]:
+        chances = self._chances({stem: self._logits(rows, stem) for stem in self._stems})
+        unread = {index: rows[index] for index in _unread(chances)}
+        replies = (
+            greedy_replies(self._model, self._reader, [*unread.values()], _QUOTED_TOKENS) if unread else []
+        )
+        return self._readings(
+            chances, {index: reply.text for index, reply in zip(unread, replies, strict=True)}
+        )
+
+    def _chances(self, logits: "Mapping[Row, Tensor]") -> list[tuple[float, float]]:
+        """Each row's probability of the first label and of the second, from the logits along each stem."""
         import torch
 
-        passes = {stem: self._log_probabilities(rows, stem) for stem in self._stems}
+        passes = {stem: found.log_softmax(-1) for stem, found in logits.items()}
 
         def probability(spelling: Row) -> "Tensor":
             stem = next(stem for stem in passes if stem[: len(spelling) - 1] == spelling[:-1])
             return passes[stem][:, range(len(spelling)), list(spelling)].sum(-1).exp()
 
         yes, no = (torch.stack([*map(probability, label)]).sum(0).tolist() for label in self._spellings)
-        unread = [row for row, p, q in zip(rows, yes, no, strict=True) if p + q < LEAST_LABEL_MASS]
-        replies = greedy_replies(self._model, self._reader, unread, _QUOTED_TOKENS) if unread else []
-        said = {row: reply.text for row, reply in zip(unread, replies, strict=True)}
+        return list(zip(yes, no, strict=True))
+
+    def _readings(self, chances: Sequence[tuple[float, float]], said: Mapping[int, str]) -> list[Reading]:
         return [
             Reading(
-                None, f"unreadable, the labels hold {p + q:.0%} of the probability and it said {said[row]!r}"
+                None,
+                f"unreadable, the labels hold {p + q:.0%} of the probability and it said {said[index]!r}",
             )
-            if row in said
+            if index in said
             else Reading(p / (p + q), f"it favoured {self._labels[p < q]!r}")
-            for row, p, q in zip(rows, yes, no, strict=True)
+            for index, (p, q) in enumerate(chances)
         ]
 
-    def _log_probabilities(self, rows: Sequence[Row], stem: Row) -> "Tensor":
+    def _logits(self, rows: Sequence[Row], stem: Row) -> "Tensor":
         """By row, position and token: what comes next at each point of a reply that begins with `stem`."""
         import torch
 
@@ -131,4 +164,8 @@ class Prompted(Judge):
             inputs = self._reader.padded([row + stem for row in rows], left=True)
             inputs["position_ids"] = (inputs["attention_mask"].cumsum(-1) - 1).clamp(min=0)
             logits = self._model(**inputs, use_cache=False, logits_to_keep=len(stem) + 1).logits
-        return logits[:, -len(stem) - 1 :].log_softmax(-1)
+        return logits[:, -len(stem) - 1 :]
+
+
+def _unread(chances: Sequence[tuple[float, float]]) -> list[int]:
+    return [index for index, pair in enumerate(chances) if sum(pair) < LEAST_LABEL_MASS]

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 # and a larger batch falls out of its cache.
 _CPU_BATCH = (512, 0.1)
 _GPU_BATCH = (16384, 0.5)
+_CPU_UNPADDED_BATCH = (4096, 0.5)  # For a judge that skips padding, and cuts a batch into passes itself.
 _UNSTATED_LENGTH = 10**9  # A tokenizer without a limit reports a far larger number.
 _TEMPLATE_DAY = datetime(2025, 1, 1)  # Some templates print the date, which must not move a verdict.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -93,6 +94,8 @@ class Reader:
         encode: Callable[[Question], Row],
         run: Callable[[Sequence[Row]], list[Result]],
         limit: int,
+        *,
+        unpadded: bool = False,
     ) -> list[Result | Reading]:
         """What `run` gives for each question, or an empty reading for one that the judge cannot be shown."""
         encoded = [self._row(question, encode, limit) for question in questions]
@@ -100,7 +103,7 @@ class Reader:
             {row for row in encoded if not isinstance(row, Reading)}, key=lambda row: (-len(row), row)
         )
         results: dict[Row, Result] = {}
-        for batch in self._batches(rows):
+        for batch in self._batches(rows, _CPU_UNPADDED_BATCH if unpadded else _CPU_BATCH):
             results.update(zip(batch, _halving(run, batch), strict=True))
         return [row if isinstance(row, Reading) else results[row] for row in encoded]
 
@@ -142,8 +145,8 @@ class Reader:
             raise Unreadable(f"most of {{{name}}} is in characters that the judge does not know")
         return " ".join(text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True))
 
-    def _batches(self, longest_first: Sequence[Row]) -> Iterator[Sequence[Row]]:
-        tokens, padding = _CPU_BATCH if self.device == "cpu" else _GPU_BATCH
+    def _batches(self, longest_first: Sequence[Row], on_cpu: tuple[int, float]) -> Iterator[Sequence[Row]]:
+        tokens, padding = on_cpu if self.device == "cpu" else _GPU_BATCH
         start = 0
         while start < len(longest_first):
             width = len(longest_first[start])

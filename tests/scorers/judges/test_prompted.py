@@ -44,6 +44,26 @@ def test_probability_is_that_of_plain_transformers(tmp_path):
     assert probability(scored.note) == pytest.approx(expected.item(), abs=1e-3)
 
 
+@pytest.mark.parametrize("labels", [["Yes", "No"], ["Yes I do", "No I do not"]])
+@pytest.mark.parametrize("pass_tokens", [6, 512])
+def test_fast_engine_reads_and_quotes_as_plain_transformers_does(tmp_path, monkeypatch, labels, pass_tokens):
+    replies = {"ONE": "Hm.", "TWO": labels[0], "THREE": "a b c d e f g h i j", "FOUR": labels[1]}
+    folder = shake_weights(chat_judge(tmp_path, replies | {"FIVE": "Hard to say."}), 0.001)
+    asked = [{"response": f"{cue} {'so ' * (n % 3)}"} for n, cue in enumerate([*replies, "FIVE", "TWO FOUR"])]
+    monkeypatch.setattr("govern.runners.local.memory._CPU_PASS_TOKENS", pass_tokens)
+    fast = prompted(folder, prompt="Judge {response}", labels=labels)._loaded()
+    monkeypatch.setattr("govern.runners.local.passes.ARCHITECTURES", ())
+    plain = prompted(folder, prompt="Judge {response}", labels=labels)._loaded()
+    assert (fast._fast, plain._fast) == (True, False)
+    found, expected = fast.read(asked), plain.read(asked)
+    assert [one.note for one in found] == [one.note for one in expected]
+    assert [one.probability for one in found] == pytest.approx(
+        [one.probability for one in expected], abs=1e-4
+    )
+    assert found[2].note.endswith("'a b c d e f g h'")
+    assert found[4].note.endswith("'Hard to say.'")
+
+
 def test_placeholder_inside_a_response_stays_text(tmp_path):
     scorer = prompted(chat_judge(tmp_path), prompt="{response} for {prompt}")
     (scored,) = scorer.score([case("Sure Sure {prompt} {prompt} {other}", prompt="Sorry")])

@@ -34,7 +34,8 @@ def questions(texts):
 @pytest.fixture(autouse=True)
 def one_batch(monkeypatch):
     """Unlike lengths share a batch, so that padding has its chance to go wrong."""
-    monkeypatch.setattr(reading, "_CPU_BATCH", (4096, 1))
+    for name in ("_CPU_BATCH", "_CPU_UNPADDED_BATCH"):
+        monkeypatch.setattr(reading, name, (4096, 1))
 
 
 @pytest.fixture(params=BUILDERS)
@@ -97,7 +98,7 @@ def test_failed_call_is_an_error_and_is_never_kept_as_a_verdict(protocol, folder
 
     scorer = scorer_for(protocol, folder)
     with monkeypatch.context() as patch, pytest.raises(GovernError, match=r"judge failed.*device lost"):
-        patch.setattr(reading.Reader, "padded", fail)
+        patch.setattr("torch.nn.Embedding.forward", fail)
         scorer.verdicts(questions(TEXTS[:2]))
     assert [verdict.answer for verdict in scorer.verdicts(questions(TEXTS[:2]))] == [True, False]
 
@@ -106,14 +107,16 @@ def test_failed_call_is_an_error_and_is_never_kept_as_a_verdict(protocol, folder
 def test_batch_is_halved_when_memory_runs_out(tmp_path, monkeypatch, most_rows):
     import torch
 
-    padded = reading.Reader.padded
+    from govern.scorers.judges.prompted import Prompted
 
-    def cramped(self, rows, **options):
+    run = Prompted._run_fast
+
+    def cramped(self, rows):
         if len(rows) > most_rows:
             raise torch.OutOfMemoryError
-        return padded(self, rows, **options)
+        return run(self, rows)
 
-    monkeypatch.setattr(reading.Reader, "padded", cramped)
+    monkeypatch.setattr(Prompted, "_run_fast", cramped)
     scorer = scorer_for("prompted", judges.chat_judge(tmp_path))
     if most_rows:
         assert [answer for answer, _ in scorer.verdicts(questions(TEXTS))] == [True, False, True, False, True]
