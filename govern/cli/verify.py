@@ -1,6 +1,7 @@
 """govern verify"""
 
 import json
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from govern.cli.options import current_workspace, format_option, progress_bar, s
 from govern.cli.output import print_json, say
 from govern.publish.findings import FORMATS, render_findings
 from govern.support.errors import EvidenceError
+from govern.support.progress import no_progress
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -64,7 +66,7 @@ def verify(
     else:
         from govern.study.verify import verify as verify_workspace
 
-        with progress_bar() as progress:
+        with progress_bar() if replay else nullcontext(no_progress) as progress:
             found = verify_workspace(
                 current_workspace(),
                 study,

@@ -1,6 +1,7 @@
 """A plan with everything that it depends on resolved: what a freeze signs and a run executes."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -104,7 +105,7 @@ class Frozen(Model):
         """The id, template and repeat of each response that an arm owes, in the order of the rows."""
         templates, repeats = self.templates(task), range(1, self.repeats(task) + 1)
         ids = self.tasks[task].items.ids
-        return ((id_, template, repeat) for id_ in ids for template in templates for repeat in repeats)
+        return product(ids, templates, repeats)
 
     def metrics(self, task: str, arm: str) -> list[Metric]:
         """What an arm's rows of a task are scored on."""

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from govern.sources.fetch import file_changes, model_files
 from govern.spec.workspace import Workspace
 from govern.study.audit import Audit, verified
 from govern.study.evidence import Evidence
-from govern.study.prepare import recorded_digests
 from govern.study.report.build import build_report
 from govern.study.report.model import Report
 from govern.support.errors import GovernError
@@ -39,6 +37,10 @@ def report_in(audit: Audit, evidence: Evidence) -> Report:
 
 
 def _mismatches(evidence: Evidence, name: str, path: Path, given: Mapping[str, object]) -> Iterator[str]:
+    # Here, since they bring in every reader and runner, which `verify` does without.
+    from govern.sources.fetch import file_changes, model_files
+    from govern.study.prepare import recorded_digests
+
     arm, _, part = name.partition("/")
     if not evidence.course.runs:
         yield "nothing has been run"
