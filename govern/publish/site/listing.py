@@ -67,6 +67,18 @@ class Listing(Model):
     rejected: list[Rejection]
     overlaps: list[ListedOverlap] | None = Field(description="Null unless this registry has been compared.")
 
+    @property
+    def training(self) -> list[str]:
+        return [name for name, one in self.sources.items() if one.source.role == "training"]
+
+    @property
+    def unread_training(self) -> list[str]:
+        return [name for name in self.training if not ((facts := self.sources[name].facts) and facts.files)]
+
+    @property
+    def unread_endpoints(self) -> list[str]:
+        return [name for name, endpoint in self.endpoints.items() if endpoint.items is None]
+
 
 def listing_of(root: Path, contents: Contents, drafts: Collection[str]) -> Listing:
     scope, registry = Scope(root, contents), contents.registry

@@ -15,7 +15,7 @@ from govern.publish.site.listing import Draft, ListedSource
 from govern.publish.site.withheld import difference_words
 from govern.study.evidence import Evidence
 from govern.study.report.model import AmendmentReport, MetricReport, Report
-from govern.study.report.wording import listed
+from govern.support.wording import listed
 
 _STATES = {
     "draft": "Draft",
@@ -60,7 +60,7 @@ class Story:
     @property
     def cautions(self) -> list[str]:
         partly_known = [one.study for one in self.report.exposure if one.items and one.study in self.broken]
-        lost = f"Records of {listed(partly_known)} are not whole, so there may have been more runs on these items."
+        lost = f"Records of {listed(partly_known)} are not whole, so there may have been more runs."
         return [*self.report.warnings, lost] if partly_known else self.report.warnings
 
     @property
