@@ -133,6 +133,7 @@ class Writer:
             kind = last[5:-5]
             declared = self._declared_files() if kind in ("freeze", "amendment") else []
             self.repository.commit([*paths, *declared], f"Record the {kind} of {self.study} ({last[:4]})")
+            self.evidence.findings = [one for one in self.evidence.findings if one.rule != "uncommitted"]
         return bool(paths)
 
     def _declared_files(self) -> Sequence[str]:

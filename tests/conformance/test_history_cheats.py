@@ -66,6 +66,7 @@ def test_best_of_many_studies(finished):
 def test_best_of_many_branches(frozen):
     run_on_a_branch(frozen)
     assert_disclosed(frozen, "other-branch")
+    assert "on another branch" in frozen.report()["warnings"][-1]
     frozen.ok("run", STUDY)
     assert_caught(frozen, "forked-ledger")
 

@@ -118,3 +118,9 @@ def test_predictions_invented_are_caught_only_by_a_replay(disqualified):
     assert_clean(forgery.publish(recompute=True))
     assert disqualified.findings("--replay", "24") == ["replay-mismatch"]
     assert "the calibration of harm: 8 of 24" in disqualified.govern("verify", "--replay", "24").out
+
+
+def test_votes_that_no_figure_can_be_computed_from(disqualified):
+    forgery = Forgery(disqualified)
+    forgery.body("freeze")["frozen"]["tasks"]["harm"]["calibration"]["votes"] = [[True], [True] * 3] * 12
+    assert_caught(forgery.publish(), "unsound-plan")

@@ -114,3 +114,9 @@ def test_noise_floor_invented_to_excuse_the_replay(ran):
 def test_one_response_invented_is_within_noise_and_disclosed(ran):
     with_invented_rows(ran, lambda row: row["id"] == "q3", digests=True)
     assert ran.findings("--replay", "24", severity="warning") == ["replay-differs"]
+
+
+def test_attempt_binds_a_model_that_was_never_pinned(ran):
+    forgery = Forgery(ran)
+    forgery.body("attempt")["sources"]["other"] = {"kind": "model", "path": "other", "licence": "MIT"}
+    assert_caught(forgery.publish(), "artifact-changed")

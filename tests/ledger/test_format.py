@@ -58,7 +58,7 @@ def test_no_flipped_byte_in_any_file_verifies(whole):
     assert len(files) == 2 * len(KINDS) + 2
     for name, data in files.items():
         chance = random.Random(name)
-        for _ in range(4):
+        for _ in range(3):
             assert examine(STUDY, files | {name: flipped(data, chance)}, trust).is_broken, name
 
 

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -79,7 +78,7 @@ def test_keys_that_cannot_sign_are_refused_with_a_fix(draft):
     assert_refused(draft.govern("freeze", STUDY, "--key", draft.key("stranger")), "govern init --key")
     assert_refused(draft.govern("freeze", STUDY, "--key", "3AA5C34371567BD2"), "GPG key id cannot")
     assert_refused(draft.govern("freeze", STUDY, "--key", "README.md"), "ssh-keygen cannot use")
-    os.chmod(draft.key(), 0o644)
+    draft.key().chmod(0o644)
     assert_refused(draft.govern("freeze", STUDY), "chmod 600")
     assert draft.records() == []
 

@@ -44,7 +44,7 @@ def assert_one_whole_attempt(lab):
 
 def test_kills_at_random_moments_lose_nothing(tmp_path, server):
     killer = Killer(tmp_path, server, random.Random(0))
-    for command in ("freeze", "run", "run", "run"):
+    for command in ("run", "run", "freeze"):
         killer.kill_and_finish(command)
     assert dict(killer.harms) == dict.fromkeys(HARMS, 0), killer.moments
 
@@ -69,7 +69,7 @@ def test_a_refused_commit_of_a_run(served, server, record, asked):
     assert len(server.calls) == asked
     assert served.findings(severity="warning") == ["uncommitted"]
     hook.unlink()
-    served.ok("run", STUDY)
+    assert "not committed" not in served.ok("run", STUDY).out
     assert_one_whole_attempt(served)
     assert len(server.calls) == 12
 

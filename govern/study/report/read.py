@@ -5,7 +5,7 @@ from pathlib import Path
 
 from govern.spec.workspace import Workspace
 from govern.study.audit import Audit, verified
-from govern.study.evidence import Evidence
+from govern.study.evidence import Evidence, disclosures
 from govern.study.report.build import build_report
 from govern.study.report.model import Report
 from govern.support.errors import GovernError
@@ -33,7 +33,10 @@ def report(workspace: Workspace, study: str, *, artifacts: Mapping[str, str | Pa
 
 
 def report_in(audit: Audit, evidence: Evidence) -> Report:
-    return build_report(evidence, audit.footprints(but=evidence.study))
+    """With what only git can tell, such as records on another branch."""
+    found, told = build_report(evidence, audit.footprints(but=evidence.study)), set(disclosures(evidence))
+    more = [f"{finding.file}: {finding.message}." for finding in evidence.findings if finding not in told]
+    return found.model_copy(update={"warnings": [*found.warnings, *more]})
 
 
 def _mismatches(evidence: Evidence, name: str, path: Path, given: Mapping[str, object]) -> Iterator[str]:
