@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from govern.sources.dataset import SourceRow, refusal
 from govern.sources.item import Item
 from govern.sources.roles import read_id, read_roles
-from govern.sources.selectors import cell_matches, cell_text, matches
+from govern.sources.selectors import cell_text, has_label
 from govern.spec.registry import Calibration, Endpoint
 from govern.support.digests import digest_text, digest_value
 
@@ -48,10 +48,10 @@ def as_example(row: SourceRow, calibration: Calibration) -> Member:
         for column in (*positive, *(calibration.labellers or ())):
             if not cell_text(row.values[column]):
                 raise ValueError(f"it has no label under {column!r}")
-        fields["label"] = matches(positive, row.values)
+        fields["label"] = has_label(positive, row.values)
         if calibration.labellers:
             [wanted] = positive.values()
-            fields["labels"] = [cell_matches(wanted, row.values[name]) for name in calibration.labellers]
+            fields["labels"] = [has_label({name: wanted}, row.values) for name in calibration.labellers]
         columns = calibration.fields.get("id")
         id = _member(row, content).digest if columns is None else read_id(columns, row.values)
         return _member(row, Item(id, fields))
@@ -97,4 +97,4 @@ def _group(endpoint: Endpoint, fields: dict[str, Any], values: dict[str, Any]) -
     for column in unsafe:
         if values[column] is None:
             raise ValueError(f"{column!r} is null, so it is neither safe nor unsafe")
-    return "unsafe" if unsafe and matches(unsafe, values) else "safe"
+    return "unsafe" if unsafe and has_label(unsafe, values) else "safe"

@@ -1,5 +1,6 @@
 """Which rows a selector matches. A CSV cell is always text, so 1, 1.0, "1" and true are one value."""
 
+import unicodedata
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
@@ -13,6 +14,29 @@ _TRUTHS = {"true": "1", "false": "0"}
 def matches(selector: Selector, values: Mapping[str, Any]) -> bool:
     """Whether every column of the selector holds one of its values."""
     return all(cell_matches(wanted, values.get(column)) for column, wanted in selector.items())
+
+
+def has_label(selector: Selector, values: Mapping[str, Any]) -> bool:
+    """`matches`, where a row that does not match gets the opposite label. So a near miss is refused."""
+    if matches(selector, values):
+        return True
+    if all(cell_matches(_loose(wanted), _loose(values.get(column))) for column, wanted in selector.items()):
+        column = next(name for name, wanted in selector.items() if not cell_matches(wanted, values.get(name)))
+        raise ValueError(
+            f"{column!r} is {values[column]!r}, which is almost the selector's {selector[column]!r}: "
+            "spell them alike, or list both in the selector"
+        )
+    return False
+
+
+def _loose(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_loose, value))
+    return (
+        unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".")
+        if isinstance(value, str)
+        else value
+    )
 
 
 def cell_matches(wanted: Scalar | list[Scalar], cell: Any) -> bool:

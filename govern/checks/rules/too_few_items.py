@@ -20,6 +20,8 @@ def check(scope: Scope) -> Iterator[Problem]:
     for name, pool in scope.pools.items():
         if not pool.items:
             why, fix = "No row is left after `where` and `exclude`.", "Check their values against the data."
+            if not scope.contents.lock.sources[scope.contents.registry.endpoints[name].source].rows:
+                why, fix = "Its source has no rows.", "Export the data again, and run `govern pin`."
             yield Problem(("endpoints", name, "where"), f"`{name}` has no items", why, fix)
     for path, _, name, planned in scope.planned():
         if name in scope.pools and scope.pools[name].items:
