@@ -22,6 +22,7 @@ lint: .venv/.dev
 
 schemas: .venv/.dev
 	$(BIN)/python -m govern.study.schemas schemas
+	$(BIN)/python -m docs.generate
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

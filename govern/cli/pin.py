@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from govern.cli.findings import print_findings
+from govern.cli.findings import gathered, print_findings, seen_from
 from govern.cli.options import current_workspace, format_option, progress_bar
 from govern.cli.output import hint
 from govern.publish.findings import FORMATS
-from govern.support.errors import InvalidError
 
 if TYPE_CHECKING:
     from govern.spec.workspace import Workspace
@@ -31,12 +30,9 @@ def pin(output_format: str) -> int:
 
     workspace = current_workspace()
     with progress_bar() as progress:
-        try:
-            findings = pin_workspace(workspace, progress=progress)
-        except InvalidError as error:
-            click.echo(f"error: {error.message}", err=True)
-            findings = error.findings
-    code = print_findings(findings, output_format)
+        found, stopped = gathered(lambda: pin_workspace(workspace, progress=progress))
+    findings = seen_from(workspace.root, workspace.root, found, output_format)
+    code = max(print_findings(findings, output_format), stopped)
     if code == 0 and output_format == "text":
         _say_what_is_pinned(workspace)
     return code
