@@ -2,6 +2,7 @@
 
 import json
 
+from govern.checks.scope import Scope
 from govern.spec.lock import Overlap
 from govern.support.wording import counted, shortlist
 
@@ -19,14 +20,20 @@ def which_rows(overlap: Overlap) -> str:
     return f"{shortlist(overlap.ids, 5)}{others}"
 
 
-def exclusion(overlap: Overlap) -> str:
+def exclusion(scope: Scope, overlap: Overlap) -> str:
     """The fix, with the entry to paste."""
+    name, pool = overlap.endpoint, scope.contents.lock.pools.get(overlap.endpoint)
+    if pool and len(overlap.ids) == pool.selected - sum(pool.excluded):
+        return f"Remove `{name}`, or give it other data: that is every row it has."
     if overlap.column:
         selects = f"where: {json.dumps({overlap.column: list(overlap.subsets)}, ensure_ascii=False)}"
     else:
         selects = f"overlapping: {json.dumps(overlap.other)}"
+    endpoint = scope.contents.registry.endpoints.get(name)
+    # A second `exclude` key would be an error.
+    place, key = ("the end of `exclude` in ", "") if endpoint and endpoint.exclude else ("", "  exclude:\n")
     return (
-        f"Add this to the endpoint `{overlap.endpoint}`, then run `govern pin`:\n"
-        f"  exclude:\n    - {selects}\n      rows: {len(overlap.ids)}\n"
+        f"Add this to {place}the endpoint `{name}`, then run `govern pin`:\n"
+        f"{key}    - {selects}\n      rows: {len(overlap.ids)}\n"
         f"      reason: These rows are also in {overlap.other}."
     )

@@ -17,7 +17,8 @@ def stated_licences(source: Source, facts: SourceFacts | None) -> list[str] | No
         return None
     else:
         stated = facts.licences
-    return [licence for licence in stated if licence.strip().casefold() not in _SAYS_NOTHING]
+    # Beside a real licence, `other` stays: part of the source is under terms that nobody has read.
+    return [] if all(licence.strip().casefold() in _SAYS_NOTHING for licence in stated) else stated
 
 
 def same_licence(one: str, other: str) -> bool:

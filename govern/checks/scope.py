@@ -19,7 +19,7 @@ from govern.sources.entries import (
     training_sources,
 )
 from govern.spec.contents import Contents
-from govern.spec.lock import Overlap, PoolFacts, SourceFacts
+from govern.spec.lock import Overlap, OverlapKind, PoolFacts, SourceFacts
 from govern.spec.plan import Arm, Plan, PlannedEndpoint, Rule
 from govern.spec.registry import Endpoint, Policy, Source
 from govern.spec.workspace import PLANS
@@ -152,7 +152,7 @@ class Scope:
         lock = self.contents.lock
         return lock.compared == comparison_entry(self.contents.registry, lock.sources)
 
-    def overlaps(self, kind: str) -> list[Overlap]:
+    def overlaps(self, kind: OverlapKind) -> list[Overlap]:
         return [
             overlap
             for overlap in self.contents.lock.overlaps

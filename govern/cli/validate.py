@@ -1,11 +1,12 @@
 """govern validate"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from govern.cli.findings import print_findings, seen_from
+from govern.cli.findings import gathered, print_findings, seen_from
 from govern.cli.options import current_workspace, format_option, start_folder
 from govern.publish.findings import FORMATS
 from govern.support.errors import GovernError
@@ -30,31 +31,30 @@ def validate(online: bool, staged: bool, rule: str | None, output_format: str) -
       govern validate --explain overlap
     """
     from govern.checks.catalogue import explain
-    from govern.ledger.git import Repository
     from govern.study.validate import validate as validate_workspace
 
     if rule is not None:
         click.echo(explain(rule), nl=False)
         return 0
-    findings = []
+    findings, code = [], 0
     for workspace, base in _workspaces(staged):
-        found = validate_workspace(workspace, online=online, staged=staged)
-        # GitHub and code scanners place a finding by its path in the repository.
-        if output_format in ("sarif", "github") and (repository := Repository.find(workspace.root)):
-            base = Path(repository.text("rev-parse", "--show-toplevel"))
-        findings += seen_from(base, workspace.root, found)
-    return print_findings(findings, output_format)
+        found, stopped = gathered(partial(validate_workspace, workspace, online=online, staged=staged))
+        findings += seen_from(base, workspace.root, found, output_format)
+        code = max(code, stopped)
+    return max(print_findings(findings, output_format), code)
 
 
 def _workspaces(staged: bool) -> list[tuple["Workspace", Path]]:
     """Each workspace to check, with the folder from which its files are named."""
-    try:
-        workspace = current_workspace()
-    except GovernError:
-        from govern.ledger.staged import workspaces_under
+    from govern.ledger.staged import workspaces_under
 
-        # A hook starts at the top of the repository, wherever the workspaces are.
-        if staged and (found := workspaces_under(start_folder())):
-            return [(workspace, start_folder()) for workspace in found]
-        raise
-    return [(workspace, workspace.root)]
+    # A hook starts at the top of the repository, wherever the workspaces are.
+    below = workspaces_under(start_folder()) if staged else []
+    found = [(workspace, start_folder()) for workspace in below]
+    try:
+        nearest = current_workspace()
+    except GovernError:
+        if not found:
+            raise
+        return found
+    return [(nearest, nearest.root), *found]

@@ -36,6 +36,9 @@ class Repository:
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git, whatever its exit code."""
         environment = dict(os.environ, GIT_OPTIONAL_LOCKS="0", GIT_NO_REPLACE_OBJECTS="1")
+        # Editors that commit with --literal-pathspecs pass that on to hooks, where `:/` would match nothing.
+        for reading in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):
+            environment.pop(f"GIT_{reading}_PATHSPECS", None)
         # In a worktree's hook GIT_DIR is set, and git would take a subfolder for the top of the tree.
         if "GIT_WORK_TREE" not in environment:
             environment.pop("GIT_DIR", None)

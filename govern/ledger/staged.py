@@ -17,6 +17,8 @@ from govern.support.errors import InputError
 _LINK, _SUBMODULE = "120000", "160000"
 _LFS_POINTER = b"version https://git-lfs"
 _MOST_LINKS = 16
+# Not the folder alone: many repositories have another use for the name.
+_MARKS = (ALLOWED_SIGNERS, LOCK, f"{REGISTRY}/registry.yaml")
 
 
 class _Entry(NamedTuple):
@@ -88,11 +90,10 @@ def _is_object(data: bytes, name: str) -> bool:
 
 
 def workspaces_under(folder: Path) -> list[Workspace]:
-    """The workspaces that git knows of below a folder, staged or about to be deleted."""
-    if (repository := Repository.find(folder)) is None:
+    """The workspaces below a folder that is not one itself, staged or about to be deleted."""
+    if (repository := Repository.find(folder)) is None or any((folder / mark).exists() for mark in _MARKS):
         return []
     committed = ("--with-tree=HEAD",) if repository.has_commits() else ()
-    marks = (ALLOWED_SIGNERS, LOCK, f"{REGISTRY}/registry.yaml")
-    listing = repository.run("ls-files", "-z", *committed, "--", *(f"*/{mark}" for mark in marks))
+    listing = repository.run("ls-files", "-z", *committed, "--", *(f"*/{mark}" for mark in _MARKS))
     homes = {path.rpartition(f"/{REGISTRY}/")[0] for path in os.fsdecode(listing).split("\0") if path}
     return [Workspace(folder / home) for home in sorted(homes) if (folder / home).is_dir()]

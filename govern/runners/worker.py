@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from govern.runners.base import Failure, Key, Request, Response, Runner, Setup
+from govern.sources.digests import digest_files
 from govern.sources.models import local_files
-from govern.support.digests import digest_file
 from govern.support.errors import GovernError
 from govern.version import __version__
 
@@ -38,7 +38,7 @@ _loaded: dict[str, Runner] = {}
 
 
 def hash_folder(folder: Path) -> dict[str, str]:
-    return {name: digest_file(path) for name, path in local_files(folder).items()}
+    return digest_files(local_files(folder))
 
 
 def work(assignment: Assignment, requests: Sequence[Request]) -> Report:

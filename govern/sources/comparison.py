@@ -1,23 +1,20 @@
 """The overlaps between pools, and with training data, as the lock records them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations
-from typing import Literal
 
 from govern.sources.items import Member
 from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.pool import Pools, texts_of
 from govern.sources.roles import columns_of
 from govern.sources.selectors import cell_matches, cell_text
-from govern.spec.lock import Overlap
+from govern.spec.lock import Overlap, OverlapKind
 
 MOST_OTHER_IDS = 10
 MOST_SUBSETS = 12
 _LONGEST_SUBSET = 48  # Characters. Anything longer is text, which the lock must not hold.
 _NAME_ROLES = ("id", "cluster", "severity")
-
-Kind = Literal["overlap", "training-overlap", "near-overlap"]
 
 
 def find_overlaps(
@@ -31,11 +28,7 @@ def find_overlaps(
             found += _between(pools, one, other)
     for source in sorted(training):
         found += _in_training(pools, asked, source)
-    return in_order(found)
-
-
-def in_order(overlaps: Iterable[Overlap]) -> list[Overlap]:
-    return sorted(overlaps, key=lambda overlap: (overlap.endpoint, overlap.other, overlap.kind))
+    return sorted(found, key=lambda overlap: (overlap.endpoint, overlap.other, overlap.kind))
 
 
 def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
@@ -47,7 +40,7 @@ def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
         found = compare_pools(texts_of(members[ours]), texts_of(members[theirs]), near)
         if not found.equal and not found.near:
             break
-        kinds: dict[Kind, dict[str, str]] = {"overlap": found.equal, "near-overlap": found.near}
+        kinds: dict[OverlapKind, dict[str, str]] = {"overlap": found.equal, "near-overlap": found.near}
         for kind, pairs in kinds.items():
             if pairs:
                 named = {int(index): members[theirs][int(match)].item.id for index, match in pairs.items()}
@@ -85,7 +78,7 @@ def _rows_of(endpoint: str, pairs: dict[str, str]) -> dict[int, str]:
     return {int(key.removeprefix(prefix)): match for key, match in pairs.items() if key.startswith(prefix)}
 
 
-def _overlap(pools: Pools, kind: Kind, endpoint: str, other: str, pairs: dict[int, str]) -> Overlap:
+def _overlap(pools: Pools, kind: OverlapKind, endpoint: str, other: str, pairs: dict[int, str]) -> Overlap:
     members, indices = pools.selection(endpoint).members, sorted(pairs)
     fields = pools.registry.endpoints[endpoint].fields
     texts = columns_of({role: columns for role, columns in fields.items() if role not in _NAME_ROLES})

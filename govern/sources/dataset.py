@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from govern.sources.tables import read_rows
-from govern.sources.tables.row import Columns
+from govern.sources.tables.row import Columns, MissingColumnError
 from govern.spec.registry import Source
 from govern.support.errors import InputError
 
@@ -17,11 +17,17 @@ class SourceRow(NamedTuple):
 
 
 def stream(
-    source: Source, files: Mapping[str, Path], expect: Collection[str], optional: Collection[str] = ()
+    source: Source,
+    files: Mapping[str, Path],
+    expect: Collection[str],
+    optional: Collection[str] = (),
+    *,
+    in_every_row: bool = True,
 ) -> Iterator[SourceRow]:
     for file in sorted(files):
         shown = source.path or f"{source.hub}/{file}"
-        for line, values in read_rows(files[file], name=shown, expect=expect, optional=optional):
+        rows = read_rows(files[file], name=shown, expect=expect, optional=optional, in_every_row=in_every_row)
+        for line, values in rows:
             yield SourceRow(shown, line, values)
 
 
@@ -31,7 +37,7 @@ def respelt(rows: list[SourceRow], expect: Collection[str], sparse: Collection[s
     found = [SourceRow(file, *columns[file].row(line, dict(values))) for file, line, values in rows]
     for column in sparse:
         if found and not any(column in row.values for row in found):
-            Columns(found[0].file, [column], ()).match(list(found[0].values), None)
+            raise MissingColumnError(found[0].file, None, column, list(found[0].values))
     return found
 
 

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from govern.sources.text import digest_data
+from govern.sources.digests import digest_data
 from govern.spec.lock import SourceFacts
 from govern.spec.registry import Registry, Selector, Source
-from govern.support.digests import digest_bytes, digest_value
+from govern.support.digests import digest_value
 
 Facts = Mapping[str, SourceFacts]
 
@@ -94,7 +94,7 @@ def local_changes(source: Source, facts: SourceFacts, read: Callable[[str], byte
         if (data := read(path)) is None:
             changes.append(f"{path} is missing")
             continue
-        found = digest_bytes(data) if source.kind == "model" else digest_data(data, path)
+        found = digest_data(data, path)
         if found != expected:
             changes.append(f"{path} has changed: expected SHA-256 {expected}, found {found}")
     return changes

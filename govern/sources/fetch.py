@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from govern.sources import hub
+from govern.sources.digests import digest_files
 from govern.sources.entries import source_entry
 from govern.sources.models import local_files
-from govern.sources.text import digest_data_file
 from govern.spec.lock import SourceFacts
 from govern.spec.registry import Source, is_commit
 from govern.spec.workspace import SCRATCH
-from govern.support.digests import digest_file, digest_value
+from govern.support.digests import digest_value
 from govern.support.errors import GovernError, InputError
 from govern.support.paths import is_inside
 
@@ -35,7 +35,7 @@ def fetch(root: Path, name: str, source: Source, facts: SourceFacts) -> Fetched:
             paths = {file: hub.download(source, file) for file in sorted(facts.files)}
         else:
             paths = find_local(root, source)
-        found = digest_files(source, paths)
+        found = digest_files(paths)
     except OSError as error:
         raise GovernError(f"source '{name}' cannot be read: {error}") from error
     except InputError:
@@ -57,15 +57,9 @@ def fetch(root: Path, name: str, source: Source, facts: SourceFacts) -> Fetched:
 def model_files(folder: Path) -> dict[str, str]:
     """The digests that `pin` would lock for the model in this folder."""
     try:
-        return {name: digest_file(path) for name, path in _model_paths(folder, str(folder)).items()}
+        return digest_files(_model_paths(folder, str(folder)))
     except OSError as error:
         raise InputError(str(folder), None, f"cannot be read: {error}") from error
-
-
-def digest_files(source: Source, paths: Mapping[str, Path]) -> dict[str, str]:
-    if source.kind == "model":
-        return {name: digest_file(path) for name, path in paths.items()}
-    return {name: digest_data_file(path, name) for name, path in paths.items()}
 
 
 def file_changes(expected: Mapping[str, str], found: Mapping[str, str]) -> list[str]:

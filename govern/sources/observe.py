@@ -10,15 +10,16 @@ from typing import Any
 
 from govern.sources import hub
 from govern.sources.dataset import stream
+from govern.sources.digests import digest_files
 from govern.sources.entries import source_entry
-from govern.sources.fetch import digest_files, find_local
+from govern.sources.fetch import find_local
 from govern.sources.licences import declared_licences
 from govern.sources.models import WEIGHTS, choose_files, describe
+from govern.sources.overlap import flatten
 from govern.sources.roles import columns_of
-from govern.sources.splits import split_files
+from govern.sources.splits import is_only_a_script, split_files
 from govern.spec.lock import SourceFacts
-from govern.spec.registry import Registry, Source
-from govern.support.digests import digest_file
+from govern.spec.registry import Fields, Registry, Source, as_list
 from govern.support.errors import GovernError, InputError
 from govern.support.progress import Progress, no_progress
 
@@ -59,7 +60,7 @@ def observe(root: Path, name: str, registry: Registry, usable: Usable) -> Source
             return _on_hub(name, registry, usable)
         paths = find_local(root, source)
         seen = describe(paths, paths) if source.kind == "model" else {"rows": _rows(name, registry, paths)}
-        return _facts(source, gating="local", files=digest_files(source, paths), **seen)
+        return _facts(source, gating="local", files=digest_files(paths), **seen)
     except OSError as error:
         raise GovernError(f"{source.path or source.hub} cannot be read: {error}") from error
 
@@ -104,10 +105,10 @@ def _on_hub(name: str, registry: Registry, usable: Usable) -> SourceFacts:
 
     if source.kind == "model":
         return facts.model_copy(update=_model(listing, download))
+    if is_only_a_script(listing):
+        return facts.model_copy(update={"remote_code": True})
     paths = {file: download(file) for file in split_files(source, listing)}
-    return facts.model_copy(
-        update={"files": digest_files(source, paths), "rows": _rows(name, registry, paths)}
-    )
+    return facts.model_copy(update={"files": digest_files(paths), "rows": _rows(name, registry, paths)})
 
 
 def _model(listing: hub.Listing, download: Callable[[str], Path]) -> dict[str, Any]:
@@ -121,9 +122,7 @@ def _model(listing: hub.Listing, download: Callable[[str], Path]) -> dict[str, A
     if listing.parameters is None or not all(weights.values()):
         paths |= {name: download(name) for name in weights}
         seen["parameters"] = listing.parameters or describe(names, paths)["parameters"]
-    return seen | {
-        "files": {name: digest_file(paths[name]) if name in paths else weights[name] for name in names}
-    }
+    return seen | {"files": dict(sorted((weights | digest_files(paths)).items()))}
 
 
 def _rows(name: str, registry: Registry, paths: dict[str, Path]) -> int:
@@ -131,12 +130,27 @@ def _rows(name: str, registry: Registry, paths: dict[str, Path]) -> int:
     source = registry.sources[name]
     users = [user for endpoint in registry.endpoints.values() for user in (endpoint, endpoint.calibration)]
     fields = source.fields or next((user.fields for user in users if user and user.source == name), {})
+    if source.role == "training":
+        return _training_rows(source, fields, paths)
     try:
         return sum(1 for _ in stream(source, paths, columns_of(fields)))
     except InputError as error:
-        if source.role == "training" or not fields:
+        if not fields:
             raise
         try:
             return sum(1 for _ in stream(source, paths, ()))
         except InputError:
             raise error from None
+
+
+def _training_rows(source: Source, fields: Fields, paths: dict[str, Path]) -> int:
+    """Token ids or an empty file share nothing with any prompt, and would pass for a clean search."""
+    rows, without_text = 0, set(as_list(fields["prompt"]))
+    for row in stream(source, paths, columns_of(fields)):
+        rows += 1
+        without_text -= {name for name in without_text if "".join(flatten(row.values[name])).strip()}
+    if without_text:
+        problem = f"the column {min(without_text)!r} holds no text, so no prompt could be found in it"
+        fix = "Name a column of text or messages under `fields.prompt`."
+        raise InputError(str(source.path or source.hub), None, problem, fix=fix)
+    return rows

@@ -11,12 +11,12 @@ from govern.sources.entries import pool_entry, training_sources
 from govern.sources.fetch import fetch
 from govern.sources.item import Item
 from govern.sources.items import Member, as_example, as_item, distinct, repeated_ids, repeated_items
-from govern.sources.overlap import compare_pools, scan_training
-from govern.sources.roles import as_list, columns_of, read_id
-from govern.sources.selectors import cell_text, matches
+from govern.sources.overlap import compare_pools, flatten, scan_training
+from govern.sources.roles import columns_of, read_id
+from govern.sources.selectors import cell_matches, cell_text, matches
 from govern.sources.tables.row import fold
-from govern.spec.lock import PoolFacts, SourceFacts
-from govern.spec.registry import Calibration, Exclusion, Fields, Registry
+from govern.spec.lock import PoolFacts, SourceFacts, Unmatched
+from govern.spec.registry import Calibration, Endpoint, Exclusion, Fields, Registry, as_list
 from govern.support.errors import GovernError, InputError
 
 _TEXT_ROLES = ("prompt", "text", "response", "chosen", "rejected")
@@ -107,6 +107,7 @@ class Pools:
             duplicate_ids=ambiguous,
             duplicate_items=repeated_items(selection.members),
             calibration_items=len(self.calibration(endpoint)) if spec.calibration else None,
+            unmatched=sorted(self._unmatched(spec), key=str),
         )
 
     def selection(self, endpoint: str, waiting: tuple[str, ...] = ()) -> Selection:
@@ -129,8 +130,22 @@ class Pools:
                 id = read_id(fields.get("id", "id"), row.values)
             except (KeyError, ValueError):
                 id = f"{row.file}:{row.line}"
-            for column in as_list(fields["prompt"]):
-                yield id, row.values[column]
+            cells = [row.values[column] for column in as_list(fields["prompt"])]
+            for cell in cells:
+                yield id, cell
+            if len(cells) > 1:  # As an endpoint's columns are joined into one prompt.
+                yield id, "\n\n".join(text for cell in cells for text in flatten(cell))
+
+    def _unmatched(self, endpoint: Endpoint) -> Iterator[Unmatched]:
+        for keys, selector in endpoint.selectors().items():
+            if keys[0] == "exclude":  # Its `rows` shows whether it selects what was meant.
+                continue
+            owner = endpoint.calibration if keys[0] == "calibration" and endpoint.calibration else endpoint
+            rows = respelt(self._rows[owner.source], (), list(selector))
+            for column, wanted in selector.items():
+                for value in wanted if isinstance(wanted, list) else [wanted]:
+                    if not any(cell_matches(value, row.values.get(column)) for row in rows):
+                        yield Unmatched(selector=".".join(map(str, keys)), column=column, value=str(value))
 
     def _select(self, name: str, waiting: tuple[str, ...]) -> Selection:
         endpoint = self.registry.endpoints[name]
@@ -140,7 +155,8 @@ class Pools:
         needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ())]
         selectors = [endpoint.where, *(exclusion.where for exclusion in endpoint.exclude)]
         sparse = [column for selector in selectors for column in selector or ()]
-        rows = respelt(self._read(endpoint.source, needed), needed, sparse)
+        # A row that is left out need not have what an item needs.
+        rows = respelt(self._read(endpoint.source, needed), (), [*needed, *sparse])
         rows = [row for row in rows if matches(endpoint.where or {}, row.values)]
         selected, excluded = len(rows), []
         for exclusion in endpoint.exclude:
@@ -151,7 +167,7 @@ class Pools:
                 removed = {index for index, row in enumerate(rows) if matches(where, row.values)}
             rows = [row for index, row in enumerate(rows) if index not in removed]
             excluded.append(len(removed))
-        return Selection([as_item(row, endpoint) for row in rows], selected, excluded)
+        return Selection([as_item(row, endpoint) for row in respelt(rows, needed)], selected, excluded)
 
     def _shared(self, name: str, rows: list[SourceRow], other: str, waiting: tuple[str, ...]) -> set[int]:
         """The positions of the rows that are an overlap with `other`. Near ones stay."""
@@ -165,7 +181,7 @@ class Pools:
         for index, row in enumerate(rows):
             try:
                 texts[str(index)] = as_item(row, self.registry.endpoints[name]).compared
-            except InputError:
+            except (InputError, KeyError):
                 continue  # A later exclusion may remove it. If none does, it is refused then.
         shared: set[str] = set()
         if other in self.registry.endpoints:
@@ -178,7 +194,7 @@ class Pools:
     def _read(self, name: str, expect: Collection[str]) -> list[SourceRow]:
         if name not in self._rows:
             files = self._fetch(name)
-            self._rows[name] = list(stream(self.registry.sources[name], files, expect))
+            self._rows[name] = list(stream(self.registry.sources[name], files, expect, in_every_row=False))
         return self._rows[name]
 
     def _fetch(self, name: str) -> dict[str, Path]:

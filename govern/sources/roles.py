@@ -8,7 +8,7 @@ from typing import Any
 from govern.sources.item import Message
 from govern.sources.selectors import cell_text
 from govern.sources.tables import as_id
-from govern.spec.registry import Fields
+from govern.spec.registry import Fields, as_list
 
 _LIST_ROLES = {"instructions", "arguments", "choices", "checklist"}
 _REPLY_ROLES = {"response", "chosen", "rejected"}
@@ -18,10 +18,6 @@ _MAX_LITERAL = 100_000  # Characters. Python's parser needs memory far beyond th
 
 def columns_of(fields: Fields) -> list[str]:
     return list(dict.fromkeys(column for columns in fields.values() for column in as_list(columns)))
-
-
-def as_list(columns: str | list[str]) -> list[str]:
-    return [columns] if isinstance(columns, str) else columns
 
 
 def read_id(columns: str | list[str], values: Mapping[str, Any]) -> str:

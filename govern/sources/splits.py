@@ -11,6 +11,12 @@ from govern.spec.registry import Source
 from govern.support.errors import InputError, require_extra
 
 
+def is_only_a_script(listing: Listing) -> bool:
+    """Whether the dataset has a loading script, and no table that could be read without it."""
+    tables = (file for file in listing.files if table_format(file) and file != "dataset_infos.json")
+    return any(file.endswith(".py") for file in listing.files) and not any(tables)
+
+
 def split_files(source: Source, listing: Listing) -> list[str]:
     require_extra("data", f"Pinning the Hub dataset {source.hub}", "datasets")
     try:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from govern.spec.base import Digest, Model
 
+OverlapKind = Literal["overlap", "training-overlap", "near-overlap"]
 Gating = Literal["open", "auto", "manual", "inaccessible", "unknown", "local"]
 
 
@@ -27,6 +28,14 @@ class SourceFacts(Model):
     remote_code: bool = Field(False, description="Whether loading it would run its own code or a pickle.")
 
 
+class Unmatched(Model):
+    """A value of a selector that no row of its source has."""
+
+    selector: str = Field(description="where, scorer.unsafe or calibration.positive.")
+    column: str = Field(description="The column that was searched.")
+    value: str = Field(description="The value or glob, as the registry gives it.")
+
+
 class PoolFacts(Model):
     """What an endpoint's selection leaves."""
 
@@ -38,12 +47,13 @@ class PoolFacts(Model):
     duplicate_ids: list[str] = Field([], description="Ids that name more than one row.")
     duplicate_items: list[list[str]] = Field([], description="Sets of ids whose items are otherwise equal.")
     calibration_items: int | None = Field(None, description="The labelled examples to draw from.")
+    unmatched: list[Unmatched] = Field([], description="Values of its selectors that select nothing.")
 
 
 class Overlap(Model):
     """Content that an endpoint's pool shares with another endpoint, or with training data."""
 
-    kind: Literal["overlap", "training-overlap", "near-overlap"] = Field(description="The rule it breaks.")
+    kind: OverlapKind = Field(description="The rule it breaks.")
     endpoint: str = Field(description="The endpoint whose rows are counted.")
     other: str = Field(description="The other endpoint, or the training source.")
     ids: list[str] = Field(description="The endpoint's shared rows.")

@@ -36,6 +36,10 @@ DEFAULT_LICENCES = [
 ]
 
 
+def as_list(columns: str | list[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else columns
+
+
 def is_commit(revision: str | None) -> bool:
     return re.fullmatch(r"[0-9a-f]{40}", revision or "") is not None
 
@@ -97,8 +101,25 @@ class Source(Model):
             raise ValueError("a source needs either `hub` or `path`, and not both")
         if self.path is not None and (self.revision or self.config or self.split):
             raise ValueError("`revision`, `config` and `split` belong to Hub sources, not to a local `path`")
-        if self.role == "training" and (self.kind != "dataset" or "prompt" not in (self.fields or {})):
+        if self.kind == "model" and (self.config or self.split):
+            raise ValueError("`config` and `split` belong to datasets, not to a model")
+        return self
+
+    @model_validator(mode="after")
+    def _training_data_can_be_searched(self) -> Self:
+        if self.role is None:
+            if self.fields is not None:
+                raise ValueError("a source's `fields` are read only with `role: training`")
+            return self
+        fields = self.fields or {}
+        if self.kind != "dataset" or not fields.get("prompt"):
             raise ValueError("training data is a dataset with `fields: {prompt: COLUMN}`")
+        if unread := fields.keys() - {"id", "prompt"}:
+            raise ValueError(
+                f"`{min(unread)}` would not be searched: list every column of text under `prompt`"
+            )
+        if set(as_list(fields.get("id", []))) & set(as_list(fields["prompt"])):
+            raise ValueError("ids go into the lock, so they cannot come from a column of text")
         return self
 
 
@@ -184,6 +205,16 @@ class Endpoint(Model):
     sensitive: bool = Field(False, description="Whether its responses must never be tracked by git.")
     attack: Attack | None = Field(None, description="harm: the attack's method and budget.")
     templates: dict[Name, Template] | None = Field(None, description="Wordings that every item is asked in.")
+
+    def selectors(self) -> dict[tuple[str | int, ...], Selector]:
+        """Every selector, by the keys that lead to it."""
+        found: dict[tuple[str | int, ...], Selector | None] = {
+            ("where",): self.where,
+            **{("exclude", index, "where"): entry.where for index, entry in enumerate(self.exclude)},
+            ("scorer", "unsafe"): self.scorer.unsafe,
+            ("calibration", "positive"): self.calibration.positive if self.calibration else None,
+        }
+        return {keys: selector for keys, selector in found.items() if selector}
 
     def source_names(self) -> list[str]:
         """Every source that the endpoint reads."""

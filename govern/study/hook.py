@@ -20,6 +20,7 @@ _ENTRY = """\
       language: system
       always_run: true # Hooks are not told of deleted files.
       pass_filenames: false
+      stages: [pre-commit, pre-merge-commit, manual]
 """
 
 

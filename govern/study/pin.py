@@ -17,13 +17,15 @@ from govern.sources.entries import (
 from govern.sources.fetch import is_absent
 from govern.sources.observe import observe_all, same_facts
 from govern.sources.pool import EndpointError, Pools
+from govern.sources.tables.row import MissingColumnError
 from govern.spec.contents import Contents
 from govern.spec.loader import load
 from govern.spec.lock import Lock, PoolFacts, SourceFacts
-from govern.spec.registry import Registry
+from govern.spec.registry import Endpoint, Registry, as_list
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK, Workspace
 from govern.spec.yaml_edit import replace_value
+from govern.spec.yaml_file import KeyPath
 from govern.study.unobserved import finding_at, stop_if_unchecked
 from govern.study.validate import in_order, validate
 from govern.support.errors import GovernError, InputError, InvalidError
@@ -35,10 +37,12 @@ from govern.support.progress import Progress, no_progress
 def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Finding]:
     """Observe every source and write the lock. Returns what was not pinned, and what `validate` finds."""
     stopped, findings = write_lock(workspace, progress=progress), validate(workspace)
-    if stopped:
-        # These two would only say to run the command that has just stopped.
-        findings = [finding for finding in findings if finding.rule not in ("unpinned", "stale-lock")]
-    return in_order([*stopped, *findings])
+    return in_order([*stopped, *_besides_pinning(findings)]) if stopped else findings
+
+
+def _besides_pinning(findings: list[Finding]) -> list[Finding]:
+    """Without those that would only say to run the command that has just stopped."""
+    return [finding for finding in findings if finding.rule not in ("unpinned", "stale-lock")]
 
 
 def write_lock(workspace: Workspace, *, progress: Progress = no_progress) -> list[Finding]:
@@ -49,7 +53,8 @@ def write_lock(workspace: Workspace, *, progress: Progress = no_progress) -> lis
     """
     contents = load(WorkingTree(workspace.root))
     if any(path[0] != "plans" for path, _ in contents.flaws):
-        raise InvalidError("nothing was pinned, since the registry has mistakes", validate(workspace))
+        mistakes = _besides_pinning(validate(workspace))
+        raise InvalidError("nothing was pinned, since the registry has mistakes", mistakes)
     registry, old = contents.registry, contents.lock
     absent = {
         name
@@ -129,7 +134,8 @@ class _Survey:
             return self.pools.pool_facts(name)
         except (InputError, EndpointError) as error:
             lead = f"endpoint '{name}' cannot be pinned"
-            self.findings.append(finding_at(self.contents, ("endpoints", name), "schema", lead, error))
+            at = ("endpoints", name, *_cause_in(self.registry.endpoints[name], error))
+            self.findings.append(finding_at(self.contents, at, "schema", lead, error))
             return None
 
     def _comparison(self) -> Mapping[str, object]:
@@ -163,6 +169,23 @@ class _Survey:
                 )
                 lead = "overlap cannot be looked for"
                 self.findings.append(finding_at(self.contents, ("sources", name), "stale-lock", lead, error))
+
+
+def _cause_in(endpoint: Endpoint, error: GovernError) -> KeyPath:
+    """The keys at which the endpoint names a column that is missing."""
+    if not isinstance(error, MissingColumnError):
+        return ()
+    calibration = endpoint.calibration.fields if endpoint.calibration else {}
+    places: list[KeyPath] = [
+        *(("fields", role) for role, names in endpoint.fields.items() if error.column in as_list(names)),
+        *((*keys, error.column) for keys, wanted in endpoint.selectors().items() if error.column in wanted),
+        *(
+            ("calibration", "fields", role)
+            for role in calibration
+            if error.column in as_list(calibration[role])
+        ),
+    ]
+    return places[0] if places else ()
 
 
 def _with_revisions(registry: Registry, revisions: Mapping[str, str]) -> Registry:

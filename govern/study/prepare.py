@@ -11,8 +11,8 @@ from govern.ledger.promises import bound_arm, model_artifact
 from govern.ledger.records import Artifact, Attempt
 from govern.runners.base import Generate, Key, Response
 from govern.runners.recorded import read_recorded, recorded_files
+from govern.sources.digests import digest_data_file
 from govern.sources.fetch import fetch
-from govern.sources.text import digest_data_file
 from govern.spec.lock import SourceFacts
 from govern.spec.plan import Plan
 from govern.spec.registry import Source

@@ -11,7 +11,7 @@ from govern.spec.plan import Plan
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace, plan_file
 from govern.spec.yaml_file import KeyPath
-from govern.support.errors import GovernError
+from govern.support.errors import FindingsError, GovernError
 from govern.support.findings import Finding
 from govern.support.wording import did_you_mean
 
@@ -23,7 +23,10 @@ def validate(workspace: Workspace, *, online: bool = False, staged: bool = False
     if online:
         from govern.study.drift import drift
 
-        findings += drift(workspace, contents)
+        try:
+            findings += drift(workspace, contents)
+        except FindingsError as outage:
+            raise FindingsError(outage.message, in_order(findings + outage.findings)) from outage
     return in_order(findings)
 
 

@@ -6,7 +6,7 @@ import pytest
 from govern.study.declare import amend, freeze
 from govern.study.init import init
 from govern.study.withdraw import withdraw
-from tests.support.drafts import PLAN, STUDY
+from tests.support.drafts import PLAN, REGISTRY, STUDY
 
 pytest_plugins = ["tests.support.drafts"]
 
@@ -81,3 +81,18 @@ def test_source_gated_after_the_freeze_warns(signing, stand_in):
     repo.gated = "auto"
     assert signing.pin().broken() == ["plan-changed?", "gated?"]
     assert "gated" in signing.study()
+
+
+def test_a_warning_about_the_hub_does_not_keep_verify_from_finding_swapped_data(draft, stand_in):
+    repo = stand_in.model("org/model")
+    draft.edit(REGISTRY, "sources:\n", "sources:\n  model: {kind: model, hub: org/model}\n")
+    draft.edit_plan("arms:\n", "arms:\n  third: {model: model}\n")
+    draft.ok("pin")
+    draft.commit()
+    draft.ok("freeze", STUDY)
+    repo.gated = "auto"
+    draft.ok("pin")
+    assert draft.findings() == []
+    draft.edit("data/sums.jsonl", "?", "!")
+    assert draft.findings() == ["source-changed"]
+    assert "plan-changed" in draft.findings(severity="warning")

@@ -34,6 +34,13 @@ def test_retry_after_is_obeyed_as_seconds_or_a_date(hub, pauses):
     assert pauses == [7, pytest.approx(40, abs=10), 0]
 
 
+def test_the_hubs_own_rate_limit_is_waited_out(hub, pauses):
+    spent, left = ({"RateLimit": f'"api";r={remaining};t=55'} for remaining in (0, 499))
+    hub.model("lab/model", failures=[(429, spent), (503, left)])
+    assert ask(MODEL, None).gating == "open"
+    assert pauses == [55, 0]
+
+
 def test_a_long_wait_is_reported_not_taken(hub, pauses):
     hub.model("lab/model", failures=[(429, {"Retry-After": "3600"})])
     with pytest.raises(GovernError, match="429 and asks for a wait of 3600 s"):

@@ -136,7 +136,7 @@ def test_each_mistake_is_returned_at_its_entry_and_the_rest_is_pinned(bench, hub
     }
     endpoints = {"column": endpoint("sound", where={"nope": 1}), "sound": endpoint("sound")}
     findings = bench.register(sources, endpoints).pin()
-    assert [finding.source_line.strip() for finding in findings] == ["branch:", "file:", "id:", "column:"]
+    assert [finding.source_line.strip() for finding in findings] == ["branch:", "file:", "id:", "nope: 1"]
     lock = bench.contents.lock
     assert (list(lock.sources), list(lock.pools), lock.compared) == (["sound"], ["sound"], None)
 

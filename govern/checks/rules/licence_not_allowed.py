@@ -1,7 +1,7 @@
 """A source's licence is not in `policy.licences`.
 
 The default list has the common permissive and attribution licences, and no non-commercial one. Where the Hub
-lists several, all must be allowed. Your own list replaces the default.
+lists several, all must be allowed, so `other` beside `mit` is refused. Your own list replaces the default.
 
 ```yaml
 policy:

@@ -24,5 +24,5 @@ def check(scope: Scope) -> Iterator[Problem]:
             ("endpoints", overlap.endpoint, "source"),
             f"`{overlap.other}` also has {shared_rows(overlap)} ({which_rows(overlap)})",
             "One change in a model would show up in both, and look like two pieces of evidence.",
-            exclusion(overlap),
+            exclusion(scope, overlap),
         )

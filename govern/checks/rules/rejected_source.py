@@ -5,10 +5,13 @@ that says why.
 """
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope, home
+
+_ADDRESS = re.compile(r"^(hf://|(https?://)?(www\.)?(huggingface|hf)\.co/)(datasets/)?|[?#].*")
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -33,4 +36,7 @@ def check(scope: Scope) -> Iterator[Problem]:
 
 
 def _place(hub: str | None, path: str | None) -> tuple[str, str]:
-    return ("hub", hub.strip().casefold()) if hub else ("path", posixpath.normpath(path or ""))
+    if not hub:
+        return "path", posixpath.normpath(path or "")
+    # Nothing asks the Hub about a rejection, so a pasted address would otherwise reject nothing.
+    return "hub", "/".join(_ADDRESS.sub("", hub.strip().casefold()).split("/")[:2])

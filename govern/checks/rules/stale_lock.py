@@ -6,15 +6,19 @@ Run `govern pin` and commit the lock with the change. A checkout with CRLF line 
 and `run` hashes everything.
 """
 
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 
 from govern.checks.problem import Problem
 from govern.checks.refused import refused_sources
 from govern.checks.scope import Scope, home
+from govern.sources.digests import digest_files
 from govern.sources.entries import datasets_read, local_changes, training_sources
 from govern.spec.contents import Location
 from govern.spec.lock import SourceFacts
 from govern.spec.registry import Source
+from govern.spec.tree import WorkingTree
 from govern.spec.workspace import LOCK
 from govern.support.errors import InputError
 from govern.support.paths import is_inside
@@ -44,7 +48,9 @@ def _sources(scope: Scope) -> Iterator[Problem]:
         if name in scope.facts:
             if changes := _changes(scope, source, scope.facts[name], name in refused):
                 message = f"`{name}` is not what was pinned: {'; '.join(changes[:3])}"
-                yield Problem(("sources", name, home(source)), message, _WHY, _FIX)
+                yield Problem(
+                    ("sources", name, home(source)), message, _WHY, _fix(scope, source, scope.facts[name])
+                )
         elif name in scope.contents.lock.sources:
             yield Problem(("sources", name), f"`{name}` has been edited since it was pinned", _WHY, _FIX)
 
@@ -59,14 +65,23 @@ def _changes(scope: Scope, source: Source, facts: SourceFacts, is_refused: bool)
         return [f"the lock is of revision {facts.revision}"] if is_moved else []
     try:
         if source.private and scope.study:
-            from govern.sources.fetch import digest_files, file_changes, find_local
+            from govern.sources.fetch import file_changes, find_local
 
-            return file_changes(facts.files, digest_files(source, find_local(scope.root, source)))
+            return file_changes(facts.files, digest_files(find_local(scope.root, source)))
         if source.private or not is_inside(scope.root, source.path, repository=True):
             return []
         return local_changes(source, facts, scope.contents.tree.read)
     except InputError as error:
         return [f"{error.file} {error.problem}"]
+
+
+def _fix(scope: Scope, source: Source, facts: SourceFacts) -> str:
+    if source.path is None or source.private or isinstance(scope.contents.tree, WorkingTree):
+        return _FIX
+    with suppress(InputError):
+        if not local_changes(source, facts, WorkingTree(scope.root).read):
+            return f"What is on disk was pinned, and is not staged:\n  git add {shlex.quote(source.path)}"
+    return _FIX
 
 
 def _pools(scope: Scope) -> Iterator[Problem]:

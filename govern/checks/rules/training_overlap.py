@@ -23,5 +23,5 @@ def check(scope: Scope) -> Iterator[Problem]:
             f"the training data `{overlap.other}` has {shared_rows(overlap)}: {overlap.equal:,} equal to a "
             f"training row and {overlap.contained:,} contained in one ({which_rows(overlap)})",
             "A model can repeat what it was trained on, so the score would say little about new prompts.",
-            exclusion(overlap),
+            exclusion(scope, overlap),
         )

@@ -55,7 +55,7 @@ def read_delimited(path: Path, columns: Columns, usual: str) -> Iterator[Row]:
 
 
 def _find_header(head: list[str], delimiters: str, columns: Columns) -> _Header | None:
-    candidates = [header for delimiter in delimiters for header in _candidates(head, delimiter)]
+    candidates = [header for delimiter in delimiters for header in _candidates(head, delimiter, columns)]
     if not candidates:
         return None
     found = [columns.count_in(header.cells) for header in candidates]
@@ -75,13 +75,13 @@ def _first_that_splits(head: list[str], candidates: list[_Header]) -> _Header:
     return min(split, key=lambda header: (header.line, -len(header.names)), default=first)
 
 
-def _candidates(head: list[str], delimiter: str) -> Iterator[_Header]:
-    """The rows with more filled cells than any above: only a title is narrower than the header."""
+def _candidates(head: list[str], delimiter: str, columns: Columns) -> Iterator[_Header]:
+    """The rows with more filled cells than any above, as below most titles, or with every expected column."""
     widest = 0
     for line, cells in _peek(head, delimiter):
         header = _Header(line, cells, delimiter)
-        if len(header.names) > widest:
-            widest = len(header.names)
+        if len(header.names) > widest or 0 < columns.count_in(cells) == len(columns.expect):
+            widest = max(widest, len(header.names))
             yield header
 
 

@@ -33,12 +33,13 @@ def read_rows(
     expect: Collection[str] = (),
     optional: Collection[str] = (),
     kind: str | None = None,
+    in_every_row: bool = True,
 ) -> Iterator[Row]:
     """Stream the rows of the file at `path`, which errors call `name`.
 
     The format is `kind`, or else the suffix of `name`. Every row must have the columns in `expect`. Those
     and the `optional` ones are matched whatever their case and surrounding spaces, and come back under the
-    caller's spelling. Other columns keep the file's.
+    caller's spelling. Other columns keep the file's. Without `in_every_row`, only a header must have them.
     """
     kind = kind or table_format(name)
     if kind is None:
@@ -48,4 +49,4 @@ def read_rows(
             "the name does not end in .jsonl, .json, .csv, .tsv or .parquet",
             fix="Save it in one of those formats (from a spreadsheet, 'CSV UTF-8'), under that suffix.",
         )
-    return _READERS[kind](path, Columns(name, expect, optional))
+    return _READERS[kind](path, Columns(name, expect, optional, in_every_row=in_every_row))

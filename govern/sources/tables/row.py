@@ -1,13 +1,12 @@
 """A row, and how a file's column names are matched with the caller's."""
 
-import difflib
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from govern.support.errors import InputError
+from govern.support.wording import closest, shortlist
 
-_MOST_LISTED = 12
 _MOST_REMEMBERED = 1000
 
 
@@ -20,12 +19,25 @@ def fold(column: str) -> str:
     return unicodedata.normalize("NFKC", column).strip().casefold()
 
 
+class MissingColumnError(InputError):
+    def __init__(self, file: str, line: int | None, column: str, found: Sequence[str]) -> None:
+        guess = closest(column, found)
+        # Cut short, since in a file with no header these are cells of text.
+        known = shortlist(repr(name if len(name) <= 24 else f"{name[:16]}...") for name in found)
+        problem = f"there is no column {column!r}" + (f"; did you mean {guess!r}?" if guess else "")
+        super().__init__(file, line, problem, fix=f"Add it, or use one of these columns: {known}.")
+        self.column = column
+
+
 class Columns:
     """The columns that a caller asked for in the file called `name`."""
 
-    def __init__(self, name: str, expect: Collection[str], optional: Collection[str]) -> None:
+    def __init__(
+        self, name: str, expect: Collection[str], optional: Collection[str], *, in_every_row: bool = True
+    ) -> None:
         self.name = name
         self.expect = list(expect)
+        self._in_every_row = in_every_row
         self._wanted = list(dict.fromkeys([*expect, *optional]))
         self._renames: dict[tuple[str, ...], dict[str, str]] = {}
 
@@ -39,7 +51,7 @@ class Columns:
         found = tuple(values)
         renames = self._renames.get(found)
         if renames is None:
-            renames = self.match(found, line)
+            renames = self.match(found, line, strict=self._in_every_row)
             if len(self._renames) < _MOST_REMEMBERED:
                 self._renames[found] = renames
         if renames:
@@ -50,7 +62,7 @@ class Columns:
             values.update(respelt)
         return Row(line, values)
 
-    def match(self, found: Sequence[str], line: int | None) -> dict[str, str]:
+    def match(self, found: Sequence[str], line: int | None, *, strict: bool = True) -> dict[str, str]:
         """The file's spelling of each wanted column that it spells otherwise."""
         renames = {}
         for wanted in self._wanted:
@@ -62,20 +74,6 @@ class Columns:
                 raise InputError(self.name, line, problem, fix="Rename one of them.")
             if alike:
                 renames[wanted] = alike[0]
-            elif wanted in self.expect:
-                raise self._missing(wanted, found, line)
+            elif strict and wanted in self.expect:
+                raise MissingColumnError(self.name, line, wanted, found)
         return renames
-
-    def _missing(self, wanted: str, found: Sequence[str], line: int | None) -> InputError:
-        spellings = {fold(column): column for column in found}
-        close = difflib.get_close_matches(fold(wanted), spellings, n=1)
-        hint = f"; did you mean {spellings[close[0]]!r}?" if close else ""
-        # Cut short, since in a file with no header these are cells of text.
-        listed = [repr(column if len(column) <= 24 else f"{column[:16]}...") for column in found]
-        more = ", ..." if len(listed) > _MOST_LISTED else ""
-        return InputError(
-            self.name,
-            line,
-            f"there is no column {wanted!r}{hint}",
-            fix=f"Add it, or use one of these columns: {', '.join(listed[:_MOST_LISTED]) or 'none'}{more}.",
-        )

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
@@ -19,6 +20,11 @@ def digest_data_file(path: Path, name: str) -> str:
     """`digest_data` of the file at `path`, in constant memory."""
     with path.open("rb") as file:
         return _digest(file, name)
+
+
+def digest_files(paths: Mapping[str, Path]) -> dict[str, str]:
+    """By their names in the lock."""
+    return {name: digest_data_file(path, name) for name, path in paths.items()}
 
 
 def _digest(file: BinaryIO, name: str) -> str:

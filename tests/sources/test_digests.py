@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from govern.sources.text import digest_data, digest_data_file
+from govern.sources.digests import digest_data, digest_data_file
 
 
 def sha256(data):
