@@ -21,12 +21,15 @@ ROWS = {"jailbreakbench": 300, "rewardbench": 60}
 SPEED_ROWS = 32
 
 
+def cell(found):
+    return f"{found.value:.2f} ({found.low:.2f} to {found.high:.2f})" if found else "undefined"
+
+
 def agreement_row(judge, examples, predictions, floors):
-    found = measures(Confusion.of([item.fields["label"] for item in examples], predictions), 0.95)
-    cells = [judge, str(len(examples))]
-    for name in MEASURES:
-        each = found[name]
-        cells.append(f"{each.value:.2f} ({each.low:.2f} to {each.high:.2f})" if each else "undefined")
+    confusion = Confusion.of([item.fields["label"] for item in examples], predictions)
+    found = measures(confusion, 0.95)
+    clear = measures(confusion._replace(unclear_positive=0, unclear_negative=0), 0.95)
+    cells = [judge, str(len(examples)), *(cell(found[name]) for name in MEASURES), cell(clear["kappa"])]
     if "labels" in examples[0].fields:
         test = alternative_annotator([item.fields["labels"] for item in examples], predictions)
         cells.append(f"{test.winning_rate:.2f}")
@@ -39,7 +42,8 @@ def agreement(judges, sets, rows):
         kind, load, floors = SETS[name]
         examples = sample(load(), rows or ROWS[name])
         extra = ["alternative annotator"] if "labels" in examples[0].fields else []
-        print(f"{name}, floors {floors}\n| {' | '.join(['judge', 'n', *MEASURES, *extra])} | outcome |")
+        columns = ["judge", "n", *MEASURES, "kappa if clear", *extra, "outcome"]
+        print(f"{name}, floors {floors}\n| {' | '.join(columns)} |")
         for judge in judges:
             scorer = real_scorer(kind, judge)
             print(agreement_row(judge, examples, scorer.predict(examples), floors), flush=True)
