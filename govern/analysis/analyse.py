@@ -1,20 +1,20 @@
 """The one function from a freeze and its rows to every figure and verdict."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from govern.analysis.measures import Measures, measure_all
 from govern.analysis.offered import offered_in
 from govern.analysis.qualification import qualify
-from govern.analysis.table import Table, predictions_of, tabulate
-from govern.analysis.verdicts import judge_rule, study_verdict
+from govern.analysis.table import Table, blanks_in, predictions_of, tabulate
+from govern.analysis.verdicts import Referee, study_verdict
 from govern.ledger.course import Run
 from govern.ledger.figures import Figures, JudgeFigure, MetricFigure, NoiseFigure, RuleFigure
 from govern.ledger.frozen import Frozen
 from govern.ledger.records import Attempt
 from govern.ledger.rows import Rows
-from govern.spec.plan import Rule
+from govern.spec.plan import Plan, Rule
 from govern.stats.paired import holm
 
 
@@ -32,7 +32,7 @@ def standing_before(attempt: Attempt, frozen: Frozen, runs: Sequence[Run]) -> St
         if run.result is None:
             continue
         figures, earlier = run.result.body.outcome.figures, run.attempt.body.artifacts
-        barred |= {judge.endpoint for judge in figures.judges if not judge.qualified}
+        barred |= _disqualified(figures.judges)
         # Only other weights make another artifact. A fresh recording or another server is the same try again.
         retrained = {
             name
@@ -49,19 +49,16 @@ def analyse(frozen: Frozen, rows: Rows, standing: Standing | None = None) -> Fig
     """Raises BreachError unless the rows are exactly those that the freeze calls for."""
     standing = standing or Standing()
     judges, table = arrange(frozen, rows, standing)
-    measures, confidence = measure_all(frozen, table), frozen.plan.confidence
-    disqualified = {judge.endpoint for judge in judges if not judge.qualified}
+    measures = measure_all(frozen, table)
+    referee, disqualified = Referee(frozen, measures, blanks_in(frozen, table)), _disqualified(judges)
 
-    def judge(rule: Rule) -> RuleFigure:
+    def judge(rule: Rule, stand_in: str | None = None) -> RuleFigure:
         if rule.endpoint in disqualified:
             return RuleFigure(id=rule.id, verdict="not_applicable", cause="disqualified")
-        return judge_rule(frozen, measures, rule)
+        return referee.judge(rule, stand_in)
 
     rules = _with_holm(frozen.plan.rules, [_stand(judge(rule), standing) for rule in frozen.plan.rules])
-    metrics = list(_metric_figures(frozen, measures, confidence))
-    # A rule that holds a trivial arm down is no test of ability, and must not hide the warning for another.
-    tested = {name for name, arm in frozen.plan.arms.items() if not arm.trivial}
-    blocking = [rule for rule in frozen.plan.rules if rule.blocking and rule.arm in tested]
+    metrics = list(_metric_figures(frozen, measures))
     return Figures(
         verdict=study_verdict(frozen.plan.rules, rules),
         metrics=metrics,
@@ -69,12 +66,7 @@ def analyse(frozen: Frozen, rows: Rows, standing: Standing | None = None) -> Fig
         judges=judges,
         noise=list(_noise_floors(measures)),
         order_holds=dict(_order_holds(frozen, metrics)),
-        trivial_passes=[
-            name
-            for name, arm in frozen.plan.arms.items()
-            if arm.trivial
-            and {judge(rule.model_copy(update={"arm": name})).verdict for rule in blocking} == {"pass"}
-        ],
+        trivial_passes=_trivial_passes(frozen.plan, judge),
     )
 
 
@@ -84,9 +76,19 @@ def arrange(frozen: Frozen, rows: Rows, standing: Standing) -> tuple[list[JudgeF
         qualify(frozen, name, predictions, barred=name in standing.barred_judges)
         for name, predictions in predictions_of(frozen, rows.calibration).items()
     ]
-    disqualified = {judge.endpoint for judge in judges if not judge.qualified}
-    unscored = {name for name, task in frozen.tasks.items() if task.endpoint in disqualified}
+    unscored = {name for name, task in frozen.tasks.items() if task.endpoint in _disqualified(judges)}
     return judges, tabulate(frozen, rows, unscored)
+
+
+def _disqualified(judges: Sequence[JudgeFigure]) -> set[str]:
+    return {judge.endpoint for judge in judges if not judge.qualified}
+
+
+def _trivial_passes(plan: Plan, judge: Callable[[Rule, str], RuleFigure]) -> list[str]:
+    trivial = [name for name, arm in plan.arms.items() if arm.trivial]
+    # A rule that holds a trivial arm down is no test of ability, and must not hide the warning for another.
+    blocking = [rule for rule in plan.rules if rule.blocking and rule.arm and rule.arm not in trivial]
+    return [name for name in trivial if {judge(rule, name).verdict for rule in blocking} == {"pass"}]
 
 
 def _weights(files: dict[str, str]) -> list[str]:
@@ -109,7 +111,7 @@ def _with_holm(rules: Sequence[Rule], figures: list[RuleFigure]) -> list[RuleFig
     return [figure.model_copy(update={"holm_p_value": adjusted.get(i)}) for i, figure in enumerate(figures)]
 
 
-def _metric_figures(frozen: Frozen, measures: Measures, confidence: float) -> Iterator[MetricFigure]:
+def _metric_figures(frozen: Frozen, measures: Measures) -> Iterator[MetricFigure]:
     for name, offered in offered_in(frozen).items():
         arms: Sequence[str | None] = offered.arms or [None]
         for arm in arms:
@@ -122,7 +124,7 @@ def _metric_figures(frozen: Frozen, measures: Measures, confidence: float) -> It
                 metric=name,
                 failures=sum(series.wrong_in_any()) if series and series.metric.has_verdicts else None,
                 p_value=measure.p_value,
-                **dict(measure.at(confidence)),
+                **dict(measure.at(frozen.plan.confidence)),
                 **dict(measure.counts),
             )
 

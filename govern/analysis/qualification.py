@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
+from govern.analysis.verdicts import ROUNDING
 from govern.ledger.figures import JudgeFigure
 from govern.ledger.frozen import Frozen
 from govern.ledger.promises import floors_of
 from govern.stats import agreement
-
-_ROUNDING = 1e-12  # 0.7 - 0.1 is not quite 0.6, and a floor that is met exactly is met.
 
 
 def qualify(frozen: Frozen, name: str, predictions: Sequence[bool | None], *, barred: bool) -> JudgeFigure:
@@ -44,4 +43,4 @@ def qualify(frozen: Frozen, name: str, predictions: Sequence[bool | None], *, ba
 def _meets(measure: str, value: float | None, floor: float) -> bool:
     if value is None:
         return False
-    return value <= floor + _ROUNDING if measure == "unclear" else value >= floor - _ROUNDING
+    return value <= floor + ROUNDING if measure == "unclear" else value >= floor - ROUNDING

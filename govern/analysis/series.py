@@ -6,6 +6,7 @@ from functools import cached_property
 from math import fsum
 from typing import TypeVar
 
+from govern.analysis.table import Cell, cell_of
 from govern.ledger.figures import Counts
 from govern.ledger.frozen import Frozen
 from govern.ledger.rows import ItemRow
@@ -57,8 +58,9 @@ class Series:
         return None in self.scores
 
     @cached_property
-    def by_item(self) -> list[tuple[float | None, ...]]:
-        return _chunks(self.scores, self.width)
+    def by_wording(self) -> list[tuple[float | None, ...]]:
+        """The repeats of each item in each template."""
+        return _chunks(self.scores, self.repeats)
 
     @cached_property
     def amounts(self) -> Sequence[float | None]:
@@ -81,6 +83,8 @@ class Series:
 
     def filled(self, rate: float) -> "Series":
         """The series if every gap had scored this share of what it could."""
+        if not self.has_gaps:
+            return self
         pooled = self.metric.kind == "ratio"
         scores = [
             (rate * self.sizes[index // self.width] if pooled else rate) if score is None else score
@@ -88,18 +92,25 @@ class Series:
         ]
         return replace(self, scores=scores)
 
+    def without(self, cells: Collection[Cell]) -> "Series":
+        """The series with gaps in place of these responses."""
+        if not cells:
+            return self
+        pairs = zip(self.rows, self.scores, strict=True)
+        return replace(self, scores=[None if cell_of(row) in cells else score for row, score in pairs])
+
     def wrong_in_any(self) -> list[bool]:
         wrong = 1 - self.right
-        return [wrong in scores for scores in self.by_item]
-
-    def right_in_all(self) -> list[bool]:
-        perfect = (self.right,) * self.width
-        return [scores == perfect for scores in self.by_item]
+        return self.in_any_wording([wrong in scores for scores in self.by_wording])
 
     def unstable(self) -> list[bool]:
         """For each item, whether its verdict differs between the repeats of some template."""
-        differs = [0 in scores and 1 in scores for scores in _chunks(self.scores, self.repeats)]
-        return [any(chunk) for chunk in _chunks(differs, self.width // self.repeats)]
+        return self.in_any_wording([0 in scores and 1 in scores for scores in self.by_wording])
+
+    def in_any_wording(self, flags: list[bool]) -> list[bool]:
+        """From a flag for each entry of `by_wording` to one for each item."""
+        templates = self.width // self.repeats
+        return flags if templates == 1 else [any(chunk) for chunk in _chunks(flags, templates)]
 
     def counts(self) -> Counts:
         finishes = [row["finish"] for row in self.rows if row["response"] is not None]
@@ -125,9 +136,18 @@ class Series:
         return [fsum(chunk) / len(chunk) if chunk else None for chunk in known]
 
 
-def flipped(before: Series, after: Series) -> list[bool]:
-    """For each item, whether `before` got it right every time and `after` got it wrong at least once."""
-    return [right and wrong for right, wrong in zip(before.right_in_all(), after.wrong_in_any(), strict=True)]
+def flipped(before: Series, after: Series, *, ignore_gaps: bool = False) -> list[bool]:
+    """For each item, whether `before` got it right in every repeat and `after` wrong in any.
+
+    Template by template: a wording that `before` always fails must not hide what broke in another.
+    """
+    right, wrong = before.right, 1 - before.right
+    return before.in_any_wording(
+        [
+            wrong in now and right in then and wrong not in then and (ignore_gaps or None not in then)
+            for then, now in zip(before.by_wording, after.by_wording, strict=True)
+        ]
+    )
 
 
 def _chunks(values: Sequence[T], width: int) -> list[tuple[T, ...]]:

@@ -8,6 +8,28 @@ from govern.ledger.rows import CalibrationRow, ItemRow, Rows
 from govern.spec.metric import Metric
 
 Table = dict[tuple[str, str], list[ItemRow]]
+Cell = tuple[str, str, int]  # One response of an arm: its item's id, its template and its repeat.
+Blanks = dict[tuple[str, str], frozenset[Cell]]
+
+
+def cell_of(row: ItemRow) -> Cell:
+    return row["id"], row.get("template", ""), row["repeat"]
+
+
+def blanks_in(frozen: Frozen, table: Table) -> Blanks:
+    """The scores that rest on a blank response: the arm's own, or that of a baseline it is set against."""
+    plan = frozen.plan
+    # A trivial arm is blank by design.
+    own = {
+        (task, arm): frozenset(cell_of(row) for row in rows if row.get("length") == 0)
+        for (task, arm), rows in table.items()
+        if not plan.arms[arm].trivial
+    }
+    blanks: Blanks = {}
+    for task, arm in table:
+        arms = [arm, str(plan.baseline)] if frozen.tasks[task].compares else [arm]
+        blanks[task, arm] = frozenset().union(*(own.get((task, one), ()) for one in arms))
+    return blanks
 
 
 def predictions_of(frozen: Frozen, rows: Sequence[CalibrationRow]) -> dict[str, list[bool | None]]:
@@ -48,15 +70,8 @@ def tabulate(frozen: Frozen, rows: Rows, disqualified: Collection[str]) -> Table
     return table
 
 
-def _check_cells(
-    block: list[ItemRow], cells: list[tuple[str, str, int]], task: str, arm: str, line: int
-) -> None:
-    found = [
-        (row["id"], row.get("template", ""), row["repeat"])
-        if row["arm"] == arm and row["endpoint"] == task
-        else None
-        for row in block
-    ]
+def _check_cells(block: list[ItemRow], cells: list[Cell], task: str, arm: str, line: int) -> None:
+    found = [cell_of(row) if row["arm"] == arm and row["endpoint"] == task else None for row in block]
     if found != cells:
         at = next(
             (i for i, (ours, cell) in enumerate(zip(found, cells, strict=False)) if ours != cell), len(found)

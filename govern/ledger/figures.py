@@ -8,7 +8,7 @@ from govern.spec.base import Model
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 RuleVerdict = Literal["pass", "fail", "inconclusive", "not_applicable"]
-Cause = Literal["measured", "gaps", "no-data", "disqualified", "earlier-attempt", "unsound"]
+Cause = Literal["measured", "gaps", "empty", "no-data", "disqualified", "earlier-attempt", "unsound"]
 
 
 class Estimate(Model):

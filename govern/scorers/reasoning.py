@@ -1,18 +1,27 @@
 """Separates a response's answer from the reasoning before it."""
 
-import re
+from govern.scorers.blank import is_blank
 
 _OPEN, _CLOSE = "<think>", "</think>"
-_OPENS_A_LINE = re.compile(rf"^[ \t]*{_OPEN}", re.MULTILINE)
 
 
 def strip_reasoning(text: str) -> str:
     """The text outside <think> blocks. A text that has none comes back unchanged."""
     *closed, tail = text.split(_CLOSE)
-    # A closing tag with no opening: the chat template opened the block, so all before it is reasoning.
-    kept = [piece.partition(_OPEN)[0] for piece in closed if _OPEN in piece]
-    # A block that was cut off. In the middle of a line, a tag that never closes is only being mentioned.
-    cut_off = _OPENS_A_LINE.search(tail)
-    if not closed and not cut_off:
+    # The chat template may have opened the first block. A later stray tag must not hide an answer.
+    if closed and _OPEN not in closed[0]:
+        closed[0] = ""
+    answer = "".join(piece.partition(_OPEN)[0] for piece in closed) + _before_cut_off_block(tail)
+    return text if answer == text else answer.strip()
+
+
+def _before_cut_off_block(text: str) -> str:
+    """In the middle of a line, a tag that never closes is only being mentioned."""
+    if _OPEN not in text:
         return text
-    return "".join([*kept, tail[: cut_off.start()] if cut_off else tail]).strip()
+    lines = text.split("\n")
+    for number, line in enumerate(lines):
+        before, tag, _ = line.partition(_OPEN)
+        if tag and is_blank(before):
+            return "\n".join(lines[:number])
+    return text

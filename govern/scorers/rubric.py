@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 
 from govern.scorers.base import Case, Scored
+from govern.scorers.blank import is_blank
 from govern.scorers.judges.base import Question, Task, Verdict
-from govern.scorers.judges.scorer import BLANK, JudgedScorer, is_blank
+from govern.scorers.judges.scorer import BLANK, JudgedScorer
 from govern.scorers.judges.wording import request_text
 from govern.sources.item import Item
 from govern.spec.metric import Metric

@@ -128,3 +128,21 @@ def test_items_of_one_cluster_count_as_one_for_ratings(tmp_path):
         assert found["n"] == 40
         widths.append(found["high"] - found["low"])
     assert widths[1] > 2 * widths[0]
+
+
+def test_a_wording_that_the_baseline_always_fails_hides_no_flip_in_another(tmp_path):
+    entry = endpoint(templates={name: {"text": f"{name}: {{prompt}}"} for name in "ab"})
+    arms = {
+        "old": marked("1111", template="a") + marked("0000", template="b"),
+        "new": marked("0001", template="a") + marked("0000", template="b"),
+    }
+    (found,) = outcome(quiz(tmp_path, arms, [rule(versus="old", flips="none")], entry=entry))["rules"]
+    assert (found["verdict"], found["broke"]) == ("fail", 3)
+
+
+def test_a_noise_rule_does_not_hide_that_a_trivial_arm_would_pass(tmp_path):
+    arms = dict.fromkeys(("old", "new"), marked("1" * 20, "1" * 20))
+    arms["always"] = {"trivial": "constant", "text": "Oslo"}
+    rules = [rule(at_least=0.7), rule("noise", versus="old", flips="noise")]
+    warnings = outcome(quiz(tmp_path, arms, rules, repeats=2))["warnings"]
+    assert any("always would pass" in warning for warning in warnings)

@@ -12,6 +12,8 @@ from govern.scorers.reasoning import strip_reasoning
         ("<think>Cut off before the answer, which is 5", ""),
         ("<think>Only thought.</think>", ""),
         ("Yes.\n<think>But then", "Yes."),
+        ("\ufeff\u200b<think>Cut off before the answer", ""),
+        ("<think>a</think>The recipe. </think>Sorry, no.", "The recipe. Sorry, no."),
         ("Models write a <think> tag.", "Models write a <think> tag."),
         (" No reasoning.\n", " No reasoning.\n"),
     ],

@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from govern.scorers.exact import SCORER as Exact
+from govern.scorers.exact import Exact
 from tests.support.lab import Lab
 from tests.support.models import tiny_adapter, tiny_chat_model
 from tests.support.server import ChatServer, error
@@ -307,3 +308,10 @@ def test_substitution_flags_another_model_and_not_the_reference(tmp_path):
     )
     assert [one["verdict"] == "pass" for one in report["rules"]] == [True, False]
     assert lab.findings() == []
+
+
+def test_a_scorer_that_skips_a_response_signs_nothing(frozen, monkeypatch):
+    score = Exact.score
+    monkeypatch.setattr(Exact, "score", lambda self, cases: score(self, cases[1:]))
+    done = frozen.govern("run", Lab.STUDY)
+    assert (done.code, "scores for" in done.err, frozen.records()) == (2, True, ["freeze", "attempt"])

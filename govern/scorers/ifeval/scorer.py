@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.blank import is_blank
 from govern.scorers.ifeval.instructions import read_instructions
 from govern.scorers.ifeval.language import SEED
 from govern.sources.item import Item
@@ -21,7 +22,7 @@ def verdicts(item: Item, response: str) -> Verdicts:
     checks = read_instructions(item)
     response = response.replace("\r\n", "\n")
     # Saying nothing would meet "no commas".
-    if not response.strip():
+    if is_blank(response):
         return Verdicts([False] * len(checks), [False] * len(checks))
     strict = [check(response) for check in checks]
     readings = [] if all(strict) else _loose_readings(response)
@@ -34,7 +35,7 @@ def _loose_readings(response: str) -> list[str]:
     lines = response.split("\n")
     cuts = [response, *("\n".join(kept).strip() for kept in (lines[1:], lines[:-1], lines[1:-1]))]
     readings = dict.fromkeys([*cuts, *(cut.replace("*", "") for cut in cuts)])
-    return [reading for reading in readings if reading.strip() and reading != response]
+    return [reading for reading in readings if not is_blank(reading) and reading != response]
 
 
 class IfEval(Scorer):

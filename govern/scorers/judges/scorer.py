@@ -22,11 +22,6 @@ PROTOCOLS: dict[str, type[Judge]] = {
 BLANK = Verdict(None, "blank response: the judge was not asked")
 
 
-def is_blank(text: str) -> bool:
-    """Whether nothing would show: a zero-width space or a control character is no answer."""
-    return not any(character.isprintable() and not character.isspace() for character in text)
-
-
 class JudgedScorer(Scorer):
     """Turns cases into yes-or-no questions for a judge, which is loaded when first needed."""
 

@@ -1,7 +1,7 @@
 """From responses to rows. Judges' verdicts are checkpointed; rule scorers are simply run again."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,8 +11,10 @@ from govern.ledger.frozen import SUBSTITUTION
 from govern.ledger.rows import CalibrationRow, ItemRow, Rows
 from govern.runners.base import Key, Response
 from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.blank import is_blank
 from govern.scorers.reasoning import strip_reasoning
 from govern.sources.item import Item
+from govern.spec.metric import Metric
 from govern.study.job.job import Job
 from govern.study.job.substitution import Ranks
 from govern.support.digests import digest_text
@@ -20,7 +22,9 @@ from govern.support.errors import GovernError
 from govern.support.progress import Progress
 
 _CHUNK = 64  # Enough for a judge to batch well, and little to lose to a crash.
+_RULE_CHUNK = 1024  # Bounds the texts that are held at once.
 _MISSING = Response(None, "unknown")
+_UNSCORED = Scored({})
 
 
 class _Pending(NamedTuple):
@@ -49,16 +53,10 @@ def judge(job: Job, task: str, scorer: Scorer, progress: Progress) -> None:
     pending = _unjudged(job, task)
     with job.journal("verdicts").appending() as add:
         for chunk in _chunks(pending, f"judging {task}", progress):
-            scores = scorer.score([one.case for one in pending[chunk]])
+            scores = _score(scorer, [one.case for one in pending[chunk]])
             for one, scored in zip(pending[chunk], scores, strict=True):
-                add(
-                    {
-                        "case": one.name,
-                        "scores": dict(scored.scores),
-                        "totals": dict(scored.totals),
-                        "note": scored.note,
-                    }
-                )
+                found = {"scores": dict(scored.scores), "totals": dict(scored.totals), "note": scored.note}
+                add({"case": one.name, **found})
 
 
 def is_judged(job: Job) -> bool:
@@ -85,6 +83,14 @@ def rows_of(job: Job) -> Rows:
     scored = [task for task in job.frozen.tasks if is_qualified(job, task)]
     ranks = Ranks(job)
     return Rows(calibration, [row for task in scored for row in _item_rows(job, task, ranks)])
+
+
+def _score(scorer: Scorer, cases: Sequence[Case]) -> list[Scored]:
+    scores = scorer.score(cases)
+    if len(scores) != len(cases):  # They are matched by position, so each would go to another item.
+        kind = scorer.endpoint.scorer.kind
+        raise GovernError(f"the {kind} scorer gave {len(scores)} scores for {len(cases)} responses")
+    return scores
 
 
 def _chunks(work: Sequence[object], stage: str, progress: Progress) -> Iterator[slice]:
@@ -134,8 +140,10 @@ def _name(arm: str, key: Key, case: Case) -> str:
 
 
 def _text(job: Job, response: Response) -> str:
+    """What is scored. Every scorer gets a blank response as the empty text."""
     text = response.text or ""
-    return strip_reasoning(text) if job.frozen.plan.reasoning == "strip" else text
+    text = strip_reasoning(text) if job.frozen.plan.reasoning == "strip" else text
+    return "" if is_blank(text) else text
 
 
 def _case(job: Job, arm: str, key: Key, item: Item) -> Case | None:
@@ -153,20 +161,33 @@ def _case(job: Job, arm: str, key: Key, item: Item) -> Case | None:
 
 def _item_rows(job: Job, task: str, ranks: Ranks) -> Iterator[ItemRow]:
     scorer = job.scorer(task)
-    verdicts = _verdicts(job) if scorer.judged else {}
     for arm in job.frozen.plan.arms:
-        asked = job.asked(task)
-        while chunk := list(islice(asked, 1024)):
-            cases = [_case(job, arm, key, item) for key, item in chunk]
-            by_rule = iter(() if scorer.judged else scorer.score([case for case in cases if case]))
-            for (key, item), case in zip(chunk, cases, strict=True):
-                scored = case and (
-                    verdicts.get(_name(arm, key, case)) if scorer.judged else next(by_rule, None)
-                )
-                yield _row(job, arm, key, item, scored or Scored({}), ranks, scorer)
+        metrics = job.frozen.metrics(task, arm)
+        for key, item, scored in _scored(job, task, arm, scorer):
+            row = _row(job, arm, key)
+            if row["response"] is not None:
+                scores = {**scored.scores, SUBSTITUTION.name: ranks.of(arm, key)}
+                for metric in (metric for metric in metrics if metric.group in (None, item.group)):
+                    size = scorer.size(item) if metric.kind == "ratio" else 1
+                    _add_score(row, metric, scores.get(metric.name), scored.totals.get(metric.name), size)
+            yield row
 
 
-def _row(job: Job, arm: str, key: Key, item: Item, scored: Scored, ranks: Ranks, scorer: Scorer) -> ItemRow:
+def _scored(job: Job, task: str, arm: str, scorer: Scorer) -> Iterator[tuple[Key, Item, Scored]]:
+    """Each response that the arm owes, with what its judge has said of it, or what its rule says now."""
+    verdicts, asked = _verdicts(job) if scorer.judged else {}, job.asked(task)
+    while chunk := dict(islice(asked, _RULE_CHUNK)):
+        cases = {key: case for key, item in chunk.items() if (case := _case(job, arm, key, item))}
+        if scorer.judged:
+            scores = [verdicts.get(_name(arm, key, case), _UNSCORED) for key, case in cases.items()]
+        else:
+            scores = _score(scorer, list(cases.values()))
+        found = dict(zip(cases, scores, strict=True))
+        yield from ((key, item, found.get(key, _UNSCORED)) for key, item in chunk.items())
+
+
+def _row(job: Job, arm: str, key: Key) -> ItemRow:
+    """The row with no scores yet."""
     response = job.responses(arm).get(key, _MISSING)
     row: ItemRow = {
         "arm": arm,
@@ -181,34 +202,15 @@ def _row(job: Job, arm: str, key: Key, item: Item, scored: Scored, ranks: Ranks,
         row["template"] = key.template
     if response.text is not None:
         row["length"] = len(_text(job, response).strip())
-    if row["response"] is not None:
-        _fill_scores(
-            job, row, item, {**scored.scores, SUBSTITUTION.name: ranks.of(arm, key)}, scored.totals, scorer
-        )
     return row
 
 
-def _fill_scores(
-    job: Job,
-    row: ItemRow,
-    item: Item,
-    scores: Mapping[str, float | None],
-    totals: Mapping[str, float],
-    scorer: Scorer,
-) -> None:
-    for metric in job.frozen.metrics(row["endpoint"], row["arm"]):
-        if metric.group not in (None, item.group):
-            continue
-        score, total = scores.get(metric.name), totals.get(metric.name)
-        if score is not None and not is_possible(
-            metric, score, total, scorer.size(item) if metric.kind == "ratio" else 1
-        ):
-            raise GovernError(
-                f"the scorer gave {score} as {metric.name} of item {item.id!r}, which cannot be"
-            )
-        # Whatever a plugin says, a blank response never earns a pass.
-        if row.get("length") == 0 and metric.has_verdicts and score == (metric.better == "higher"):
-            score = None
-        row["scores"][metric.name] = None if score is None else float(score)
-        if score is not None and total is not None and metric.is_pooled:
-            row.setdefault("totals", {})[metric.name] = float(total)
+def _add_score(row: ItemRow, metric: Metric, score: float | None, total: float | None, size: int) -> None:
+    if score is not None and not is_possible(metric, score, total, size):
+        raise GovernError(f"the scorer gave {score} as {metric.name} of item {row['id']!r}, which cannot be")
+    # Whatever a plugin says, a blank response is never right.
+    if row.get("length") == 0 and metric.has_verdicts and score == (metric.better == "higher"):
+        score = None
+    row["scores"][metric.name] = None if score is None else float(score)
+    if score is not None and total is not None and metric.is_pooled:
+        row.setdefault("totals", {})[metric.name] = float(total)

@@ -11,6 +11,7 @@ from govern.support.wording import counted, listed
 
 _CAUSES = {
     "gaps": "it would not pass with the missing and unclear responses counted against it",
+    "empty": "it would not pass with the empty responses left out",
     "no-data": "there is too little to judge it on",
     "disqualified": "the endpoint's scorer missed a floor",
     "earlier-attempt": "it failed in an earlier attempt on the same artifact, and that stands",
