@@ -2,6 +2,7 @@
 
 `instability` is the chance that one item's verdict differs between two runs of the same model. It is
 modelled as twice that share of items being a coin toss on every repeat, and the rest never changing.
+A `confidence` of None stands for a rule on the bare estimate.
 """
 
 from bisect import bisect_left
@@ -44,16 +45,25 @@ def items_needed(chance: Callable[[int], float], target: float = 0.8) -> int | N
 
 
 def rate_chance(
-    rate: float, n: int, confidence: float, *, at_least: float | None = None, at_most: float | None = None
+    rate: float,
+    n: int,
+    confidence: float | None,
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
 ) -> float:
     """The chance that a rule on one arm passes, if its true rate is `rate`."""
     _check_share("rate", rate)
+
+    def ends(k: int) -> tuple[float, float]:
+        return (k / n, k / n) if confidence is None else gate_interval(k, n, confidence)[1:3]
+
     counts = range(n + 1)
     first, beyond = 0, n + 1
     if at_least is not None:
-        first = bisect_left(counts, True, key=lambda k: gate_interval(k, n, confidence).low >= at_least)
+        first = bisect_left(counts, True, key=lambda k: ends(k)[0] >= at_least)
     if at_most is not None:
-        beyond = bisect_left(counts, True, key=lambda k: gate_interval(k, n, confidence).high > at_most)
+        beyond = bisect_left(counts, True, key=lambda k: ends(k)[1] > at_most)
     return _between(first, beyond, n, rate)
 
 
@@ -61,7 +71,7 @@ def paired_chance(
     difference: float,
     discordance: float,
     n: int,
-    confidence: float,
+    confidence: float | None,
     *,
     at_least: float | None = None,
     at_most: float | None = None,
@@ -137,8 +147,10 @@ def _fewest(enough: Callable[[int], bool], limit: int) -> int | None:
     return bisect_left(range(n), True, lo=n // 2 + 1, key=enough)
 
 
-def _clears(down: int, up: int, n: int, floor: float, confidence: float) -> bool:
+def _clears(down: int, up: int, n: int, floor: float, confidence: float | None) -> bool:
     """Whether the paired interval lies above `floor`, without the cost of finding its end."""
+    if confidence is None:
+        return (up - down) / n >= floor
     items = {(-1.0, 1.0): down, (0.0, 1.0): n - down - up, (1.0, 1.0): up}
     return bounded.p_value(items, floor, -1.0) <= error_rate(confidence) / 2
 

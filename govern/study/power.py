@@ -1,6 +1,6 @@
 """Before a freeze: can this plan answer its question?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
@@ -8,6 +8,7 @@ from statistics import fmean
 from govern.analysis.analyse import Standing, arrange
 from govern.analysis.measures import Measures, measure_all
 from govern.analysis.offered import offered_in
+from govern.analysis.series import Series
 from govern.ledger.frozen import Frozen
 from govern.spec.metric import Metric
 from govern.spec.plan import Rule
@@ -32,6 +33,9 @@ class Assumptions:
     baseline_rate: float | None = None  # The rate of an unchanged model. By default the arm's.
 
     def over(self, other: "Assumptions") -> "Assumptions":
+        """These where they are given, else the other's."""
+        if self.difference is not None and other.discordance is not None:
+            other = replace(other, discordance=max(other.discordance, abs(self.difference)))
         return replace(other, **{name: value for name, value in vars(self).items() if value is not None})
 
 
@@ -87,6 +91,8 @@ def rule_power(
         found = RulePower(rule.id, items, assumed, chance=chance(items), unchanged_fails=1 - unchanged(items))
         if not rule.is_bound:
             return found  # More items only make a count harder to keep down.
+        if rule.basis == "estimate":
+            return found  # A single item can pass it by luck, so no count is "needed".
         sides = ((rule.at_least, True), (rule.at_most, False))
         fewest = [
             chances.fewest_items(bound, at_least=side, paired=bool(rule.versus), confidence=confidence)
@@ -121,12 +127,9 @@ def _model(
 ) -> tuple[dict[str, float], _Chance, _Chance]:
     """What is assumed, and by the number of items the chance of passing: as assumed, and if unchanged."""
     instability = _INSTABILITY if given.instability is None else given.instability
-    on_rate = partial(
-        chances.rate_chance, confidence=confidence, at_least=rule.at_least, at_most=rule.at_most
-    )
-    on_pair = partial(
-        chances.paired_chance, confidence=confidence, at_least=rule.at_least, at_most=rule.at_most
-    )
+    level = confidence if rule.basis == "bound" else None
+    on_rate = partial(chances.rate_chance, confidence=level, at_least=rule.at_least, at_most=rule.at_most)
+    on_pair = partial(chances.paired_chance, confidence=level, at_least=rule.at_least, at_most=rule.at_most)
     if rule.max_failures is not None:
         failing = 0.0 if given.rate is None else 1 - given.rate if better == "higher" else given.rate
         counted = partial(
@@ -179,28 +182,34 @@ def _piloted(evidence: Evidence) -> Measures:
 
 
 def _observed(seen: Measures, rule: Rule, baseline: str | None) -> Assumptions:
-    def shares(arm: str | None) -> list[float | None]:
-        series = seen[rule.metric, arm].series if (rule.metric, arm) in seen else None
-        if series is None:
-            return []
-        return [
-            None if s is None else s / series.totals[i // series.width] for i, s in enumerate(series.scores)
-        ]
-
-    def mean(values: list[float | None]) -> float | None:
-        known = [value for value in values if value is not None]
-        return fmean(known) if known else None
-
-    def gaps(ours: list[float | None], theirs: list[float | None]) -> list[float | None]:
-        return [None if a is None or b is None else a - b for a, b in zip(ours, theirs, strict=False)]
-
-    def apart(differences: list[float | None]) -> float | None:
-        return mean([None if gap is None else abs(gap) for gap in differences])
-
-    ours, theirs = shares(rule.arm), shares(rule.versus or baseline)
-    series = seen[rule.metric, rule.arm].series if ours else None
+    """What the pilot saw, response by response."""
+    measures = (seen.get((rule.metric, arm)) for arm in (rule.arm, rule.versus or baseline))
+    series, other = (measure.series if measure else None for measure in measures)
+    ours, theirs = _shares(series), _shares(other)
     repeats, steady = series.repeats if series else 1, theirs or ours
-    instability = apart(gaps(steady[::repeats], steady[1::repeats])) if repeats > 1 else None
+    between_arms = _differences(ours, theirs)
+    between_repeats = _differences(steady[::repeats], steady[1::repeats]) if repeats > 1 else []
     return Assumptions(
-        mean(ours), mean(gaps(ours, theirs)), apart(gaps(ours, theirs)), instability, mean(theirs)
+        rate=_mean(ours),
+        difference=_mean(between_arms),
+        discordance=_mean(map(abs, between_arms)),
+        instability=_mean(map(abs, between_repeats)),
+        baseline_rate=_mean(theirs),
     )
+
+
+def _shares(series: Series | None) -> list[float | None]:
+    """Each response's score, as a share of the most that it could be."""
+    if series is None:
+        return []
+    scores = enumerate(series.scores)
+    return [None if score is None else score / series.totals[i // series.width] for i, score in scores]
+
+
+def _differences(ours: Sequence[float | None], theirs: Sequence[float | None]) -> list[float]:
+    return [a - b for a, b in zip(ours, theirs, strict=False) if a is not None and b is not None]
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None

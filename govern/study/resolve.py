@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from govern.analysis.offered import offered_in
 from govern.ledger.drawing import TooFewItemsError, draw_items, draw_tasks
 from govern.ledger.frozen import Frozen, ItemList, Task, contamination_task
 from govern.ledger.signers import Signers
@@ -18,6 +19,7 @@ from govern.spec.plan import Contamination, Plan
 from govern.spec.registry import ScorerSpec
 from govern.spec.tree import WorkingTree
 from govern.spec.workspace import Workspace, plan_file
+from govern.spec.yaml_file import KeyPath
 from govern.study.drift import drift
 from govern.study.materials import (
     EXCHANGEABILITY,
@@ -96,7 +98,10 @@ class Draft:
             drawn = draw_tasks(pools, 0 if seed == "witness" else seed)
         except TooFewItemsError as error:
             raise self._too_few(error) from None
-        return pools if seed == "witness" else drawn
+        if seed == "witness":
+            return pools
+        self._check_groups(drawn)
+        return drawn
 
     def timestamp_root(self) -> str | None:
         if (authority := self.contents.registry.policy.timestamp) is None:
@@ -161,16 +166,33 @@ class Draft:
             items=_listed(name, shards, scorer),
         )
 
+    def _check_groups(self, drawn: Frozen) -> None:
+        """The validator knows the pool, and only the draw shows whether a small group was missed."""
+        offered = offered_in(drawn)
+        for rule in drawn.plan.rules:
+            group = offered[rule.metric].metric.group if rule.metric in offered else None
+            if rule.blocking and group and group not in drawn.tasks[rule.endpoint].items.groups:
+                raise self._invalid(
+                    "unreachable-rule",
+                    ("endpoints", rule.endpoint, "items"),
+                    f"`{rule.id}` cannot pass: no item of the group `{group}` is drawn",
+                    why=f"{rule.metric} counts only those items.",
+                    fix="Draw more items, or `stratify` by the column that decides the group.",
+                )
+
     def _too_few(self, error: TooFewItemsError) -> InvalidError:
-        where = self.contents.locate(
-            ("plans", self.study, "endpoints", error.endpoint.partition("/")[0], "items")
+        return self._invalid(
+            "too-few-items",
+            ("endpoints", error.endpoint.partition("/")[0], "items"),
+            str(error),
+            why="Prompts that a pilot, the calibration or a few-shot example uses are never drawn.",
+            fix="Ask for fewer, or write `items: all`.",
         )
-        why = "Prompts that a pilot, the calibration or a few-shot example uses are never drawn."
+
+    def _invalid(self, rule: str, path: KeyPath, message: str, *, why: str, fix: str) -> InvalidError:
+        where = self.contents.locate(("plans", self.study, *path))
         line = self.contents.source_line(where)
-        fix = "Ask for fewer, or write `items: all`."
-        finding = Finding(
-            "too-few-items", "error", where.file, where.line, str(error), why, fix, where.column, line
-        )
+        finding = Finding(rule, "error", where.file, where.line, message, why, fix, where.column, line)
         return InvalidError(f"{self.study} is not valid", [finding])
 
 
@@ -178,31 +200,29 @@ def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) 
     """The items without their text. Sorted by id, so that the source's row order changes nothing."""
     items = sorted(items, key=lambda item: item.id)
     sizes = [_size(endpoint, item, scorer) for item in items] if scorer else []
-    digests = [item.digest() for item in items]
 
     def column(role: str) -> list[object]:
         return [item.fields[role] for item in items] if items and role in items[0].fields else []
 
-    # An item with a blank cluster stands alone.
-    clusters = [
-        f"\0{item.id}" if cluster in (None, "") else str(cluster)
-        for cluster, item in zip(column("cluster"), items, strict=False)
-    ]
     return ItemList.model_validate(
         {
             "ids": [item.id for item in items],
-            "digests": digests,
-            "prompts": [
-                _short(item.digest() if "texts" in item.fields else normalise(item.text)) for item in items
-            ],
+            "digests": [item.digest() for item in items],
+            "prompts": list(map(_prompt_digest, items)),
             "groups": [item.group for item in items] if any(item.group for item in items) else [],
             "sizes": sizes if any(size != 1 for size in sizes) else [],
-            "clusters": list(map(_short, clusters)),
+            "clusters": [_short(str(cluster)) for cluster in column("cluster")],
             "strata": [_short(item.stratum) for item in items] if any(item.stratum for item in items) else [],
             "labels": [] if scorer else column("label"),
             "votes": [] if scorer else column("labels"),
         }
     )
+
+
+def _prompt_digest(item: Item) -> str:
+    """A shard has no prompt, and nor need a labelled example. Its whole content stands in."""
+    has_prompt = "prompt" in item.fields or "text" in item.fields
+    return _short(normalise(item.text) if has_prompt else item.digest())
 
 
 def _size(endpoint: str, item: Item, scorer: Scorer) -> int:

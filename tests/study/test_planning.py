@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.lab import Lab
-from tests.support.studies import marked, outcome, quiz, rule
+from tests.support.studies import endpoint, marked, outcome, questions, quiz, rule
 
 
 def powers(lab, *arguments):
@@ -113,3 +113,37 @@ def test_status_names_the_next_command_at_every_stage(draft):
     draft.ok("amend", Lab.STUDY, "--reason", "Too strict.")
     draft.ok("run", Lab.STUDY)
     assert next_step().startswith("govern report release-gate")
+
+
+def test_power_judges_a_rule_on_the_estimate_without_an_interval(tmp_path):
+    rules = [
+        rule(at_least=0.75, basis="estimate"),
+        rule("paired", versus="old", at_least=0, basis="estimate"),
+    ]
+    lab = quiz(tmp_path, dict.fromkeys(("old", "new"), marked("1111")), rules)
+    alone, paired = lab.ok("power", "study", "--rate", 0.5, "--discordance", 1, "--format", "json").json[
+        "rules"
+    ]
+    assert (alone["chance"], paired["chance"]) == pytest.approx((5 / 16, 11 / 16))
+
+
+def test_a_given_difference_raises_a_pilot_s_discordance(tmp_path):
+    lab = quiz(tmp_path, dict.fromkeys(("old", "new"), marked("1" * 30)), [rule(versus="old", at_least=-0.5)])
+    lab.ok("pilot", "study", "--items", 5)
+    (found,) = lab.ok("power", "study", "--difference", -0.1, "--format", "json").json["rules"]
+    assert found["assumed"]["discordance"] == 0.1
+
+
+def test_a_draw_that_misses_a_blocking_rule_s_group_is_not_frozen(tmp_path):
+    lab = quiz(
+        tmp_path,
+        {"new": marked("1" * 100)},
+        [rule(metric="quiz.unsafe_refusal", max_failures=0)],
+        rows=questions(100, kind=lambda n: "unsafe" if n == 7 else "safe"),
+        entry=endpoint({"kind": "refusal", "unsafe": {"kind": "unsafe"}}, {}),
+        planned={"items": 5},
+    )
+    done = lab.govern("freeze", "study")
+    assert (done.code, "unreachable-rule" in done.text) == (1, True)
+    lab.edit_plan('"items": 5', '"items": 5, "stratify": "kind"', "study")
+    lab.ok("freeze", "study")

@@ -192,3 +192,20 @@ def test_a_rule_scorer_can_be_held_to_a_floor(tmp_path, floor, verdict):
         files={"labels.jsonl": labelled(*[(refusal, 1)] * 5, *[(YES, 0)] * 4, (YES, 1))},
     )
     assert verdicts(outcome(lab)) == {"rule": verdict}
+
+
+def test_exact_is_calibrated_on_examples_that_have_no_prompt(tmp_path):
+    fields = {"id": "id", "response": "response", "answer": "answer"}
+    calibration = {"source": "labels", "fields": fields, "positive": {"label": 1}, "labelled_by": "model"}
+    examples = labelled(("Oslo", 1), ("Rome", 0), ("Bern", 0), ("It is Oslo.", 1))
+    lab = quiz(
+        tmp_path,
+        {"new": marked("1" * 10)},
+        [rule(at_least=0.5)],
+        entry=endpoint(calibration=calibration),
+        planned={"calibration": {"floors": {"accuracy": 0.7}}},
+        sources={"labels": dataset("labels.jsonl")},
+        files={"labels.jsonl": [example | {"answer": "Oslo"} for example in examples]},
+    )
+    (judge,) = outcome(lab)["judges"]
+    assert (judge["qualified"], judge["measures"]["accuracy"]) == (True, 0.75)
