@@ -1,14 +1,22 @@
 """How often a study's items have been run elsewhere. A fresh study is the easy way to try again."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import count
+from operator import or_
 from typing import Any
 
 from pydantic import Field
 
 from govern.ledger.layout import RECORD_NAME
 from govern.spec.base import Model
+
+# A set of prompts is an integer with a bit for each, since a site compares every study with every other.
+Prompts = int
+_BITS: defaultdict[str, int] = defaultdict(count().__next__)
 
 
 class Exposure(Model):
@@ -27,8 +35,8 @@ class Footprint:
     """The prompts that a study ran, and when. Read without verifying, so that no broken study can hide."""
 
     study: str
-    prompts: frozenset[str] = frozenset()
-    runs: list[tuple[str, frozenset[str]]] = field(default_factory=list)  # Each with its time.
+    prompts: Prompts = 0
+    runs: list[tuple[str, Prompts]] = field(default_factory=list)  # Each with its time.
     is_whole: bool = True
     _pools: dict[str, Any] = field(default_factory=dict)
     _is_settled: bool = False  # Whether a witnessed seed or an attempt has fixed the items.
@@ -67,21 +75,25 @@ def exposure_of(own: Footprint, started: str | None, others: Iterable[Footprint]
     for other in others:
         if other.study == own.study:
             continue
-        shared = {prompts: own.prompts & prompts for _, prompts in other.runs}
-        times = [time for time, prompts in other.runs if shared[prompts]]
+        shared = [(time, common) for time, prompts in other.runs if (common := own.prompts & prompts)]
+        times = [time for time, _ in shared]
         before = sum(started is None or time <= started for time in times)
         if times or not other.is_whole:
-            items = len(frozenset().union(*shared.values())) if times else None
+            items = reduce(or_, (common for _, common in shared)).bit_count() if times else None
             exposures.append(
                 Exposure(study=other.study, items=items, before=before, after=len(times) - before)
             )
     return exposures
 
 
-def _prompts(tasks: dict[str, Any], draw: Mapping[str, list[str]] | None = None) -> frozenset[str]:
+def _prompts(tasks: dict[str, Any], draw: Mapping[str, list[str]] | None = None) -> Prompts:
     prompts: set[str] = set()
     for name, task in tasks.items():
         by_id = dict(zip(task["items"]["ids"], task["items"]["prompts"], strict=True))
         if name == task["endpoint"]:
             prompts.update(by_id[id_] for id_ in (draw[name] if draw else by_id))
-    return frozenset(prompts)
+    bits = [_BITS[prompt] for prompt in prompts]
+    mask = bytearray(max(bits, default=0) // 8 + 1)
+    for bit in bits:
+        mask[bit // 8] |= 1 << bit % 8
+    return int.from_bytes(mask, "little")
