@@ -6,7 +6,6 @@ import socket
 
 import pytest
 
-from govern.scorers.exact import SCORER as Exact
 from govern.scorers.exact import Exact
 from tests.support.lab import Lab
 from tests.support.models import tiny_adapter, tiny_chat_model
