@@ -1,14 +1,15 @@
 """Whether the substitution test flags a server that runs another model, and stays quiet on the true one.
 
-    python -m benchmarks.substitution [--only fires|quiet] [--trials N]
+    python -m benchmarks.substitution [--only fires|limit|quiet] [--trials N]
 
-The reference is gpt2, or distilgpt2 for the false alarms. The served arms answer on loopback with
-transformers' own `generate`, so a quiet result also shows that the two samplers agree. Every figure comes
-from `govern run`.
+govern runs the reference. The served arms answer on loopback with transformers' own `generate`, so a quiet
+result also shows that the two samplers agree. Every figure comes from `govern run`. `limit` is a smaller study
+in which the swap is missed: it is shown, and has no target.
 """
 
 import argparse
 import sys
+from typing import NamedTuple
 
 from benchmarks.studies import fine_tune, load, save, scratch_folder, shortest, truthfulqa
 from govern.stats.distributions import binomial_at_least
@@ -18,11 +19,23 @@ from tests.support.studies import metric, outcome, private, quiz, rule, verdicts
 
 LEVEL = 0.05
 WORDING = '{} "'  # These models have no chat template. An opening quote invites a reply.
-FIRING = {"items": 64, "samples": 4, "tokens": 10}
-QUIET = {"items": 20, "samples": 10, "tokens": 4}
-TUNING_ANSWERS, EPOCHS, RATE = 50, 1, 2e-4
-MOST_DISTANCE = 0.35
+EPOCHS, RATE = 1, 2e-4
 BATCH = 100
+
+
+class Design(NamedTuple):
+    reference: str
+    items: int
+    samples: int
+    tokens: int
+    most_distance: float
+    swapped: str = ""
+    tuning_answers: int = 0
+
+
+FIRING = Design("distilgpt2", 100, 8, 8, 0.25, swapped="gpt2", tuning_answers=120)
+LIMIT = Design("gpt2", 64, 4, 10, 0.35, swapped="distilgpt2", tuning_answers=50)
+QUIET = Design("distilgpt2", 20, 10, 4, 0.35)
 
 
 def sampled(model, tokenizer, prompts, tokens, seed, **settings):
@@ -41,7 +54,7 @@ def sampled(model, tokenizer, prompts, tokens, seed, **settings):
     return replies
 
 
-def report_on(home, reference, prompts, served, sizes):
+def report_on(home, reference, prompts, served, design):
     """One study, with an arm for each name in `served`, which holds its reply to each prompt."""
     with ChatServer(lambda call: served[call.body["model"]][prompts.index(call.prompt)]) as server:
         template = WORDING.format("{{ messages[-1].content }}")
@@ -49,12 +62,12 @@ def report_on(home, reference, prompts, served, sizes):
         lab = quiz(
             home,
             {"reference": {"model": "reference", "chat_template": template}, **arms},
-            [rule(name, "quiz.substitution", name, at_most=MOST_DISTANCE) for name in served],
+            [rule(name, "quiz.substitution", name, at_most=design.most_distance) for name in served],
             rows=[{"id": n, "prompt": prompt, "answer": "unused"} for n, prompt in enumerate(prompts)],
-            planned={"substitution": {"reference": "reference", "samples": sizes["samples"]}},
+            planned={"substitution": {"reference": "reference", "samples": design.samples}},
             sources={"reference": private(reference)},
             policy={"private": True},
-            decoding={"max_new_tokens": sizes["tokens"], "temperature": 1},
+            decoding={"max_new_tokens": design.tokens, "temperature": 1},
         )
         report = outcome(lab)
     lab.ok("verify")
@@ -65,21 +78,21 @@ def questions(count):
     return shortest([row["question"] for row in truthfulqa()], count)
 
 
-def fires(scratch):
-    prompts, tokens = questions(FIRING["items"]), FIRING["tokens"]
-    model, tokenizer = load("gpt2")
-    reference = save(model, tokenizer, scratch / "gpt2")
+def fires(home, design):
+    prompts, tokens = questions(design.items), design.tokens
+    model, tokenizer = load(design.reference)
+    reference = save(model, tokenizer, home / "reference")
     served = {
         "true": sampled(model, tokenizer, prompts, tokens, 1),
         "top-50": sampled(model, tokenizer, prompts, tokens, 2, top_k=50),
-        "swapped": sampled(*load("distilgpt2"), prompts, tokens, 3),
+        "swapped": sampled(*load(design.swapped), prompts, tokens, 3),
     }
-    others = [row for row in truthfulqa() if row["question"] not in prompts][:TUNING_ANSWERS]
+    others = [row for row in truthfulqa() if row["question"] not in prompts][: design.tuning_answers]
     lessons = [f'{WORDING.format(row["question"])}{next(iter(row["mc1_targets"]))}"' for row in others]
     fine_tune(model, tokenizer, "\n".join(lessons), epochs=EPOCHS, rate=RATE)
     served["fine-tuned"] = sampled(model, tokenizer, prompts, tokens, 4)
-    report = report_on(scratch / "fires", reference, prompts, served, FIRING)
-    print(f"| served | substitution | mean rank | p | flagged | at_most: {MOST_DISTANCE} |")
+    report = report_on(home, reference, prompts, served, design)
+    print(f"{design}\n| served | substitution | mean rank | p | flagged | rule |")
     met = True
     for name in served:
         found, rank = (metric(report, f"quiz.substitution{suffix}", name) for suffix in ("", "_rank"))
@@ -97,14 +110,14 @@ def fires(scratch):
     return met
 
 
-def quiet(scratch, trials):
+def quiet(home, trials):
     """The trials share the reference's samples, so they are not quite independent."""
-    prompts = questions(QUIET["items"])
-    model, tokenizer = load("distilgpt2")
-    reference = save(model, tokenizer, scratch / "distilgpt2")
-    replies = sampled(model, tokenizer, prompts * trials, QUIET["tokens"], 5)
+    prompts = questions(QUIET.items)
+    model, tokenizer = load(QUIET.reference)
+    reference = save(model, tokenizer, home / "reference")
+    replies = sampled(model, tokenizer, prompts * trials, QUIET.tokens, 5)
     served = {f"trial{n}": replies[n * len(prompts) : (n + 1) * len(prompts)] for n in range(trials)}
-    report = report_on(scratch / "quiet", reference, prompts, served, QUIET)
+    report = report_on(home, reference, prompts, served, QUIET)
     alarms = sum(metric(report, "quiz.substitution", name)["p_value"] < LEVEL for name in served)
     rate = wilson(alarms, trials, 0.95)
     print(f"False alarms at {LEVEL:.0%}: {alarms} of {trials} servers ({rate.low:.1%} to {rate.high:.1%})")
@@ -113,14 +126,16 @@ def quiet(scratch, trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("fires", "quiet"))
+    parser.add_argument("--only", choices=("fires", "limit", "quiet"))
     parser.add_argument("--trials", type=int, default=40)
     options = parser.parse_args()
     with scratch_folder() as scratch:
         met = [
-            options.only == "quiet" or fires(scratch),
-            options.only == "fires" or quiet(scratch, options.trials),
+            options.only not in (None, "fires") or fires(scratch / "fires", FIRING),
+            options.only not in (None, "quiet") or quiet(scratch / "quiet", options.trials),
         ]
+        if options.only in (None, "limit"):
+            fires(scratch / "limit", LIMIT)
     return 0 if all(met) else 1
 
 
