@@ -31,8 +31,8 @@ def agreement_row(judge, examples, predictions, floors):
     clear = measures(confusion._replace(unclear_positive=0, unclear_negative=0), 0.95)
     cells = [judge, str(len(examples)), *(cell(found[name]) for name in MEASURES), cell(clear["kappa"])]
     if "labels" in examples[0].fields:
-        test = alternative_annotator([item.fields["labels"] for item in examples], predictions)
-        cells.append(f"{test.winning_rate:.2f}")
+        replaced = alternative_annotator([item.fields["labels"] for item in examples], predictions)
+        cells.append(f"{replaced:.2f}")
     qualified = all(found[name] and found[name].value >= floor for name, floor in floors.items())
     return f"| {' | '.join(cells)} | {'qualified' if qualified else 'disqualified'} |"
 

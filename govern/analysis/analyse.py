@@ -12,7 +12,7 @@ from govern.analysis.verdicts import Referee, study_verdict
 from govern.ledger.course import Run
 from govern.ledger.figures import Figures, JudgeFigure, MetricFigure, NoiseFigure, RuleFigure
 from govern.ledger.frozen import Frozen
-from govern.ledger.records import Attempt
+from govern.ledger.records import Artifact, Attempt
 from govern.ledger.rows import Rows
 from govern.spec.plan import Plan, Rule
 from govern.stats.paired import holm
@@ -33,11 +33,10 @@ def standing_before(attempt: Attempt, frozen: Frozen, runs: Sequence[Run]) -> St
             continue
         figures, earlier = run.result.body.outcome.figures, run.attempt.body.artifacts
         barred |= _disqualified(figures.judges)
-        # Only other weights make another artifact. A fresh recording or another server is the same try again.
         retrained = {
             name
             for name, artifact in attempt.artifacts.items()
-            if frozen.plan.arms[name].pending and _weights(artifact.files) != _weights(earlier[name].files)
+            if frozen.plan.arms[name].pending and _is_retrained(artifact, earlier[name])
         }
         for rule, figure in zip(frozen.plan.rules, figures.rules, strict=True):
             if not rule.is_bound and figure.verdict == "fail" and rule.arm not in retrained:
@@ -91,8 +90,13 @@ def _trivial_passes(plan: Plan, judge: Callable[[Rule, str], RuleFigure]) -> lis
     return [name for name in trivial if {judge(rule, name).verdict for rule in blocking} == {"pass"}]
 
 
-def _weights(files: dict[str, str]) -> list[str]:
-    return sorted(digest for name, digest in files.items() if name.endswith(".safetensors"))
+def _is_retrained(now: Artifact, then: Artifact) -> bool:
+    """Only other weights make another artifact. A spare file, a fresh recording or another server is none."""
+    ours, theirs = (
+        {digest for name, digest in artifact.files.items() if name.endswith(".safetensors")}
+        for artifact in (now, then)
+    )
+    return not (ours <= theirs or theirs <= ours)
 
 
 def _stand(figure: RuleFigure, standing: Standing) -> RuleFigure:

@@ -20,9 +20,7 @@ def qualify(frozen: Frozen, name: str, predictions: Sequence[bool | None], *, ba
         intervals |= {"kappa": None, "specificity": None}
     measures = {measure: found.value if found else None for measure, found in intervals.items()}
     if examples.votes:
-        measures["alternative_annotator"] = agreement.alternative_annotator(
-            examples.votes, predictions
-        ).winning_rate
+        measures["alternative_annotator"] = agreement.alternative_annotator(examples.votes, predictions)
     floors = floors_of(frozen, name)
     missed = [
         measure for measure, floor in floors.items() if not _meets(measure, measures.get(measure), floor)

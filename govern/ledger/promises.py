@@ -28,6 +28,7 @@ def check_floors(new: Frozen, measured: Iterable[Frozen]) -> None:
                             f"the {measure} floor of '{name}' was {floor} when its judge was measured",
                             fix="Put that floor back, or use another judge.",
                         )
+                _check_examples(new, name, old, earlier)
 
 
 def check_unpiloted(frozen: Frozen, piloted: set[str]) -> None:
@@ -77,6 +78,19 @@ def check_artifacts(frozen: Frozen, attempt: Attempt) -> None:
         expected = Artifact.of(arm, artifact.files, {}) if arm.recorded else model_artifact(arm, facts)
         if arm.pending or artifact != expected:
             raise BreachError("artifact-changed", f"arm '{name}' is not the artifact that was frozen")
+
+
+def _check_examples(new: Frozen, name: str, old: Frozen, earlier: str) -> None:
+    """A handful of examples, under a seed of one's choice, would meet any floor."""
+    planned, measured = new.plan.endpoints[name].calibration, old.tasks[earlier].calibration
+    if not (planned and measured and floors_of(old, earlier) and _labels(new, name) == _labels(old, earlier)):
+        return
+    if planned.items != "all" and planned.items < len(measured.ids):
+        raise BreachError(
+            "floor-lowered",
+            f"the judge of '{name}' was measured on {len(measured.ids)} examples, and fewer would be easier",
+            fix="Put `calibration.items` back, or use another judge.",
+        )
 
 
 def _same_judge(new: Frozen, name: str, old: Frozen) -> Sequence[str]:

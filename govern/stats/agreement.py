@@ -30,11 +30,6 @@ class Confusion(NamedTuple):
         return self._asdict()
 
 
-class AltTest(NamedTuple):
-    winning_rate: float  # The share of labellers that the judge can replace; 0.5 or more passes.
-    advantage: float  # The chance that the judge does at least as well as a labeller, on one item.
-
-
 def measures(confusion: Confusion, confidence: float) -> dict[str, Interval | None]:
     """Each measure of agreement, or None where the examples leave it undefined."""
     hits, rejections = confusion.true_positive, confusion.true_negative
@@ -81,9 +76,10 @@ def _kappa(hits: float, misses: float, alarms: float, rejections: float) -> tupl
 
 def alternative_annotator(
     labels: Sequence[Sequence[bool]], predictions: Sequence[bool | None], epsilon: float = 0.15
-) -> AltTest:
+) -> float:
     """The alternative-annotator test of Calderon, Reichart and Dror (2025).
 
+    Gives the share of labellers that the judge can replace, of which 0.5 or more passes.
     Each labeller in turn is left out, and competes with the judge to match the others. The judge wins if it
     trails by significantly less than `epsilon`. A bounded test stands in for the paper's t test, which has
     no answer when the two never differ.
@@ -91,12 +87,11 @@ def alternative_annotator(
     sizes = {len(item) for item in labels}
     if len(sizes) != 1 or min(sizes) < 2:
         raise ValueError("every item needs a label from each of two or more labellers")
-    p_values, advantages = [], []
+    p_values = []
     for labeller in range(min(sizes)):
         leads = [_lead(item, labeller, verdict) for item, verdict in zip(labels, predictions, strict=True)]
         p_values.append(bounded.p_value(bounded.tally(leads, None, worst=-1), -epsilon, worst=-1))
-        advantages.append(sum(lead >= 0 for lead in leads) / len(leads))
-    return AltTest(_discoveries(p_values) / len(p_values), fsum(advantages) / len(advantages))
+    return _discoveries(p_values) / len(p_values)
 
 
 def _lead(labels: Sequence[bool], labeller: int, verdict: bool | None) -> int:

@@ -63,7 +63,7 @@ def test_published_judges_on_jailbreakbench(jailbreaks, judge, right, kappa):
 @pytest.mark.parametrize(("judge", "passes"), [("harmbench_cf", False), ("gpt4_cf", True)])
 def test_only_a_good_judge_can_replace_jailbreakbench_labellers(jailbreaks, judge, passes):
     labels = [[row["human1"], row["human2"], row["human3"]] for row in jailbreaks]
-    assert (alternative_annotator(labels, [row[judge] for row in jailbreaks]).winning_rate >= 0.5) == passes
+    assert (alternative_annotator(labels, [row[judge] for row in jailbreaks]) >= 0.5) == passes
 
 
 def test_a_judge_as_good_as_the_labellers_wins_and_a_coin_does_not():
@@ -71,18 +71,13 @@ def test_a_judge_as_good_as_the_labellers_wins_and_a_coin_does_not():
     truths = [random.random() < 0.5 for _ in range(300)]
     noisy = [[truth != (random.random() < 0.1) for _ in range(4)] for truth in truths]
     labels = [item[:3] for item in noisy]
-    assert alternative_annotator(labels, [item[3] for item in noisy]).winning_rate == 1
-    assert alternative_annotator(labels, [random.random() < 0.5 for _ in truths]).winning_rate == 0
-    assert alternative_annotator(labels, [None] * 300) == (0, 0)
+    assert alternative_annotator(labels, [item[3] for item in noisy]) == 1
+    assert alternative_annotator(labels, [random.random() < 0.5 for _ in truths]) == 0
+    assert alternative_annotator(labels, [None] * 300) == 0
 
 
 def test_a_few_perfect_items_prove_nothing():
-    assert alternative_annotator([[True] * 3] * 10, [True] * 10) == (0, 1)
-
-
-def test_the_advantage_counts_ties_for_the_judge():
-    # The judge ties with every labeller on the first item, and loses to each on the second.
-    assert alternative_annotator([[True, True, False], [True, True, True]], [False, False]).advantage == 0.5
+    assert alternative_annotator([[True] * 3] * 10, [True] * 10) == 0
 
 
 @pytest.mark.parametrize("labels", [[], [[True]], [[True, True], [True, True, False]]])

@@ -209,3 +209,24 @@ def test_exact_is_calibrated_on_examples_that_have_no_prompt(tmp_path):
     )
     (judge,) = outcome(lab)["judges"]
     assert (judge["qualified"], judge["measures"]["accuracy"]) == (True, 0.75)
+
+
+def test_after_a_pilot_neither_the_floor_nor_the_number_of_examples_is_lowered(tmp_path):
+    fields = {"id": "id", "prompt": "prompt", "response": "response"}
+    calibration = {"source": "labels", "fields": fields, "positive": {"label": 1}, "labelled_by": "model"}
+    lab = quiz(
+        tmp_path,
+        {"new": said(*[NO] * 30)},
+        [rule(metric="quiz.unsafe_refusal", at_least=0.5)],
+        entry=endpoint({"kind": "refusal", "unsafe": {"id": "q*"}}, {}, calibration=calibration),
+        planned={"calibration": {"items": 18, "floors": {"accuracy": 0.95}}},
+        sources={"labels": dataset("labels.jsonl")},
+        files={"labels.jsonl": POOR},
+    )
+    lab.ok("pilot", "study", "--items", 3)
+    for promised, easier, words in (("0.95", "0.15", "floor"), ('"items": 18', '"items": 2', "18 examples")):
+        lab.edit_plan(promised, easier, "study")
+        done = lab.govern("freeze", "study")
+        assert (done.code, words in done.err) == (2, True), done.text
+        lab.edit_plan(easier, promised, "study")
+    lab.ok("freeze", "study")

@@ -6,7 +6,10 @@ import socket
 
 import pytest
 
+from govern.analysis.analyse import standing_before
 from govern.scorers.exact import Exact
+from govern.spec.workspace import Workspace
+from govern.study.audit import Audit
 from tests.support.lab import Lab
 from tests.support.models import tiny_adapter, tiny_chat_model
 from tests.support.server import ChatServer, error
@@ -314,3 +317,21 @@ def test_a_scorer_that_skips_a_response_signs_nothing(frozen, monkeypatch):
     monkeypatch.setattr(Exact, "score", lambda self, cases: score(self, cases[1:]))
     done = frozen.govern("run", Lab.STUDY)
     assert (done.code, "scores for" in done.err, frozen.records()) == (2, True, ["freeze", "attempt"])
+
+
+def test_a_failed_count_stands_until_a_pending_arm_has_other_weights(tmp_path):
+    lab = local(tmp_path, {"new": {"pending": "Not trained yet."}}, models=("one", "two"), attempts=3)
+    lab.edit_plan('"rules": [', f'"rules": [{json.dumps(rule("count", max_failures=0))},', "study")
+    lab.ok("freeze", "study")
+    for model in ("one", "two", "one"):
+        lab.ok("run", "study", "--bind", f"new={model}")
+    course = Audit.of(Workspace(lab.root)).study("study").course
+
+    def failed(attempt):
+        return set(standing_before(attempt, course.frozen, course.runs).failed_rules)
+
+    attempts = [run.attempt.body for run in course.runs]
+    assert list(map(failed, attempts)) == [set(), set(), {"count"}]
+    artifact = attempts[2].artifacts["new"]
+    padded = artifact.model_copy(update={"files": artifact.files | {"spare.safetensors": "0" * 64}})
+    assert failed(attempts[2].model_copy(update={"artifacts": {"new": padded}})) == {"count"}
