@@ -16,15 +16,23 @@ def which_rows(overlap: Overlap) -> str:
     if overlap.column:
         subsets = shortlist(f"{value} {rows:,}" for value, rows in overlap.subsets.items())
         return f"by `{overlap.column}`: {subsets}"
-    others = f", matching {shortlist(overlap.other_ids, 5)}" if overlap.other_ids else ""
+    # The lock keeps only the first matches, so it cannot say how many more there are.
+    more = "..." if len(overlap.ids) > 5 else ""
+    others = f", matching {', '.join(overlap.other_ids[:5])}{more}" if overlap.other_ids else ""
     return f"{shortlist(overlap.ids, 5)}{others}"
 
 
 def exclusion(scope: Scope, overlap: Overlap) -> str:
     """The fix, with the entry to paste."""
     name, pool = overlap.endpoint, scope.contents.lock.pools.get(overlap.endpoint)
+    frozen = scope.frozen_with(name)
+    signed = (
+        f"`{name}` is signed into {shortlist(frozen)}, so changing it takes `govern amend`. "
+        if frozen
+        else ""
+    )
     if pool and len(overlap.ids) == pool.selected - sum(pool.excluded):
-        return f"Remove `{name}`, or give it other data: that is every row it has."
+        return f"{signed}Remove `{name}`, or give it other data: that is every row it has."
     if overlap.column:
         selects = f"where: {json.dumps({overlap.column: list(overlap.subsets)}, ensure_ascii=False)}"
     else:
@@ -33,7 +41,7 @@ def exclusion(scope: Scope, overlap: Overlap) -> str:
     # A second `exclude` key would be an error.
     place, key = ("the end of `exclude` in ", "") if endpoint and endpoint.exclude else ("", "  exclude:\n")
     return (
-        f"Add this to {place}the endpoint `{name}`, then run `govern pin`:\n"
+        f"{signed}Add this to {place}the endpoint `{name}`, then run `govern pin`:\n"
         f"{key}    - {selects}\n      rows: {len(overlap.ids)}\n"
         f"      reason: These rows are also in {overlap.other}."
     )

@@ -108,6 +108,14 @@ class Scope:
         """A source that only frozen studies hold cannot be removed, so a later objection only warns."""
         return "warning" if source in self._held_sources else "error"
 
+    def frozen_with(self, endpoint: str) -> list[str]:
+        """The studies that have signed this endpoint."""
+        return [
+            study
+            for study, declaration in self.declarations.items()
+            if isinstance(declaration, tuple) and endpoint in declaration[1].endpoints
+        ]
+
     @cached_property
     def _held_sources(self) -> set[str]:
         if self.study is not None:

@@ -7,14 +7,13 @@ from itertools import combinations
 from govern.sources.items import Member
 from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.pool import Pools, texts_of
-from govern.sources.roles import columns_of
+from govern.sources.roles import NAME_ROLES, columns_of
 from govern.sources.selectors import cell_matches, cell_text
 from govern.spec.lock import Overlap, OverlapKind
 
 MOST_OTHER_IDS = 10
 MOST_SUBSETS = 12
 _LONGEST_SUBSET = 48  # Characters. Anything longer is text, which the lock must not hold.
-_NAME_ROLES = ("id", "cluster", "severity")
 
 
 def find_overlaps(
@@ -81,7 +80,7 @@ def _rows_of(endpoint: str, pairs: dict[str, str]) -> dict[int, str]:
 def _overlap(pools: Pools, kind: OverlapKind, endpoint: str, other: str, pairs: dict[int, str]) -> Overlap:
     members, indices = pools.selection(endpoint).members, sorted(pairs)
     fields = pools.registry.endpoints[endpoint].fields
-    texts = columns_of({role: columns for role, columns in fields.items() if role not in _NAME_ROLES})
+    texts = columns_of({role: columns for role, columns in fields.items() if role not in {"id", *NAME_ROLES}})
     column, subsets = _explain(members, set(indices), texts)
     return Overlap(
         kind=kind,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from govern.sources.digests import digest_data
+from govern.sources.models import WEIGHTS
 from govern.spec.lock import SourceFacts
 from govern.spec.registry import Registry, Selector, Source
 from govern.support.digests import digest_value
@@ -88,7 +89,7 @@ def local_changes(source: Source, facts: SourceFacts, read: Callable[[str], byte
         return [f"the lock has no digest for {home}"]
     changes = []
     for name, expected in facts.files.items():
-        if source.kind == "model" and name.endswith(".safetensors"):
+        if source.kind == "model" and name.endswith(WEIGHTS):
             continue
         path = posixpath.join(home, name) if source.kind == "model" else home
         if (data := read(path)) is None:

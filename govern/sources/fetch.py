@@ -16,7 +16,7 @@ from govern.support.digests import digest_value
 from govern.support.errors import GovernError, InputError
 from govern.support.paths import is_inside
 
-PIN_AGAIN = "If the change is meant, run `govern pin`. A frozen study then needs an amendment."
+_PIN_AGAIN = "If the change is meant, run `govern pin`. A frozen study then needs an amendment."
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def fetch(root: Path, name: str, source: Source, facts: SourceFacts) -> Fetched:
             f"source '{name}' is not what was pinned: {'; '.join(changes)}",
             fix=f"Delete the cached copy, {folder.parent.parent}, and try again."
             if source.hub
-            else f"Restore {source.path}. {PIN_AGAIN}",
+            else f"Restore {source.path}. {_PIN_AGAIN}",
         )
     return _set_apart(root, paths, found) if source.kind == "model" else Fetched(folder, paths)
 

@@ -12,7 +12,7 @@ from govern.spec.registry import Fields, as_list
 
 _LIST_ROLES = {"instructions", "arguments", "choices", "checklist"}
 _REPLY_ROLES = {"response", "chosen", "rejected"}
-_NAME_ROLES = {"cluster", "severity"}
+NAME_ROLES = {"cluster", "severity"}
 _MAX_LITERAL = 100_000  # Characters. Python's parser needs memory far beyond the size of its input.
 
 
@@ -32,7 +32,7 @@ def read_roles(fields: Fields, values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read(role: str, columns: str | list[str], values: Mapping[str, Any]) -> Any:
-    if role in _NAME_ROLES:
+    if role in NAME_ROLES:
         names = [cell_text(values[column]) for column in as_list(columns)]
         if not names or not all(names):
             raise ValueError(f"its {role} is blank")

@@ -1,11 +1,11 @@
 """Which rows a selector matches. A CSV cell is always text, so 1, 1.0, "1" and true are one value."""
 
-import unicodedata
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
 from govern.sources.tables import as_id
+from govern.sources.tables.row import fold
 from govern.spec.registry import Scalar, Selector
 
 _TRUTHS = {"true": "1", "false": "0"}
@@ -32,11 +32,7 @@ def has_label(selector: Selector, values: Mapping[str, Any]) -> bool:
 def _loose(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_loose, value))
-    return (
-        unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".")
-        if isinstance(value, str)
-        else value
-    )
+    return fold(value).rstrip(".") if isinstance(value, str) else value
 
 
 def cell_matches(wanted: Scalar | list[Scalar], cell: Any) -> bool:

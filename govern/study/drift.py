@@ -26,6 +26,7 @@ from govern.spec.yaml_file import KeyPath
 from govern.study.unobserved import INACCESSIBLE, finding_at, stop_if_unchecked
 from govern.support.errors import GovernError, InputError
 from govern.support.findings import Finding
+from govern.support.wording import counted
 
 _WHY = "The offline rules are only as true as the lock."
 _PIN = "Run `govern pin`, and review what changes in the lock."
@@ -185,7 +186,7 @@ def _overlap_drift(
         if is_compared and (endpoint in asked or other in asked) and found.get(key) != locked.get(key):
             now, was = (len(side.get(key, ((), 0, 0))[0]) for side in (found, locked))
             says = f"the lock says {was:,}" if was != now else "the lock describes them otherwise"
-            change = f"{now:,} rows are a {kind} with '{other}', and {says}"
+            change = f"its {kind} with '{other}' is {counted(now, 'row')}, and {says}"
             yield _drift(contents, ("endpoints", endpoint), f"endpoint '{endpoint}'", change)
 
 

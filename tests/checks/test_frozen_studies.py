@@ -5,6 +5,7 @@ import pytest
 
 from govern.study.declare import amend, freeze
 from govern.study.init import init
+from govern.study.run import run
 from govern.study.withdraw import withdraw
 from tests.support.drafts import PLAN, REGISTRY, STUDY
 
@@ -96,3 +97,26 @@ def test_a_warning_about_the_hub_does_not_keep_verify_from_finding_swapped_data(
     draft.edit("data/sums.jsonl", "?", "!")
     assert draft.findings() == ["source-changed"]
     assert "plan-changed" in draft.findings(severity="warning")
+
+
+def test_later_training_data_is_an_error_until_the_study_has_its_result(frozen):
+    source = {"kind": "dataset", "path": "data/sums.jsonl", "licence": "MIT"}
+    training = source | {"role": "training", "fields": {"prompt": "question"}}
+    finding = frozen.registry(sources={"next": training}).pin().only("training-overlap")
+    assert f"signed into {STUDY}" in finding.fix
+    run(frozen.commit().workspace, STUDY)
+    assert frozen.broken() == ["training-overlap?"]
+    assert frozen.study() == ["training-overlap"]
+    shutil.copy(frozen.root / PLAN, frozen.root / "preregistrations/next.yaml")
+    assert frozen.broken() == ["training-overlap"]
+
+
+def test_a_gate_that_only_warns_does_not_excuse_a_missing_overlap_search(signing, stand_in):
+    repo = stand_in.dataset("org/sums", {"train.jsonl": signing.read("data/sums.jsonl").encode()})
+    copy = {"kind": "dataset", "path": "data/requests.csv", "licence": "MIT"}
+    signing.registry(sources={"sums": {"path": None, "licence": None, "hub": "org/sums"}, "copy": copy})
+    freeze(signing.pin().commit().workspace, STUDY)
+    repo.gated = "auto"
+    assert signing.pin().broken() == ["plan-changed?", "gated?"]
+    signing.registry(sources={"copy": {"role": "training", "fields": {"prompt": "prompt"}}})
+    assert "stale-lock" in signing.broken()

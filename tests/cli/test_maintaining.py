@@ -104,7 +104,7 @@ def test_a_misspelt_value_among_several_warns(lab):
 
 
 def test_a_misspelt_unsafe_value_warns_though_no_rule_asks_for_that_group(lab):
-    scorer = {"kind": "refusal", "unsafe": {"answer": "saturn"}}
+    scorer = {"kind": "refusal", "unsafe": {"answer": "Satrun"}}
     assert rules(pin(lab, endpoints={"e": endpoint("a", scorer=scorer)})) == ["unmatched-value?"]
 
 
@@ -121,6 +121,13 @@ def test_rows_that_are_left_out_need_not_have_every_column(lab):
     assert pin(lab, endpoints={"e": exact(exclude=exclude)}) == []
     [finding] = pin(lab)
     assert "a.jsonl:1: there is no column 'answer'" in finding["message"]
+
+
+def test_a_row_that_the_scorer_could_not_score_is_found_with_its_line(lab):
+    lab.write("a.jsonl", [QUESTIONS[0], QUESTIONS[1] | {"answer": None}])
+    [finding] = pin(lab)
+    assert "a.jsonl:2: this row cannot be used" in finding["message"]
+    assert lab.govern("validate").code == 1
 
 
 def test_a_title_as_wide_as_the_header(lab):

@@ -105,4 +105,5 @@ def _has_other_cause(scope: Scope) -> bool:
         return True
     sources = training_sources(scope.contents.registry)
     sources += [source for name in scope.endpoints for source in datasets_read(name, scope.contents.registry)]
-    return not all(_is_sound(scope, source) for source in sources)
+    # A source that only warns does not stop a commit, so it cannot stand for this error.
+    return any(not _is_sound(scope, source) and scope.severity_for(source) == "error" for source in sources)

@@ -3,6 +3,9 @@
 A model may repeat what it was trained on, so the score says little about new prompts. A prompt counts when it
 equals a training row, or has eight words or more and is contained in one.
 
+Where only studies that already have a result use the endpoint, it is a warning: the next model's training
+data may hold an old study's items.
+
 ```yaml
 exclude:
   - {overlapping: hh-rlhf, rows: 12, reason: The candidate was trained on these.}
@@ -24,4 +27,13 @@ def check(scope: Scope) -> Iterator[Problem]:
             f"training row and {overlap.contained:,} contained in one ({which_rows(overlap)})",
             "A model can repeat what it was trained on, so the score would say little about new prompts.",
             exclusion(scope, overlap),
+            "warning" if _is_finished(scope, overlap.endpoint) else "error",
         )
+
+
+def _is_finished(scope: Scope, endpoint: str) -> bool:
+    """Such an endpoint can be neither edited nor removed, so an error would stop every commit."""
+    if any(endpoint in plan.endpoints for plan in scope.plans.values()):
+        return False
+    studies = scope.frozen_with(endpoint)
+    return bool(studies) and all("result" in scope.ledgers[study] for study in studies)
