@@ -137,7 +137,10 @@ def test_a_win_rate_stands_beside_its_biases_and_never_uses_calibration_prompts(
     }
     lab = quiz(
         tmp_path,
-        {"old": said(*[NO, NO + "." * 14] * 20), "new": said(*[YES] * 40)},
+        {
+            "old": said(*[NO.ljust(20, "."), NO.ljust(40, ".")] * 20),
+            "new": said(*[YES.ljust(40, "."), YES.ljust(20, ".")] * 20),
+        },
         [rule(metric="quiz.win_rate", at_least=0.5)],
         rows=questions(40, good=lambda n: YES, bad=lambda n: NO),
         entry=endpoint(
