@@ -50,4 +50,5 @@ class Replying:
             logits, (wanted,) = forward(self._model, [self._cohort])
             found.append(logits)
             owners.append(wanted.nonzero()[:, 0])
-        return torch.cat(found)[torch.cat(owners).argsort(stable=True)].unflatten(0, (rows, -1))
+        by_row = torch.cat(found)[torch.cat(owners).argsort(stable=True)]
+        return by_row.view(rows, -1, by_row.shape[-1])
