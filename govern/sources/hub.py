@@ -182,7 +182,7 @@ def _with_retries(request: Callable[[], T]) -> T:
 def _retry_after(error: Any) -> float:
     from email.utils import parsedate_to_datetime
 
-    from huggingface_hub.utils import parse_ratelimit_headers
+    from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]
 
     # The Hub's own limits say when they end in RateLimit, which it also sends when there is quota left.
     if (limit := parse_ratelimit_headers(error.response.headers)) and not limit.remaining:
