@@ -3,8 +3,8 @@
     python -m benchmarks.substitution [--only fires|limit|quiet] [--trials N]
 
 govern runs the reference. The served arms answer on loopback with transformers' own `generate`, so a quiet
-result also shows that the two samplers agree. Every figure comes from `govern run`. `limit` is a smaller study
-in which the swap is missed: it is shown, and has no target.
+result also shows that the two samplers agree. Every figure comes from `govern run`. `limit` is a smaller
+study in which the swap is missed: it is shown, and has no target.
 """
 
 import argparse
