@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The release that the tests and the recorded figures use. For a CPU-only build, install it into .venv first.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint schemas
+.PHONY: demo test lint generated
 
 demo: .venv/.demo
 	$(BIN)/govern demo
@@ -20,8 +20,9 @@ lint: .venv/.dev
 	$(BIN)/mypy --strict govern
 	$(BIN)/lint-imports
 
-schemas: .venv/.dev
+generated: .venv/.dev
 	$(BIN)/python -m govern.study.schemas schemas
+	$(BIN)/python -m govern.checks.catalogue docs/rules.md
 	$(BIN)/python -m docs.generate
 
 $(BIN)/python:

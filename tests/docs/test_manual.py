@@ -64,7 +64,7 @@ def test_a_broken_link_is_found(tmp_path):
 
 @pytest.mark.parametrize("page", ["commands.md", "formats.md", "plans.md"])
 def test_generated_parts_are_current(page):
-    assert read(page) == filled(read(page)), "run `make schemas`"
+    assert read(page) == filled(read(page)), "run `make generated`"
 
 
 def test_the_tutorial_runs_as_written(tmp_path):
