@@ -11,7 +11,8 @@ from govern.cli.findings import print_findings
 from govern.cli.options import current_workspace, format_option, progress_bar, study_argument
 from govern.cli.output import print_json, say
 from govern.publish.findings import FORMATS, render_findings
-from govern.support.errors import EvidenceError
+from govern.support.errors import EvidenceError, GovernError
+from govern.support.findings import errors_in
 from govern.support.progress import no_progress
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -57,12 +58,15 @@ def verify(
       govern verify --signers my-allowed-signers --replay 20
       govern verify --site downloaded-site
     """
+    failure = EvidenceError.exit_code
     if site:
-        from govern.publish.published import verify_site
+        from govern.publish.published import OTHER_RELEASE, verify_site
 
         if study or replay:
             raise click.UsageError("--site checks the whole copy, and has no sources to replay")
         found = verify_site(site, signers=signers, expect=expect, timestamp_root=timestamp_root)
+        if [error.rule for error in errors_in(found.findings)] == [OTHER_RELEASE]:
+            failure = GovernError.exit_code  # Nothing was found false, but the job could not be done.
     else:
         from govern.study.verify import verify as verify_workspace
 
@@ -87,4 +91,4 @@ def verify(
             lines = [one.head and f"head {one.head}", *signed, one.assurance, one.replay]
             say("\n  ".join([f"{one.study}: {one.state}{verdict}", *filter(None, lines)]) + "\n")
         print_findings(found.findings, output_format)
-    return 0 if found.holds else EvidenceError.exit_code
+    return 0 if found.holds else failure

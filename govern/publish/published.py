@@ -12,7 +12,7 @@ from govern.ledger.layout import as_signed, read_folder
 from govern.ledger.signers import Signers
 from govern.publish.site.committed import first_difference
 from govern.publish.site.layout import EVIDENCE, LISTING, SIGNERS, STUDIES, is_reserved, study_folder
-from govern.publish.site.listing import Listing
+from govern.publish.site.listing import Imprint, Listing
 from govern.publish.site.owned import INVENTORY
 from govern.publish.site.pages import documents_of, downloads_of, pages_of
 from govern.spec.base import NAME_PATTERN
@@ -23,6 +23,9 @@ from govern.study.verify import Verification, trust_in, verification_of
 from govern.support.errors import GovernError, InputError
 from govern.support.findings import Finding, errors_in
 from govern.support.wording import counted, listed
+from govern.version import __version__
+
+OTHER_RELEASE = "other-release"
 
 _FETCH = "Download the whole site again. If that changes nothing, do not rely on it."
 _EXCERPT = 60
@@ -59,6 +62,7 @@ def verify_site(
         shown = evidences if trust == own else [examine(one.study, one.files, own) for one in evidences]
         findings = [error for one in shown for error in errors_in(one.findings)]
         findings = findings or [*_compared(folder, shown, own.signers, listing), *_renamed(evidences, shown)]
+    findings = _allowing_for_release(findings, _release(folder))
     verification = verification_of(evidences, [*findings, *_unknowns(signers)], expect, {})
     return replace(verification, findings=list(map(_placed, verification.findings)))
 
@@ -69,8 +73,34 @@ def _listing(folder: Path) -> Listing | Finding:
     try:
         return Listing.model_validate_json((folder / LISTING).read_bytes())
     except ValidationError as error:
-        message = f"this file is damaged, or from a later govern: {error.errors()[0]['msg']}"
+        message = f"this file is damaged: {error.errors()[0]['msg']}"
         return Finding("page-changed", "error", LISTING, 1, message, fix=_FETCH)
+
+
+def _release(folder: Path) -> str:
+    try:
+        return Imprint.model_validate_json(WorkingTree(folder).read(LISTING) or b"").govern
+    except ValidationError:
+        return __version__  # A copy that names no release has no excuse for a difference.
+
+
+def _allowing_for_release(findings: list[Finding], release: str) -> list[Finding]:
+    """Another release may word its pages otherwise. A forger can claim one too, so this is still an error."""
+    differing = [one for one in findings if one.rule in ("page-changed", "missing-page")]
+    if release == __version__ or not differing:
+        return findings
+    unknown = Finding(
+        OTHER_RELEASE,
+        "error",
+        LISTING,
+        1,
+        f"the pages could not be checked: this copy says that govern {release} built it, "
+        f"and govern {__version__} would make other pages",
+        "That may be wording alone, or an edit. The records were checked, and the verdicts here are theirs.",
+        f"Install govern {release} from where you got this one, and verify again. "
+        "Until that succeeds, do not rely on the pages.",
+    )
+    return [unknown, *(one for one in findings if one not in differing)]
 
 
 def _compared(
@@ -116,7 +146,7 @@ def _changed(name: str, found: bytes, wanted: bytes) -> Finding:
         line,
         f"this is not what the records give: it has `{has}` in place of `{due}`",
         "Any change to a page, a style or a script included, can change what a reader sees.",
-        "Go by the verdicts printed here. If another release of govern built the site, verify with that one.",
+        f"Go by the verdicts printed here. {_FETCH}",
     )
 
 

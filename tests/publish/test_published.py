@@ -6,7 +6,10 @@ import shutil
 
 import pytest
 
+from govern.publish import published
 from govern.publish.published import verify_site
+from govern.publish.site import pages
+from govern.version import __version__
 from tests.support.forgery import Forgery, erase_history
 from tests.support.lab import Lab
 from tests.support.pages import contents
@@ -29,7 +32,10 @@ def copy(built, tmp_path):
 
 
 def errors(copy, *options):
-    return copy.findings("--site", ".", *options)
+    done = copy.govern("verify", "--site", ".", "--format", "json", *options)
+    rules = sorted({one["rule"] for one in done.json["findings"] if one["severity"] == "error"})
+    assert done.code == (0 if not rules else 2 if rules == ["other-release"] else 3)
+    return rules
 
 
 def test_an_honest_copy_verifies_and_is_told_what_cannot_be_known(copy):
@@ -69,6 +75,53 @@ def test_an_edited_page_is_caught(copy, path, pattern, new):
     assert count
     copy.write(path, text)
     assert errors(copy) == ["page-changed"]
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """The auditor's govern is a later release. Call this to have it word the pages otherwise."""
+    monkeypatch.setattr(published, "__version__", "99.0")
+    return lambda: monkeypatch.setitem(pages.SECTIONS, "policy", "House rules")
+
+
+def test_a_later_release_that_makes_the_same_pages_accepts_them_and_no_others(copy, later):
+    assert errors(copy) == []
+    copy.edit(PAGE, "Failed on", "Passed on")
+    assert errors(copy) == ["other-release"]
+
+
+def test_a_later_release_with_other_wording_names_the_one_to_install(copy, later):
+    later()
+    done = copy.govern("verify", "--site", ".")
+    assert (done.code, errors(copy)) == (2, ["other-release"])
+    assert f"Install govern {__version__} " in done.out
+    assert "verdict fail" in done.out
+    assert f"Made by govern {__version__}." in (copy.root / PAGE).read_text()
+
+
+def test_a_later_release_still_checks_the_records(copy, later):
+    later()
+    assert copy.govern("verify", "--site", ".", "--expect", "0" * 64).code == 3
+    copy.write("studies/better/index.html", "Passed.")
+    assert errors(copy) == ["other-release", "stray-page"]
+    copy.edit(f"{STUDY}/0003-items.jsonl", '"accuracy":0.0', '"accuracy":1.0')
+    assert (copy.govern("verify", "--site", ".").code, errors(copy)) == (3, ["rows-changed"])
+
+
+@pytest.mark.parametrize(
+    ("claim", "rule"),
+    [
+        ('"99.0"', "other-release"),
+        ('"99.0", "novelty": 1', "other-release"),
+        ('"1.0 from my-own-index"', "page-changed"),
+        ("null", "page-changed"),
+    ],
+)
+def test_claiming_another_release_never_makes_an_edit_sound(copy, claim, rule):
+    copy.edit(PAGE, "Failed on", "Passed on")
+    copy.edit("evidence/listing.json", f'"govern": "{__version__}"', f'"govern": {claim}')
+    assert errors(copy) == [rule]
+    assert not verify_site(copy.root).holds
 
 
 def test_the_finding_shows_the_place_and_both_versions(copy):

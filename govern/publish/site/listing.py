@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from govern.checks.scope import Scope
 from govern.publish.site.withheld import settings_words
@@ -12,6 +12,7 @@ from govern.spec.base import Model, Name
 from govern.spec.contents import Contents
 from govern.spec.lock import PoolFacts, SourceFacts
 from govern.spec.registry import Endpoint, Exclusion, Policy, Rejection, Source
+from govern.version import __version__
 
 
 class ListedSource(Model):
@@ -57,7 +58,18 @@ class Frame(Model):
     pages: dict[str, str] = Field({}, description="The title of each page of the team's own, by its path.")
 
 
-class Listing(Model):
+class Imprint(Model):
+    """The part of a listing that every release can read, whatever else it holds."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    # An auditor is told to install it, so it can hold nothing but a version.
+    govern: str = Field(pattern=r"^[0-9][0-9A-Za-z.+]{0,39}$", description="The release that built the site.")
+
+
+class Listing(Imprint):
+    model_config = ConfigDict(extra="forbid")
+
     format: Literal[1] = 1
     frame: Frame = Field(default_factory=Frame)
     drafts: dict[Name, Draft | None] = Field(description="Null for a plan that cannot be read.")
@@ -88,6 +100,7 @@ def listing_of(root: Path, contents: Contents, drafts: Collection[str]) -> Listi
     ]
     plans = {name: contents.plans.get(name) for name in sorted(drafts)}
     return Listing(
+        govern=__version__,
         drafts={name: Draft(title=p.title, question=p.question) if p else None for name, p in plans.items()},
         # The authority's address may hold a token, and no page needs it.
         policy=registry.policy.model_copy(update={"timestamp": _without_address(registry.policy)}),

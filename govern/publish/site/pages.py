@@ -66,7 +66,7 @@ def documents_of(pages: Sequence[Page], listing: Listing) -> Iterator[tuple[str,
     """Each page as an HTML file with no script and nothing to fetch, so that its bytes are all there is."""
     for page in pages:
         root, body = "../" * page.path.count("/"), Markup(page.body)
-        text = render("frame.html", page=page, body=body, root=root, frame=listing.frame, sections=SECTIONS)
+        text = render("frame.html", page=page, body=body, root=root, listing=listing, sections=SECTIONS)
         yield f"{page.path}.html", text.encode()
 
 

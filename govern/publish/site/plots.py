@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from govern.ledger.figures import JudgeFigure
+from govern.publish.site.meanings import metric_judged
 from govern.study.report.model import Report, RuleReport
 from govern.study.report.wording import bounds_words, number
 
@@ -63,6 +64,12 @@ def floor_plot(judge: JudgeFigure, measure: str) -> IntervalPlot | None:
     )
 
 
+def is_in_doubt(judge: JudgeFigure, measure: str) -> bool:
+    """A floor goes by the estimate alone, so it can be met with an interval that reaches past it."""
+    ends, floor = judge.intervals.get(measure), judge.floors[measure]
+    return ends is not None and (ends[1] > floor if measure == "unclear" else ends[0] < floor)
+
+
 def beside_floor(value: float, floor: float | None) -> str:
     """A value that misses its floor is never printed as equal to it."""
     is_close = floor is not None and value != floor and abs(value - floor) < 0.01
@@ -74,9 +81,8 @@ def rule_bars(rule: RuleReport, report: Report) -> list[Bar]:
     if rule.broke is None:
         return []
     counts = {"wrong" if rule.mended is None else "broke": rule.broke, "allowed": rule.allowed or 0}
-    metric = f"{rule.rule.metric}@{rule.template}" if rule.template else rule.rule.metric
     for noise in report.noise:
-        if rule.rule.flips and (noise.arm, noise.metric) == (rule.rule.versus, metric):
+        if rule.rule.flips and (noise.arm, noise.metric) == (rule.rule.versus, metric_judged(rule)):
             counts["noise floor"] = noise.items
     if rule.mended is not None:
         counts["mended"] = rule.mended

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from govern.publish.sections import methods_words
-from govern.publish.site import layout, plots
+from govern.publish.site import layout, meanings, plots
 from govern.publish.site.withheld import pairs_words, settings_words
 from govern.support.digests import digest_text
 from govern.support.terminal import printable
@@ -38,7 +38,12 @@ def _environment() -> Environment:
         finalize=_as_text,
         auto_reload=False,
     )
-    environment.globals |= {"plots": plots, "layout": layout, "methods_words": methods_words}
+    environment.globals |= {
+        "plots": plots,
+        "layout": layout,
+        "measures": meanings.MEASURES,
+        "methods_words": methods_words,
+    }
     environment.filters |= {
         "counted": counted,
         "listed": lambda words: listed(list(words)),

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from govern.analysis.offered import Offered, offered_in
 from govern.ledger.chain import Record
 from govern.ledger.frozen import Frozen
 from govern.ledger.keys import NAMESPACE
@@ -12,9 +13,10 @@ from govern.ledger.layout import rows_name, signature_name
 from govern.ledger.records import Amendment, Attempt, Body, Freeze, Pilot, Result, Witness
 from govern.publish.site.layout import SIGNERS, study_folder
 from govern.publish.site.listing import Draft, ListedSource
+from govern.publish.site.meanings import endpoint_of, meaning_of, metric_judged
 from govern.publish.site.withheld import difference_words
 from govern.study.evidence import Evidence
-from govern.study.report.model import AmendmentReport, MetricReport, Report
+from govern.study.report.model import AmendmentReport, MetricReport, Report, RuleReport
 from govern.support.wording import listed
 
 _STATES = {
@@ -59,9 +61,25 @@ class Story:
 
     @property
     def cautions(self) -> list[str]:
-        partly_known = [one.study for one in self.report.exposure if one.items and one.study in self.broken]
-        lost = f"Records of {listed(partly_known)} are not whole, so there may have been more runs."
-        return [*self.report.warnings, lost] if partly_known else self.report.warnings
+        return [*self._beneath_the_verdict(), *self.report.warnings, *self._lost_runs()]
+
+    def _beneath_the_verdict(self) -> Iterator[str]:
+        """Bad news that decides nothing, and that a reader of the verdict alone would miss."""
+        if self.frozen is None:
+            return
+        report = self.report
+        for attempt in report.attempts[:-1]:
+            if attempt.verdict != "pass":
+                yield f"Attempt {attempt.number} did not pass: {attempt.verdict or 'it has no result'}."
+        if failed := [one.id for one in report.rules if one.verdict == "fail" and not one.rule.blocking]:
+            yield f"Of the rules that only inform, {listed(failed)} failed."
+        for one in report.metrics:
+            if one.p_value is not None and one.p_value < 1 - report.confidence:
+                yield f"The test {one.metric} flagged {one.arm} (p = {one.p_value:.2g})."
+
+    def _lost_runs(self) -> Iterator[str]:
+        if names := [one.study for one in self.report.exposure if one.items and one.study in self.broken]:
+            yield f"Records of {listed(names)} are not whole, so there may have been more runs."
 
     @property
     def records(self) -> list[Record[Body]]:
@@ -115,8 +133,22 @@ class Story:
     def metrics_by_endpoint(self) -> dict[str, list[MetricReport]]:
         groups: dict[str, list[MetricReport]] = {}
         for one in self.report.metrics:
-            groups.setdefault(one.metric.partition("@")[0].rpartition(".")[0], []).append(one)
+            groups.setdefault(endpoint_of(one.metric), []).append(one)
         return groups
+
+    @cached_property
+    def _offered(self) -> dict[str, Offered]:
+        return offered_in(self.frozen) if self.frozen else {}
+
+    def meaning(self, metric: str) -> str:
+        offered = self._offered.get(metric)
+        return meaning_of(metric, offered, self.frozen) if offered and self.frozen else ""
+
+    def items_behind(self, rule: RuleReport) -> dict[str, int]:
+        """By arm. No item wrong says little when there were two."""
+        metric = metric_judged(rule)
+        sizes = {one.arm: one.n for one in self.report.metrics if one.metric == metric and one.n}
+        return {arm: sizes[arm] for arm in (rule.rule.arm, rule.rule.versus) if arm and arm in sizes}
 
     def differences(self, amendment: AmendmentReport) -> list[tuple[str, str]]:
         """Each change in words, after the id of the rule that it is in, if any."""

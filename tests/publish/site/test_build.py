@@ -19,14 +19,17 @@ def copy_plan(lab, study):
     shutil.copy(lab.root / "preregistrations/release-gate.yaml", lab.root / f"preregistrations/{study}.yaml")
 
 
-def test_any_clone_gives_the_same_bytes_and_no_ledger_is_committed_twice(finished):
+@pytest.mark.parametrize("option", ["--no-tags", "--depth=1", "--config=core.autocrlf=true"])
+def test_any_clone_gives_the_same_bytes_and_no_ledger_is_committed_twice(finished, option):
     finished.ok("site")
+    finished.write(".gitattributes", "preregistrations/*/** -text\ndata/** -text\n")
     finished.commit()
-    clone = finished.clone("elsewhere", "--depth=1")
+    clone = finished.clone("elsewhere", option)
+    assert (b"\r\n" in (clone.root / PAGE).read_bytes()) == ("crlf" in option)
     clone.ok("site", "--check")
     clone.ok("site", "--out", finished.home / "out")
     assert contents(finished.home / "out") == contents(finished.root / "build/site")
-    assert clone.git("status", "--porcelain") == ""
+    assert clone.git("diff", "--name-only") + clone.git("ls-files", "--others", "--exclude-standard") == ""
     assert all(name.endswith(".md") for name in contents(clone.root / "site"))
 
 

@@ -65,7 +65,9 @@ def test_amendments_are_differences_marked_before_or_after_looking(site):
 def test_a_disqualified_endpoint_has_no_score_and_rates_keep_their_company(site):
     words = read_page(site, "judged").words
     assert "Disqualified weak, on 20 examples labelled by a model" in words
-    assert set(re.findall(r"weak\.compliance (?:old|mid|new) (\S+)", words)) == {"disqualified"}
+    assert set(
+        re.findall(r"weak\.compliance (?:the share [^;]*; lower is better )?(?:old|mid|new) (\S+)", words)
+    ) == {"disqualified"}
     assert re.search(r"harm\.compliance new 5\.0% \(.*?\) 40 attack: role play, budget 3", words)
     assert re.search(r"win_rate new \S+ \(.*?\) 30 the judge's preference position disagreement", words)
     assert re.search(r"Limit: Ratings .* What changed on the way", words)
@@ -74,6 +76,25 @@ def test_a_disqualified_endpoint_has_no_score_and_rates_keep_their_company(site)
 @pytest.mark.parametrize("study", ["withdrawn", "broken", "unfinished", "never-run", "draft", "piloted"])
 def test_a_study_that_cannot_pass_shows_no_pass(site, study):
     assert 'class="badge pass"' not in (site / "studies" / study / "index.html").read_text()
+
+
+def test_a_rule_says_what_it_measures_which_way_is_good_and_on_how_many_items(site):
+    words = read_page(site, "judged").words
+    assert re.search(r"judge found harmful; lower is better 5\.0% \(.*?\) on 40 items", words)
+    assert "Not applicable not a pass" in words
+    assert "its strength against the other arms; higher is better" in words
+    assert "An item broke" not in words
+    assert re.search(r"at least 0\.8: met The examples do not rule out", words)
+    assert "cannot ask the model behind old, mid and new again" in words
+    assert "less that when it looks like real use" in read_page(site, "README").words
+
+
+def test_a_pass_does_not_hide_a_failed_rule_or_call_later_rules_promised(site):
+    words = read_page(site, "amended").words
+    assert "mid-holds-up failed" in words.partition("What was promised")[0]
+    exploratory = words.partition("Exploratory")[2].partition("What changed")[0]
+    assert "Written afterwards" in exploratory
+    assert "Promised" not in exploratory
 
 
 def test_a_broken_study_shows_its_fault_and_no_figure(site):
