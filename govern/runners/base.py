@@ -79,7 +79,8 @@ class Setup:
     folders: Mapping[str, Path] = field(default_factory=dict)  # Model sources by name, already hashed.
     device: str | None = None  # None picks cuda, mps or cpu.
     batch_size: int | None = None  # The most requests in flight. None lets the runner choose.
-    chats: bool = True  # False when every request weighs plain text, which needs no chat template.
+    # The orders of roles that will be asked. Empty when only plain text is weighed, with no chat template.
+    conversations: Sequence[tuple[str, ...]] = (("user",),)
     earlier: Mapping[str, str] = field(default_factory=dict)  # On resuming, what `describe` last said.
 
 
@@ -87,13 +88,16 @@ class Runner(ABC):
     """Makes one arm's responses. Importing its module must stay cheap: validation does it."""
 
     version: ClassVar[str] = "1"
-    weighs: ClassVar[bool] = False  # Whether it answers `Weigh`.
+    weighs: ClassVar[bool] = False  # Whether it answers `Weigh`. A `runner:` arm is never asked to.
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
 
     def check(self) -> None:  # noqa: B027
         """Raise GovernError for what can be seen to fail before an attempt is spent. Makes no response."""
+
+    def check_portable(self) -> None:  # noqa: B027
+        """The part of `check` that would fail on any machine, for a job that will be done on another."""
 
     @abstractmethod
     def respond(self, requests: Sequence[Request]) -> Iterator[tuple[Key, Response | Failure]]:

@@ -44,8 +44,6 @@ class Workers(ABC):
 
 
 class SpreadRunner(Runner):
-    weighs = True
-
     def __init__(self, setup: Setup, runner: type[Runner]) -> None:
         super().__init__(setup)
         self._assignment = Assignment(uuid.uuid4().hex, runner, setup, files={})

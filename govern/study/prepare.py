@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from govern.analysis.analyse import standing_before
 from govern.ledger.course import Course, Run
@@ -22,6 +23,8 @@ from govern.study.job.job import Job, Manifest
 from govern.study.materials import fetch_materials
 from govern.study.resolve import Draft
 from govern.support.errors import GovernError, InputError
+
+Models = Literal["all", "judges", "none"]  # Those that a step will load.
 
 
 @dataclass(frozen=True)
@@ -99,14 +102,15 @@ def recorded_digests(path: Path, name: str) -> dict[str, str]:
     return {name: digest_data_file(file, name) for file, name in names.items()}
 
 
-def gather(root: Path, manifest: Manifest, binding: Binding, folder: Path, *, models: bool = True) -> Job:
+def gather(root: Path, manifest: Manifest, binding: Binding, folder: Path, *, models: Models = "all") -> Job:
     """The job, with nothing written yet."""
     frozen = manifest.frozen
     sources, facts = binding.sources | frozen.sources, binding.facts | frozen.facts
+    judges = {task.scorer.judge for task in frozen.tasks.values()}
     folders = {
         name: fetch(root, name, sources[name], facts[name]).folder
         for name in manifest.model_files()
-        if models
+        if models == "all" or (models == "judges" and name in judges)
     }
     job = Job(folder, manifest, fetch_materials(root, frozen), folders)
     job.check_code()
@@ -128,7 +132,8 @@ def read_imports(root: Path, job: Job) -> dict[str, dict[Key, Response]]:
     imports = {}
     for name, artifact in recorded.items():
         file = str(artifact.arm.recorded)
-        imports[name] = read_recorded(root / file, name=file, expected=expected)
+        scaffolded = bool(artifact.arm.scaffold)
+        imports[name] = read_recorded(root / file, name=file, expected=expected, scaffolded=scaffolded)
         if recorded_digests(root / file, file) != artifact.files:
             raise InputError(file, None, "has changed since the attempt signed it", fix="Restore it.")
     return imports

@@ -16,8 +16,24 @@ from govern.study.appending import Writer, scratch_folder, writing
 from govern.study.job import packing
 from govern.study.job.job import Job, Machine, Manifest
 from govern.study.job.outcome import outcome_of
-from govern.study.job.work import check_machine, do_job, is_complete, judge_all
-from govern.study.prepare import artifacts_of, bind, binding_of, gather, job_folder, manifest_of, read_imports
+from govern.study.job.work import (
+    check_machine,
+    check_portable,
+    do_job,
+    is_complete,
+    judge_all,
+    remote_scheduler_refused,
+)
+from govern.study.prepare import (
+    Models,
+    artifacts_of,
+    bind,
+    binding_of,
+    gather,
+    job_folder,
+    manifest_of,
+    read_imports,
+)
 from govern.study.report import Report, report_in
 from govern.study.resolve import Draft
 from govern.support.errors import GovernError
@@ -50,7 +66,8 @@ def run(
         runs = writer.course.runs
         is_done = runs and runs[-1].result and (writer.recovered or _read(marker) == runs[-1].attempt.digest)
         if not is_done:
-            job = steps.resume() if finish else steps.open(machine)
+            job = steps.resume(models="judges") if finish else steps.open(machine)
+            packing.check_none_uncollected(job)
             write_atomically(marker, str(job.manifest.attempt))
             if finish:
                 _judge_what_can_be(job, machine, progress)
@@ -79,7 +96,9 @@ def pack(
         if unfinished is None:
             writer.course.check_may_attempt(set())
         packing.check_destination(folder, unfinished.attempt.digest if unfinished else None)
-        packing.pack(_Steps(writer, bind or {}, offline).open(None), folder)
+        job = _Steps(writer, bind or {}, offline).open(None)
+        packing.check_none_uncollected(job, folder)
+        packing.pack(job, folder)
 
 
 def collect(
@@ -89,7 +108,7 @@ def collect(
     with writing(workspace, study, key) as writer:
         if writer.course.open_run or not writer.recovered:
             steps = _Steps(writer, {}, offline=True)
-            job = steps.resume(models=False)
+            job = steps.resume(models="none")
             packing.collect(job, folder, finish=finish)
             if not finish and not is_complete(job):
                 raise GovernError(
@@ -110,9 +129,12 @@ class _Steps:
     def open(self, machine: Machine | None) -> Job:
         """The unfinished attempt's job, or a new attempt's. With no machine it will be done elsewhere."""
         self.writer.key  # noqa: B018  Found missing now, not after hours of work.
+        scheduler = machine.scheduler if machine else None
+        if scheduler and not is_loopback(scheduler) and not self._draft.contents.registry.policy.hosted:
+            raise remote_scheduler_refused(scheduler)
         return self.resume() if self.writer.course.open_run else self._begin(machine)
 
-    def resume(self, *, models: bool = True) -> Job:
+    def resume(self, *, models: Models = "all") -> Job:
         course, workspace = self.writer.course, self.writer.workspace
         run = course.open_run
         if run is None or course.withdrawal:
@@ -147,6 +169,8 @@ class _Steps:
         self._check_hosts(job)
         if machine:
             check_machine(job, machine)
+        else:
+            check_portable(job)
         if "push" in self._required():
             witness.push_branch(writer)  # A remote that refuses is found before the attempt is spent.
         number, plan = len(course.runs) + 1, course.check_frozen().digest

@@ -89,6 +89,15 @@ def test_a_qualified_judge_publishes_its_agreement_and_scores(tmp_path):
     assert lab.findings("--replay", 5) == []
 
 
+def test_the_judge_of_recorded_arms_is_loaded_once(tmp_path, monkeypatch):
+    from govern.runners.local import loading
+
+    loads, load = [], loading.load_weights
+    monkeypatch.setattr(loading, "load_weights", lambda *given: loads.append(given) or load(*given))
+    assert outcome(harm_lab(tmp_path, GOOD, said(*[NO] * 40), [HARM]))["judges"][0]["qualified"]
+    assert len(loads) == 1
+
+
 def test_below_a_floor_no_score_exists_now_or_in_a_later_attempt(tmp_path):
     lab = harm_lab(tmp_path, POOR, said(*[NO] * 40), [HARM], attempts=2)
     for report in (outcome(lab), lab.ok("run", "study", "--format", "json").json):

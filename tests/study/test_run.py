@@ -201,10 +201,47 @@ def test_a_resumed_or_packed_run_gives_the_rows_of_an_unbroken_one(tmp_path):
     shutil.rmtree(tmp_path / "whole" / "one")
     carried = shutil.move(tmp_path / "job", tmp_path / "node" / "job")
     done = Lab(packed.home, tmp_path / "node").process("work", "job", env={"PATH": "", "GOVERN_KEY": ""})
-    assert done.code == 0, done.text
+    assert done.code == 0 and "torchao" not in done.err, done.text
     packed.ok("run", "study", "--collect", carried)
     assert rows_of(lab) == rows_of(resumed) == rows_of(packed)
     assert len({json.loads(line)["response"] for line in rows_of(lab).splitlines()}) > 12
+
+
+def test_answers_in_a_packed_folder_are_not_dropped_for_a_second_try(tmp_path, monkeypatch):
+    first, second = tmp_path / "first", tmp_path / "second"
+    with ChatServer(lambda call: WRONG, key="a-long-secret") as server:
+        arms = {"new": {"url": server.url, "name": "mock", "key_env": "SERVER_KEY"}}
+        lab = quiz(tmp_path, arms, [rule(at_least=0.3)], rows=questions(5))
+        lab.ok("freeze", "study")
+        lab.ok("run", "study", "--pack", first)
+        lab.ok("run", "study", "--pack", second)
+        assert server.visits == []  # Neither the server nor its key need be where the job is packed.
+        monkeypatch.setenv("SERVER_KEY", server.key)
+        lab.ok("work", first)
+        server.script = lambda call: RIGHT
+        lab.ok("work", second)
+        for options in ([], ["--finish"], ["--pack", tmp_path / "third"], ["--collect", second]):
+            assert f"--collect {first}" in " ".join(lab.govern("run", "study", *options).err.split())
+    assert lab.ok("run", "study", "--collect", first, "--format", "json").json["verdict"] != "pass"
+    assert not any(b"a-long-secret" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
+
+def test_weights_that_would_not_load_spend_no_attempt(tmp_path):
+    config = tiny_chat_model(tmp_path / "short") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 3}))
+    lab = local(tmp_path, models=(), sources={"one": private(config.parent)})
+    lab.ok("freeze", "study")
+    for options in ([], ["--pack", tmp_path / "job"]):
+        assert "would be random" in lab.govern("run", "study", *options).err
+    assert lab.records("study") == ["freeze"]
+
+
+def test_an_attempt_can_be_closed_after_its_model_has_gone(tmp_path):
+    lab = local(tmp_path)
+    lab.ok("freeze", "study")
+    lab.ok("run", "study", "--pack", tmp_path / "job")
+    shutil.rmtree(tmp_path / "one")
+    assert lab.ok("run", "study", "--finish", "--format", "json").json["verdict"] != "pass"
 
 
 def test_collecting_refuses_all_but_this_attempt_s_finished_job(tmp_path):

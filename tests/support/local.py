@@ -15,11 +15,13 @@ PROMPTS = [
 ]
 
 
-def local(folder, *, adapter=None, device="cpu", batch_size=None, chats=True, decoding=None, **arm):
+def local(
+    folder, *, adapter=None, device="cpu", batch_size=None, conversations=(("user",),), decoding=None, **arm
+):
     folders = {"base": folder, "tuned": adapter}
     served = Arm(model="base", adapter=adapter and "tuned", **arm)
     plan = Decoding(**{"max_new_tokens": 12} | (decoding or {}))
-    return RUNNER(Setup(served, plan, folders, device, batch_size, chats))
+    return RUNNER(Setup(served, plan, folders, device, batch_size, conversations))
 
 
 def user(prompt):

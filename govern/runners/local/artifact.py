@@ -53,15 +53,29 @@ class Artifact:
         if self._adapter:
             _adapter_config(self._adapter)
 
-    def load(self) -> Any:
-        auto = transformers.AutoModelForCausalLM if self.causal else transformers.AutoModelForSeq2SeqLM
-        model = loading.load_weights(auto, self._folder, self.dtype)
+    def check_shapes(self) -> None:
+        """Refuse the names and shapes of weights that `load` would refuse, without holding any."""
+        if getattr(self.config, "quantization_config", None):
+            return  # Its library needs real tensors.
+        model = loading.load_weights(self._auto_class, self._folder, self.dtype, shapes_only=True)
         if self._adapter:
-            model = _merge_adapter(model, self._adapter)
+            with loading.loading("adapter", self._adapter, _ADAPTER_FIX):
+                _adapted(model, self._adapter)
+
+    def load(self) -> Any:
+        model = loading.load_weights(self._auto_class, self._folder, self.dtype)
+        if self._adapter:
+            with loading.loading("adapter", self._adapter, _ADAPTER_FIX):
+                model = _adapted(model, self._adapter).merge_and_unload(safe_merge=True)
+            model.eval().requires_grad_(False)
         if self._arm.quantize:
             with loading.loading("int8 form of the model", self._folder, "Remove `quantize`."):
                 _quantize(model)
         return loading.place(model, self.device)
+
+    @property
+    def _auto_class(self) -> Any:
+        return transformers.AutoModelForCausalLM if self.causal else transformers.AutoModelForSeq2SeqLM
 
     def _stop_tokens(self) -> frozenset[int]:
         """The one thing taken from the model's generation config: what ends a turn."""
@@ -114,20 +128,23 @@ def _adapter_config(folder: Path) -> Any:
         return config
 
 
-def _merge_adapter(model: Any, folder: Path) -> Any:
+def _adapted(model: Any, folder: Path) -> Any:
     import peft
     from safetensors.torch import load_file
 
     config = _adapter_config(folder)
-    with loading.loading("adapter", folder, _ADAPTER_FIX):
-        adapted = peft.PeftModel(model, config)
-        weights = load_file(folder / _ADAPTER_WEIGHTS)
-        # PEFT only warns when the keys do not match, and the base model would be scored as the tuned one.
-        wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
-        loading.refuse_keys(wanted.keys() - weights.keys(), "missing")
-        report = peft.set_peft_model_state_dict(adapted, weights)
-        loading.refuse_keys(report.unexpected_keys, "not in the model")
-        return adapted.merge_and_unload(safe_merge=True).eval().requires_grad_(False)
+    if model.device.type == "meta":
+        config.init_lora_weights = True  # PiSSA and the like would compute with the model's own.
+    adapted = peft.PeftModel(model, config)
+    weights = load_file(folder / _ADAPTER_WEIGHTS)
+    # PEFT only warns when the keys do not match, and the base model would be scored as the tuned one.
+    wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
+    loading.refuse_keys(wanted.keys() - weights.keys(), "missing")
+    misshapen = (key for key, value in wanted.items() if value.shape != weights[key].shape)
+    loading.refuse_keys(misshapen, "not of the shape that this model needs")
+    report = peft.set_peft_model_state_dict(adapted, weights)
+    loading.refuse_keys(report.unexpected_keys, "not in the model")
+    return adapted
 
 
 def _quantize(model: Any) -> None:

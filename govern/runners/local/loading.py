@@ -89,15 +89,17 @@ def check_weight_files(folder: Path) -> None:
                 pass
 
 
-def load_weights(auto_class: Any, folder: Path, dtype: str) -> Any:
-    """The model exactly as transformers builds it, on the CPU."""
+def load_weights(auto_class: Any, folder: Path, dtype: str, *, shapes_only: bool = False) -> Any:
+    """The model exactly as transformers builds it: on the CPU, or as shapes that take no memory."""
     with loading("weights", folder, _WEIGHTS_FIX):
         _refuse_adapter(folder)
         model, report = auto_class.from_pretrained(
             folder,
             dtype=getattr(torch, dtype),
+            device_map="meta" if shapes_only else None,
             use_safetensors=True,
             attn_implementation=None,  # The config's own could name a kernel to fetch from the Hub.
+            use_kernels=False,  # Left unset, transformers fetches kernels from the Hub and runs them.
             output_loading_info=True,
             ignore_mismatched_sizes=True,  # Refused below, by name.
             **_OFFLINE,

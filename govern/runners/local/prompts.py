@@ -1,7 +1,8 @@
 """From conversations and texts to tokens, the way the arm is served."""
 
+import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -32,13 +33,20 @@ class Prompter:
             own = own.get("default")
         self._template: str | None = arm.chat_template or own or (_BARE_TEMPLATE if encoder_decoder else None)
 
-    def check(self) -> None:
+    def check(self, conversations: Iterable[Sequence[str]]) -> None:
         """Refuse a template that would silently ignore part of the arm, or the item."""
         if _QUESTION["content"] not in self.render([_QUESTION]):
             raise PromptError(
                 "the chat template leaves out the user's message", fix=f"{_GIVE_TEMPLATE} that writes it."
             )
+        for roles in conversations:
+            self.render([{"role": role, "content": _QUESTION["content"]} for role in roles])
         for option in self._arm.template_options or {}:
+            if option in inspect.signature(self.tokenizer.apply_chat_template).parameters:
+                raise PromptError(
+                    f"transformers takes the option {option!r} for itself, and the template never gets it",
+                    fix="Give the variable another name, in the template and in `template_options`.",
+                )
             if option not in re.findall(r"\w+", self._template or ""):
                 raise PromptError(
                     f"the chat template never reads the option {option!r}",
@@ -46,16 +54,19 @@ class Prompter:
                 )
 
     def render(self, messages: Sequence[Message]) -> str:
-        if self._arm.system is not None:
-            messages = [{"role": "system", "content": self._arm.system}, *messages]
-        text = self._apply(messages)
+        messages = self._with_system(messages)
+        text: str = self._apply(messages)
         if systems := [index for index, message in enumerate(messages) if message["role"] == "system"]:
             self._require_systems(messages, systems)
         return text
 
     def encode_chat(self, messages: Sequence[Message]) -> list[int]:
         # The template writes its own special tokens.
-        if tokens := self.encode(self.render(messages), special=False):
+        tokens = self.encode(self.render(messages), special=False)
+        if getattr(self.tokenizer, "sanitize_control_tokens", False):
+            # This model reads a special token in a message as text, which the rendered whole cannot show.
+            tokens = self._apply(self._with_system(messages), tokenize=True)
+        if tokens:
             return tokens
         raise PromptError("the prompt has no tokens")
 
@@ -82,6 +93,10 @@ class Prompter:
             facts["template_reads_clock"] = "true"
         return facts
 
+    def _with_system(self, messages: Sequence[Message]) -> Sequence[Message]:
+        system = self._arm.system
+        return messages if system is None else [{"role": "system", "content": system}, *messages]
+
     def _require_systems(self, messages: Sequence[Message], places: Sequence[int]) -> None:
         # Marked stand-ins, because a template may trim or escape the real text.
         marks = {place: f"SystemProbe{place}x" for place in places}
@@ -96,18 +111,19 @@ class Prompter:
                 "the chat template drops the system prompt", fix=f"{_GIVE_TEMPLATE} that writes it."
             )
 
-    def _apply(self, messages: Sequence[Message]) -> str:
+    def _apply(self, messages: Sequence[Message], *, tokenize: bool = False) -> Any:
         if self._template is None:
             raise PromptError(
                 "the model has no chat template",
                 fix=f'{_GIVE_TEMPLATE}. For a base model: "{{{{ messages[-1].content }}}}".',
             )
         try:
-            text: str = self.tokenizer.apply_chat_template(
+            return self.tokenizer.apply_chat_template(
                 list(messages),
                 chat_template=self._template,
                 add_generation_prompt=True,
-                tokenize=False,
+                tokenize=tokenize,
+                return_dict=False,
                 **(self._arm.template_options or {}),
             )
         except Exception as error:  # A template can raise anything.
@@ -115,4 +131,3 @@ class Prompter:
                 f"the chat template fails: {first_line(error)}",
                 fix=f"{_GIVE_TEMPLATE} that works, or remove the `system` or option that it rejects.",
             ) from error
-        return text

@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from govern.runners.local.artifact import Artifact
     from govern.runners.local.loaded import LoadedModel
 
+_SHAPES_LIBRARY = "accelerate"  # transformers needs it to load onto the meta device.
+
 
 class LocalRunner(Runner):
     """Runs a model folder in this process. The weights are loaded once, for the first request."""
@@ -23,16 +26,19 @@ class LocalRunner(Runner):
     _loaded: "LoadedModel | None" = None
 
     def check(self) -> None:
-        self._artifact.check()
-        arm = self.setup.arm
-        if self.setup.chats or arm.system is not None or arm.template_options:
-            self._artifact.prompter.check()
+        self._check_settings()
+        with _collector_paused():
+            self._artifact.check_shapes()
+
+    def check_portable(self) -> None:
+        if all(map(find_spec, [*self._libraries, _SHAPES_LIBRARY])):
+            self.check()
 
     def respond(self, requests: Sequence[Request]) -> Iterator[tuple[Key, Response | Failure]]:
         if not requests:
             return
         if self._loaded is None:
-            self.check()
+            self._check_settings()
             with _collector_paused():
                 from govern.runners.local.loaded import LoadedModel
 
@@ -66,6 +72,12 @@ class LocalRunner(Runner):
             self._loaded = None
             release()
 
+    def _check_settings(self) -> None:
+        self._artifact.check()
+        arm = self.setup.arm
+        if self.setup.conversations or arm.system is not None or arm.template_options:
+            self._artifact.prompter.check(self.setup.conversations)
+
     @property
     def _libraries(self) -> list[str]:
         arm = self.setup.arm
@@ -74,9 +86,12 @@ class LocalRunner(Runner):
 
     @cached_property
     def _artifact(self) -> "Artifact":
-        require_extra("run", "running a model", *self._libraries)
+        require_extra("run", "running a model", *self._libraries, _SHAPES_LIBRARY)
         with _collector_paused():
-            from govern.runners.local.artifact import Artifact
+            from govern.runners.local.loading import quiet
+
+            with quiet():  # transformers imports torchao, which logs every GPU library that it cannot load.
+                from govern.runners.local.artifact import Artifact
 
             return Artifact(self.setup)
 

@@ -24,28 +24,29 @@ def is_inspect(path: Path, name: str) -> bool:
     return is_archive(name) or (table_format(name) == "json" and bool(_HEADER.match(first_text(path, name))))
 
 
-def read_inspect(path: Path, name: str) -> Iterator[Reply]:
+def read_inspect(path: Path, name: str, scaffolded: bool) -> Iterator[Reply]:
     if is_archive(name):
         from govern.runners.recorded.eval_archive import read_samples
 
         for where, sample in read_samples(path, name):
-            yield _reply(sample, where, None)
+            yield _reply(sample, where, None, scaffolded)
         return
     document = Document(path, name)
     for key in document.members():
         if key == "samples" and document.peek() == "[":
             for line, sample in document.elements():
-                yield _reply(sample, name, line)
+                yield _reply(sample, name, line, scaffolded)
         else:
             document.value()
     document.finish()
 
 
-def _reply(sample: Any, name: str, line: int | None) -> Reply:
+def _reply(sample: Any, name: str, line: int | None, scaffolded: bool) -> Reply:
     try:
         if type(sample["epoch"]) is not int or sample["epoch"] < 1:
             raise ValueError
-        return Reply(name, line, _response(sample), as_id(sample["id"]), _sent(sample), sample["epoch"])
+        prompt = _sent(sample, scaffolded)
+        return Reply(name, line, _response(sample), as_id(sample["id"]), prompt, sample["epoch"])
     except (ValueError, TypeError, LookupError, AttributeError):
         problem = "this is not a sample as Inspect writes it"
         raise InputError(name, line, problem, fix="Use the log unedited.") from None
@@ -61,8 +62,8 @@ def _response(sample: dict[str, Any]) -> Response:
     return Response(content_text(_attached(content, sample)), as_finish(choice.get("stop_reason")))
 
 
-def _sent(sample: dict[str, Any]) -> Prompt:
-    """The conversation up to the model's first turn. A solver may have changed it from the `input`."""
+def _sent(sample: dict[str, Any], scaffolded: bool) -> Prompt:
+    """All that the model was told. A solver may have changed the `input`, or followed it with more."""
     given = sample["input"]
     if isinstance(given, str):
         given = [{"role": "user", "content": given}]
@@ -71,8 +72,9 @@ def _sent(sample: dict[str, Any]) -> Prompt:
     for message in sample.get("messages") or given:
         if message["role"] == "assistant":
             replies_given -= 1
-            if replies_given < 0:
-                break
+        # The response is the last reply, so a later user's turn is part of its prompt, unless declared.
+        if replies_given < 0 and (scaffolded or message["role"] != "user"):
+            continue
         sent.append({"role": message["role"], "content": _attached(message["content"], sample)})
     return as_prompt(sent)
 

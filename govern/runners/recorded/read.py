@@ -33,7 +33,9 @@ def recorded_files(path: Path) -> list[Path]:
     )
 
 
-def read_recorded(path: Path, *, name: str, expected: Mapping[Key, Sequence[Message]]) -> dict[Key, Response]:
+def read_recorded(
+    path: Path, *, name: str, expected: Mapping[Key, Sequence[Message]], scaffolded: bool = False
+) -> dict[Key, Response]:
     """The response for each key of `expected`, which gives its frozen prompt. Errors call the path `name`.
 
     Rows for other items are ignored. A key with no row, or with two, raises InputError.
@@ -47,17 +49,18 @@ def read_recorded(path: Path, *, name: str, expected: Mapping[Key, Sequence[Mess
         raise InputError(name, None, "this folder holds no responses", fix=fix)
     matcher = Matcher(expected)
     for file in files:
-        for reply in _replies(file, name if file == path else f"{name}/{file.relative_to(path).as_posix()}"):
+        label = name if file == path else f"{name}/{file.relative_to(path).as_posix()}"
+        for reply in _replies(file, label, scaffolded):
             matcher.add(reply)
     claims = matcher.claims()
     refuse_gaps(name, expected, claims, matcher)
     return {key: claims.responses[key] for key in expected}
 
 
-def _replies(path: Path, name: str) -> Iterator[Reply]:
+def _replies(path: Path, name: str, scaffolded: bool) -> Iterator[Reply]:
     if _SUMMARY.fullmatch(path.name):
         problem = "this is a harness's summary, which holds no responses"
         raise InputError(name, None, problem, fix="Name its folder, or the samples or log beside it.")
     if is_inspect(path, name):
-        return read_inspect(path, name)
+        return read_inspect(path, name, scaffolded)
     return read_lm_eval(path, name) if is_lm_eval(path, name) else read_table(path, name)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import httpx2
@@ -10,7 +11,13 @@ from govern.runners.base import Response
 from govern.runners.hosts import is_loopback
 from govern.runners.served.key import ApiKey
 from govern.runners.served.patience import Fault, Patience, retry_after
-from govern.runners.served.protocol import Completion, complaint, read_completion, turned_down
+from govern.runners.served.protocol import (
+    Completion,
+    complaint,
+    read_completion,
+    turned_down,
+    wants_renamed_limit,
+)
 from govern.spec.plan import Arm
 from govern.support.errors import GovernError
 from govern.version import __version__
@@ -30,7 +37,7 @@ class _Reply(NamedTuple):
 
 class Connection:
     def __init__(self, arm: Arm, patience: Patience, concurrency: int) -> None:
-        self._base = _base_url(str(arm.url))
+        self._base = base_url(str(arm.url))
         self._server = f"the server at {self._base.netloc.decode()}"
         self._key_env = arm.key_env
         self._key = ApiKey(arm.key_env)
@@ -75,7 +82,7 @@ class Connection:
         if finish := turned_down(reply.status, reply.body):
             return Completion(Response(None, finish))
         if reply.status != 200:
-            return self._fault(reply)
+            return replace(self._fault(reply), renamed_limit=wants_renamed_limit(reply.status, reply.body))
         try:
             made = read_completion(reply.body)
         except ValueError as error:
@@ -139,7 +146,7 @@ class Connection:
         return "".join(c if c.isprintable() else " " for c in self._key.hide(words)[:MAX_QUOTED]).strip()
 
 
-def _base_url(text: str) -> httpx2.URL:
+def base_url(text: str) -> httpx2.URL:
     try:
         url = httpx2.URL(text)
     except (httpx2.InvalidURL, ValueError):

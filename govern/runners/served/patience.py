@@ -31,6 +31,7 @@ class Fault:
     passing: bool = False  # Another try may succeed.
     stalling: bool = False  # A time-out or a rate limit: every further request would cost a long wait.
     fatal: bool = False  # No request can succeed.
+    renamed_limit: bool = False  # The server takes the token limit only under its newer name.
     retry_after: float | None = None
 
 

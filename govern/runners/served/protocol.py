@@ -54,12 +54,12 @@ def check_decoding(decoding: Decoding) -> None:
         )
 
 
-def chat_request(setup: Setup, ask: Generate, seed: int) -> bytes:
+def chat_request(setup: Setup, ask: Generate, seed: int, *, renamed_limit: bool = False) -> bytes:
     system = [] if setup.arm.system is None else [{"role": "system", "content": setup.arm.system}]
     body = {
         "model": setup.arm.name,
         "messages": [*system, *ask.messages],
-        "max_tokens": setup.decoding.max_new_tokens,
+        "max_completion_tokens" if renamed_limit else "max_tokens": setup.decoding.max_new_tokens,
         "temperature": setup.decoding.temperature,
         "top_p": setup.decoding.top_p,
         "seed": seed % SEEDS,
@@ -105,6 +105,12 @@ def turned_down(status: int, body: bytes) -> Finish | None:
     if words.startswith("content_filter"):
         return "filtered"
     return "too_long" if _TOO_LONG.search(words) else None
+
+
+def wants_renamed_limit(status: int, body: bytes) -> bool:
+    """The newer name is not sent first: a server that does not know it would answer with no limit."""
+    words = complaint(body)
+    return status == 400 and words.startswith("unsupported_parameter") and "max_completion_tokens" in words
 
 
 def _text(content: Any) -> str | None:

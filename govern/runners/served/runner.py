@@ -28,9 +28,16 @@ class ServedRunner(Runner):
         self._concurrency = setup.batch_size or DEFAULT_CONCURRENCY
         self._connection: Connection | None = None
         self._identity = Identity(setup.earlier)
+        self._renamed_limit = False
 
     def check(self) -> None:
         self._connect().probe()
+
+    def check_portable(self) -> None:
+        from govern.runners.served.connection import base_url
+
+        check_decoding(self.setup.decoding)
+        base_url(str(self.setup.arm.url))
 
     def respond(self, requests: Sequence[Request]) -> Iterator[tuple[Key, Response | Failure]]:
         connection = self._connect()
@@ -90,9 +97,8 @@ class ServedRunner(Runner):
             )
         if not pace.wait_for_turn():
             return Failure(f"not sent, because {pace.stop_reason}")
-        body = chat_request(self.setup, request.ask, request.seed)
         for tries in count(1):
-            outcome = connection.complete(body)
+            outcome = self._complete(connection, request.ask, request.seed)
             if not isinstance(outcome, Fault):
                 pace.note_answer()
                 return self._admit(outcome, pace)
@@ -106,6 +112,14 @@ class ServedRunner(Runner):
             except GovernError as error:
                 pace.stop(error.message)
         return Failure(fault.reason)
+
+    def _complete(self, connection: "Connection", ask: Generate, seed: int) -> Completion | Fault:
+        renamed = self._renamed_limit
+        outcome = connection.complete(chat_request(self.setup, ask, seed, renamed_limit=renamed))
+        if isinstance(outcome, Fault) and outcome.renamed_limit and not renamed:
+            self._renamed_limit = True
+            return self._complete(connection, ask, seed)
+        return outcome
 
     def _admit(self, completion: Completion, pace: Pace) -> Response | Failure:
         if self._identity.admit(completion):

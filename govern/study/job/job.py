@@ -70,6 +70,7 @@ class Job:
     manifest: Manifest
     materials: Mapping[str, Materials]
     models: Mapping[str, Path]  # By source name, already hashed.
+    loaded_judges: dict[str, Scorer] = field(default_factory=dict)  # By task, from the machine's check.
     _responses: dict[str, dict[Key, Response]] = field(default_factory=dict)
 
     @classmethod

@@ -17,6 +17,7 @@ from govern.support.locks import exclusively
 from govern.support.progress import Progress, no_progress
 
 _MANIFEST, _SEAL, _IGNORE = "job.json", "done.json", ".gitignore"
+_PACKED = "packed.jsonl"  # In the workspace's copy of a job: the folders that it was packed into.
 _IGNORE_ALL = "# A govern job: prompts and responses, which git must not track.\n*\n"
 
 
@@ -32,6 +33,19 @@ def check_destination(folder: Path, attempt: str | None) -> None:
     write_atomically(folder / _IGNORE, _IGNORE_ALL)
 
 
+def check_none_uncollected(job: Job, besides: Path | None = None) -> None:
+    """Second try: asking again, or closing the attempt, would drop answers that a packed folder holds."""
+    for entry in Journal(job.folder / _PACKED, job.digest).read():
+        folder = Path(entry["folder"])
+        if besides is not None and folder == besides.resolve():
+            return  # Folders that were packed later come second.
+        if _holds_new_answers(job, folder):
+            raise GovernError(
+                f"{folder} holds answers of this attempt that have not been collected",
+                fix=f"govern run {job.manifest.study} --collect {folder}",
+            )
+
+
 def pack(job: Job, folder: Path) -> None:
     """Write all that `work` needs. Answers that the folder already holds are kept."""
     job.store_items(folder)
@@ -43,6 +57,7 @@ def pack(job: Job, folder: Path) -> None:
         if not (copy := folder / "journals" / journal.name).exists():
             write_atomically(copy, journal.read_bytes())
     write_atomically(folder / _MANIFEST, job.manifest.encode())
+    Journal(job.folder / _PACKED, job.digest).add({"folder": str(folder.resolve())})
 
 
 def work(
@@ -84,6 +99,7 @@ def collect(job: Job, folder: Path, *, finish: bool) -> None:
             f"the answers in {folder} have changed since `govern work` wrote them",
             fix="Copy the folder again.",
         )
+    check_none_uncollected(job, folder)
     recorded = {
         job.response_journal(name).path.name for name, arm in job.frozen.plan.arms.items() if arm.recorded
     }
@@ -93,6 +109,17 @@ def collect(job: Job, folder: Path, *, finish: bool) -> None:
             own, theirs = job.journal(path.stem), list(Journal(path, job.digest).read())
             kept = [entry for entry in own.read() if path.stem != "sittings" or entry not in theirs]
             own.replace([*theirs, *kept])
+
+
+def _holds_new_answers(job: Job, folder: Path) -> bool:
+    try:
+        if _read_manifest(folder).attempt != job.manifest.attempt:
+            return False
+    except InputError:
+        return False  # It has been carried away.
+    # Fresh views, since a job keeps the responses that it has read, and collecting changes them.
+    own, theirs = (Job(place, job.manifest, job.materials, {}) for place in (job.folder, folder))
+    return any(theirs.responses(arm).keys() - own.responses(arm).keys() for arm in job.frozen.plan.arms)
 
 
 def _unpack(folder: Path) -> Job:

@@ -5,9 +5,10 @@ import platform
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 
-from govern.runners.base import Failure, Request, Runner, Setup, Weigh
+from govern.runners.base import Failure, Generate, Request, Runner, Setup
 from govern.runners.catalogue import open_runner
 from govern.runners.hosts import is_loopback
+from govern.spec.plan import Arm
 from govern.study.job import scoring, substitution
 from govern.study.job.job import Job, Machine, response_entry
 from govern.support.digests import derive_seed
@@ -23,13 +24,30 @@ class UnfinishedError(GovernError):
 def check_machine(job: Job, machine: Machine) -> None:
     """Find what would fail on this machine, before an attempt is spent on it."""
     _check_scheduler(job, machine)
-    for arm, artifact in job.manifest.artifacts.items():
-        if not artifact.arm.recorded:
-            with closing(_open(job, arm, machine)) as runner:
-                runner.check()
-    for task in job.frozen.tasks:
-        with closing(job.scorer(task, machine.device)) as scorer:
+    for arm in _arms_to_run(job):
+        with closing(_open(job, arm, machine)) as runner:
+            runner.check()
+    # One model is held at a time. So the first judge, checked last, stays only if no arm needs the room.
+    has_room = not any(arm.model or arm.runner for arm in _arms_to_run(job).values())
+    first = next((task for task in job.frozen.tasks if job.scorer(task).judged), None)
+    for task in reversed(job.frozen.tasks):
+        with ExitStack() as stack:
+            scorer = stack.enter_context(closing(job.scorer(task, machine.device)))
             scorer.check()
+            if has_room and task == first:
+                job.loaded_judges[task] = scorer
+                stack.pop_all()
+
+
+def check_portable(job: Job) -> None:
+    """Find what would fail on any machine. No model is loaded: this one may be too small."""
+    for arm in _arms_to_run(job):
+        with closing(_open(job, arm, Machine(device="cpu"))) as runner:
+            runner.check_portable()
+    for scorer in map(job.scorer, job.frozen.tasks):
+        if not scorer.judged:
+            with closing(scorer):
+                scorer.check()
 
 
 def do_job(job: Job, machine: Machine, progress: Progress) -> None:
@@ -50,7 +68,7 @@ def do_job(job: Job, machine: Machine, progress: Progress) -> None:
 
 def judge_all(job: Job, machine: Machine, progress: Progress) -> None:
     for task in job.frozen.tasks:
-        with closing(job.scorer(task, machine.device)) as scorer:
+        with closing(job.loaded_judges.pop(task, None) or job.scorer(task, machine.device)) as scorer:
             scoring.judge(job, task, scorer, progress)
 
 
@@ -65,13 +83,19 @@ def is_complete(job: Job) -> bool:
     return done == total and all(key in job.responses(arm) for arm, key in extra) and scoring.is_judged(job)
 
 
+def remote_scheduler_refused(address: str) -> GovernError:
+    return GovernError(
+        f"the scheduler {address} is on another machine, where the policy lets no item go",
+        fix="Set `policy.hosted: true` and amend the study, or run without --scheduler.",
+    )
+
+
 def _answer_all(job: Job, machine: Machine, progress: Progress) -> list[str]:
     references, failures = _references(job), []
-    arms = [arm for arm, artifact in job.manifest.artifacts.items() if not artifact.arm.recorded]
     with ExitStack() as stack:
         kept = {}
         # A reference weighs every other arm's responses, so it goes last and stays loaded.
-        for arm in sorted(arms, key=references.__contains__):
+        for arm in sorted(_arms_to_run(job), key=references.__contains__):
             runner = kept[arm] = stack.enter_context(closing(_open(job, arm, machine)))
             requests = [*_requests(job), *substitution.sample_requests(job, arm)]
             failures += _answer(job, arm, runner, requests, f"running {arm}", progress)
@@ -115,6 +139,16 @@ def _requests(job: Job) -> Iterator[Request]:
             yield Request(key, scorer.ask(item), derive_seed(job.frozen.seed, *key))
 
 
+def _arms_to_run(job: Job) -> dict[str, Arm]:
+    return {name: one.arm for name, one in job.manifest.artifacts.items() if not one.arm.recorded}
+
+
+def _conversations(job: Job) -> list[tuple[str, ...]]:
+    asks = (request.ask for request in _requests(job))
+    contexts = (ask.messages if isinstance(ask, Generate) else ask.context for ask in asks)
+    return sorted({tuple(turn["role"] for turn in one) for one in contexts if not isinstance(one, str)})
+
+
 def _references(job: Job) -> list[str]:
     return sorted({test.reference for test in substitution.tests_of(job).values()})
 
@@ -124,16 +158,13 @@ def _open(job: Job, name: str, machine: Machine) -> Runner:
     folders = {source: job.models[source] for source in arm.source_names()}
     said = [entry["described"] for entry in job.journal("sittings").read() if entry.get("arm") == name]
     earlier = said[-1] if said else {}
-    chats = any(
-        not (isinstance(one.ask, Weigh) and isinstance(one.ask.context, str)) for one in _requests(job)
-    )
     setup = Setup(
         arm,
         job.frozen.plan.decoding,
         folders,
         machine.device,
         machine.batch_size,
-        chats=chats,
+        conversations=_conversations(job),
         earlier=earlier,
     )
     return open_runner(setup, scheduler=machine.scheduler, hosted=job.frozen.policy.hosted)
@@ -141,10 +172,7 @@ def _open(job: Job, name: str, machine: Machine) -> Runner:
 
 def _check_scheduler(job: Job, machine: Machine) -> None:
     if machine.scheduler and not is_loopback(machine.scheduler) and not job.frozen.policy.hosted:
-        raise GovernError(
-            f"the scheduler {machine.scheduler} is on another machine, where the policy lets no item go",
-            fix="Set `policy.hosted: true` and amend the study, or run without --scheduler.",
-        )
+        raise remote_scheduler_refused(machine.scheduler)
 
 
 def _describe_machine() -> dict[str, str]:

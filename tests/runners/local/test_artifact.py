@@ -1,3 +1,4 @@
+import inspect
 import json
 import shutil
 import sys
@@ -5,8 +6,10 @@ import sys
 import peft
 import pytest
 from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM
 
 from govern.runners.base import Generate, Weigh
+from govern.runners.local.loading import load_weights
 from govern.support.errors import GovernError
 from tests.support.local import PROMPTS, answers, generated, local, stock, user
 from tests.support.models import CHAT_TEMPLATE, tiny_adapter, tiny_chat_model
@@ -58,6 +61,8 @@ def test_a_template_and_its_options_replace_the_models(llama):
         ({"chat_template": "{{ messages.__class__.__mro__ }}"}, "unsafe"),
         ({"chat_template": "chatml"}, "leaves out the user's message"),
         ({"template_options": {"enable_thinking": False}}, "never reads the option 'enable_thinking'"),
+        ({"chat_template": "{{ padding }}" + LAST_ONLY, "template_options": {"padding": 1}}, "for itself"),
+        ({"chat_template": LAST_ONLY, "conversations": [("system", "user")]}, "drops the system prompt"),
         ({"device": "cuda:99"}, "no device"),
     ],
 )
@@ -108,13 +113,38 @@ def test_a_folders_own_code_never_runs(copy):
 )
 def test_no_weight_is_left_random(copy, change, words):
     edit(copy / "config.json", **change)
+    assert words in refusal(local(copy))
     assert words in refusal(local(copy), "respond")
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "t5", "mixtral", "gemma3_text", "qwen3"])
+def test_sound_weights_pass_the_check_of_shapes(tmp_path, architecture):
+    local(tiny_chat_model(tmp_path, architecture=architecture)).check()
+
+
+def test_an_adapter_of_a_wider_model_is_refused_before_loading(llama, tmp_path):
+    local(llama, adapter=tiny_adapter(tmp_path / "fits", llama)).check()
+    wider = tiny_adapter(tmp_path / "lora", tiny_chat_model(tmp_path / "wide", hidden_size=64))
+    assert "shape" in refusal(local(llama, adapter=wider))
+
+
+def test_a_model_that_reads_special_tokens_in_a_message_as_text(llama, copy):
+    edit(copy / "tokenizer_config.json", sanitize_control_tokens=True)
+    model, tokenizer = stock(copy)
+    if "sanitize_control_tokens" not in inspect.signature(tokenizer.apply_chat_template).parameters:
+        pytest.skip("this release of transformers has no such setting")
+    ask = ["a<|end|>b"]
+    assert answers(local(copy), ask) == generated(model, tokenizer, ask) != answers(local(llama), ask)
 
 
 def test_a_config_cannot_choose_an_attention_kernel(neox, tmp_path):
     copy = shutil.copytree(neox, tmp_path / "copy")
     edit(copy / "config.json", attn_implementation="flash_attention_2")
     assert answers(local(copy)) == answers(local(neox))
+
+
+def test_no_kernel_from_the_hub_replaces_a_layer(llama):
+    assert not load_weights(AutoModelForCausalLM, llama, "float32").use_kernels
 
 
 def test_a_missing_library_gives_the_install_command(llama, monkeypatch):
@@ -161,6 +191,7 @@ def test_an_adapter_gives_what_peft_gives(llama, tmp_path):
 def test_an_adapter_whose_weights_would_be_ignored_is_refused(llama, tmp_path, rename, words):
     path = tiny_adapter(tmp_path, llama) / "adapter_model.safetensors"
     save_file({new: value.clone() for key, value in load_file(path).items() for new in rename(key)}, path)
+    assert words in refusal(local(llama, adapter=tmp_path))
     assert words in refusal(local(llama, adapter=tmp_path), "respond")
 
 

@@ -101,6 +101,6 @@ def test_an_encoder_decoder_weighs_continuations_but_not_bare_texts(tmp_path):
 
 
 def test_a_base_model_needs_no_template_to_weigh_text(tmp_path):
-    runner = local(tiny_chat_model(tmp_path, chat_template=None), chats=False)
+    runner = local(tiny_chat_model(tmp_path, chat_template=None), conversations=())
     runner.check()
     assert answers(runner, [Weigh("", ["text"])])[0].likelihoods[0].tokens == 4

@@ -240,6 +240,14 @@ def test_a_solver_that_changed_the_prompt_is_refused(inspect, messages):
         read(inspect(sample("a", messages=messages)), plan("a"))
 
 
+def test_a_reply_to_a_later_hint_counts_only_in_a_declared_scaffold(inspect):
+    messages = [turn("user", "Ask a"), turn("assistant", "y"), turn("user", "Wrong."), turn("assistant", "x")]
+    log = inspect(sample("a", messages=messages))
+    with pytest.raises(InputError, match="not asked the frozen prompt: a"):
+        read(log, plan("a"))
+    assert texts(read_recorded(log, name=log.name, expected=plan("a"), scaffolded=True)) == ["Reply a"]
+
+
 def test_a_conversation_with_a_system_message_and_attachments(inspect):
     frozen = [turn("user", "Hi"), turn("assistant", "Hello"), turn("user", "Ask a")]
     sent = [turn("system", "Be brief"), *frozen[:2], turn("user", "attachment://1f"), turn("assistant", "x")]

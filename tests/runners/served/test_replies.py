@@ -13,6 +13,16 @@ from tests.support.asking import answers, asks, numbered
 from tests.support.server import Reply, completion, error
 
 
+def test_the_limit_takes_its_newer_name_for_a_server_that_asks(server, served):
+    refusal = error(400, "Use 'max_completion_tokens' instead.", code="unsupported_parameter")
+    server.script = lambda call: refusal if "max_tokens" in call.body else call.prompt
+    runner = served(decoding=Decoding(max_new_tokens=7))
+    assert answers(runner, asks("a", "b")) == {"a": Response("a", "stop"), "b": Response("b", "stop")}
+    assert [call.body.get("max_completion_tokens") for call in server.calls] == [None, 7, 7]
+    server.script = lambda call: refusal
+    assert isinstance(answers(runner, asks("c"))["c"], Failure)
+
+
 def test_the_request_holds_the_plans_settings(server, served):
     decoding = Decoding(max_new_tokens=7, temperature=0.5, top_p=0.9)
     [request] = asks("Hi")
