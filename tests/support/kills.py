@@ -55,6 +55,8 @@ class Killer:
         assert process.returncode in (0, -signal.SIGKILL), err
         if process.returncode == 0:
             self.spans[command] = time.monotonic() - started
+        else:
+            self.spans[command] *= 1.05  # Or a machine that has slowed down would see only early kills.
         return process.returncode != 0 and not out
 
     def _finish(self, lab, command):

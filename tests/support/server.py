@@ -144,7 +144,9 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        raw = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(raw) < length:
+            raise ConnectionError("the client was killed half-way through its request")
         headers = {name.lower(): value for name, value in self.headers.items()}
         closing = self.server.closing
         reply = HANG_UP if closing.is_set() else self.server.answer(self.command, self.path, headers, raw)
