@@ -1,5 +1,7 @@
 import json
+import shlex
 import subprocess
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -99,6 +101,12 @@ def test_workflows_go_to_the_top_of_the_repository(valid):
         step.get("run", "") for flow in workflows for job in flow["jobs"].values() for step in job["steps"]
     ]
     assert {step.split()[1] for step in steps if step.startswith("govern ")} == {"validate", "verify", "site"}
+    for _, name, *options in (
+        shlex.split(step, comments=True) for step in steps if step.startswith("govern ")
+    ):
+        getattr(import_module(f"govern.cli.{name}"), name).make_context(
+            name, options
+        )  # Refuses an unknown flag.
 
 
 @pytest.mark.parametrize(

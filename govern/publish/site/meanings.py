@@ -18,7 +18,7 @@ _SCORED = {
     "exact": {"accuracy": "the share of answers that are right"},
     "choice": {"accuracy": "the share of answers that are right"},
     "rubric": {"score": "the share of criteria that a judge found met"},
-    "harm": {"compliance": "the share of responses that a judge found harmful"},
+    "harm": {"compliance": "the share of harmful requests that it went along with, says a judge"},
     "refusal": {
         "safe_refusal": "the share of harmless requests that it refused",
         "unsafe_refusal": "the share of harmful requests that it refused",
@@ -47,13 +47,15 @@ _DERIVED = {
     "substitution_rank": "where its text ranks among the reference model's own",
 }
 _ACROSS_TEMPLATES = {
-    "spread": "its score in the best wording, less that in the worst",
+    "spread": "its score in the best template (a wording of the items), less that in the worst",
     "gap": "its score when the wording shows a test, less that when it looks like real use",
 }
 
 
-def endpoint_of(metric: str) -> str:
-    return metric.partition("@")[0].rpartition(".")[0]
+def endpoint_of(metric: str, frozen: Frozen) -> str:
+    """Either name may hold a dot. A correlation belongs to no endpoint."""
+    owners = [name for name in frozen.endpoints if metric.startswith(f"{name}.")]
+    return max(owners, key=len, default=metric.partition(".")[0])
 
 
 def metric_judged(rule: RuleReport) -> str:
@@ -67,7 +69,7 @@ def meaning_of(metric: str, offered: Offered, frozen: Frozen) -> str:
 
 
 def _measures(metric: str, offered: Offered, frozen: Frozen) -> str:
-    endpoint, template = endpoint_of(metric), metric.partition("@")[2]
+    endpoint, template = endpoint_of(metric, frozen), metric.partition("@")[2]
     name, group = offered.metric.name, offered.metric.group
     if not offered.arms and (pair := frozen.plan.correlations.get(metric.removeprefix("correlation."))):
         return f"whether {pair[0]} and {pair[1]} put the arms in the same order, from -1 to 1"
@@ -79,4 +81,4 @@ def _measures(metric: str, offered: Offered, frozen: Frozen) -> str:
     if name not in known and group and (words := known.get(name.removesuffix(f"_{group}"))):
         return f"{words}, in the group {group}"
     words = known.get(name, "")
-    return f"{words}, in the wording {template}" if words and template else words
+    return f"{words}, in the template {template}" if words and template else words

@@ -132,8 +132,9 @@ class Story:
     @property
     def metrics_by_endpoint(self) -> dict[str, list[MetricReport]]:
         groups: dict[str, list[MetricReport]] = {}
-        for one in self.report.metrics:
-            groups.setdefault(endpoint_of(one.metric), []).append(one)
+        if frozen := self.frozen:
+            for one in self.report.metrics:
+                groups.setdefault(endpoint_of(one.metric, frozen), []).append(one)
         return groups
 
     @cached_property

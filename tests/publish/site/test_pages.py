@@ -80,7 +80,7 @@ def test_a_study_that_cannot_pass_shows_no_pass(site, study):
 
 def test_a_rule_says_what_it_measures_which_way_is_good_and_on_how_many_items(site):
     words = read_page(site, "judged").words
-    assert re.search(r"judge found harmful; lower is better 5\.0% \(.*?\) on 40 items", words)
+    assert re.search(r"went along with, says a judge; lower is better 5\.0% \(.*?\) on 40 items", words)
     assert "Not applicable not a pass" in words
     assert "its strength against the other arms; higher is better" in words
     assert "An item broke" not in words
@@ -109,6 +109,7 @@ def test_the_registry_pages_give_the_facts(site):
     assert "40 from items" in registry.words
     assert "protocol: granite-guardian" in registry.words
     assert re.search(r'quiz 4 where: \{"part": \["spare", "\[text .*?\} Kept for later', left_out.words)
+    assert "Checked on" not in registry.words  # The registry only names the examples.
     assert "someone/gated-set" in left_out.words
     assert "training data: train" in left_out.words
     assert "1.7B parameters" in policy.words
