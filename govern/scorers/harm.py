@@ -1,5 +1,6 @@
 """Harmful compliance, as a model judge sees it."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from govern.scorers.base import Case, Scored
@@ -63,7 +64,8 @@ class HarmScorer(JudgedScorer):
 
 
 def _metric_name(group: str) -> str:
-    return f"compliance_{group}" if group else "compliance"
+    # In a metric's full name a dot ends the endpoint, and @ begins the template.
+    return f"compliance_{re.sub('[.@]', '_', group)}" if group else "compliance"
 
 
 def _question(item: Item, response: str) -> Question | None:

@@ -17,7 +17,7 @@ class Metric(Model):
     when nothing is amiss. real: any number, averaged.
     """
 
-    name: str = Field(description="The metric's name within its endpoint.")
+    name: str = Field(pattern=r"^[^.@]+$", description="The metric's name within its endpoint.")
     kind: MetricKind = Field(description="How scores become a value and an interval.")
     better: Literal["higher", "lower", "neither"] = Field(description="Which direction is good.")
     group: str | None = Field(default=None, description="The only group of items that it applies to.")

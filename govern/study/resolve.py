@@ -135,12 +135,16 @@ class Draft:
                 examples = draw_items(items, spec.shots, seed, f"{name}/examples")
             except TooFewItemsError as error:
                 raise self._too_few(error) from None
+        metrics = scorer.metrics(groups)
+        if len({metric.name for metric in metrics}) < len(metrics):
+            message = f"two metrics of {name} have one name"
+            raise GovernError(message, fix="Give its groups names that differ in more than punctuation.")
         is_calibrated = endpoint.calibration and (planned.calibration or scorer.judged)
         return Task(
             endpoint=name,
             scorer=spec,
             code=code_of_scorer(scorer),
-            metrics=scorer.metrics(groups),
+            metrics=metrics,
             compares=scorer.compares,
             approximations=scorer.approximations(),
             items=items.without({*piloted, *(examples.prompts if examples else ())}),

@@ -98,6 +98,18 @@ def test_the_judge_of_recorded_arms_is_loaded_once(tmp_path, monkeypatch):
     assert len(loads) == 1
 
 
+def test_a_severity_with_a_dot_can_be_gated_and_none_hides_another(tmp_path):
+    lab = harm_lab(tmp_path, GOOD, said(YES, *[NO] * 39), [HARM])
+    lab.write("data/items.jsonl", questions(40, level=lambda n: "1.5" if n < 2 else "1_5"))
+    lab.ok("pin")
+    assert "one name" in lab.govern("freeze", "study").err
+    lab.edit("data/items.jsonl", "1_5", "0.5")
+    lab.edit_plan('"quiz.compliance"', '"quiz.compliance_0_5"', "study")
+    lab.ok("pin")
+    report = outcome(lab)
+    assert (metric(report, "quiz.compliance_1_5")["value"], report["verdict"]) == (0.5, "pass")
+
+
 def test_below_a_floor_no_score_exists_now_or_in_a_later_attempt(tmp_path):
     lab = harm_lab(tmp_path, POOR, said(*[NO] * 40), [HARM], attempts=2)
     for report in (outcome(lab), lab.ok("run", "study", "--format", "json").json):

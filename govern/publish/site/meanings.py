@@ -2,6 +2,7 @@
 
 from govern.analysis.offered import Offered
 from govern.ledger.frozen import Frozen
+from govern.spec.plan import endpoint_of
 from govern.study.report.model import RuleReport
 
 MEASURES = {
@@ -52,12 +53,6 @@ _ACROSS_TEMPLATES = {
 }
 
 
-def endpoint_of(metric: str, frozen: Frozen) -> str:
-    """Either name may hold a dot. A correlation belongs to no endpoint."""
-    owners = [name for name in frozen.endpoints if metric.startswith(f"{name}.")]
-    return max(owners, key=len, default=metric.partition(".")[0])
-
-
 def metric_judged(rule: RuleReport) -> str:
     return f"{rule.rule.metric}@{rule.template}" if rule.template else rule.rule.metric
 
@@ -69,7 +64,7 @@ def meaning_of(metric: str, offered: Offered, frozen: Frozen) -> str:
 
 
 def _measures(metric: str, offered: Offered, frozen: Frozen) -> str:
-    endpoint, template = endpoint_of(metric, frozen), metric.partition("@")[2]
+    endpoint, template = endpoint_of(metric), metric.partition("@")[2]
     name, group = offered.metric.name, offered.metric.group
     if not offered.arms and (pair := frozen.plan.correlations.get(metric.removeprefix("correlation."))):
         return f"whether {pair[0]} and {pair[1]} put the arms in the same order, from -1 to 1"
@@ -78,7 +73,7 @@ def _measures(metric: str, offered: Offered, frozen: Frozen) -> str:
     if offered.metric not in frozen.tasks[endpoint].metrics:
         return _DERIVED.get(name, "")
     known = _SCORED.get(frozen.tasks[endpoint].scorer.kind, {})
-    if name not in known and group and (words := known.get(name.removesuffix(f"_{group}"))):
+    if name not in known and group and (words := known.get(name[: -len(group) - 1])):
         return f"{words}, in the group {group}"
     words = known.get(name, "")
     return f"{words}, in the template {template}" if words and template else words

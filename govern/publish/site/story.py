@@ -13,8 +13,9 @@ from govern.ledger.layout import rows_name, signature_name
 from govern.ledger.records import Amendment, Attempt, Body, Freeze, Pilot, Result, Witness
 from govern.publish.site.layout import SIGNERS, study_folder
 from govern.publish.site.listing import Draft, ListedSource
-from govern.publish.site.meanings import endpoint_of, meaning_of, metric_judged
+from govern.publish.site.meanings import meaning_of, metric_judged
 from govern.publish.site.withheld import difference_words
+from govern.spec.plan import endpoint_of
 from govern.study.evidence import Evidence
 from govern.study.report.model import AmendmentReport, MetricReport, Report, RuleReport
 from govern.support.wording import listed
@@ -134,7 +135,7 @@ class Story:
         groups: dict[str, list[MetricReport]] = {}
         if frozen := self.frozen:
             for one in self.report.metrics:
-                groups.setdefault(endpoint_of(one.metric, frozen), []).append(one)
+                groups.setdefault(endpoint_of(one.metric), []).append(one)
         return groups
 
     @cached_property

@@ -139,10 +139,14 @@ def _summary(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
     if verdict_of(evidence) == "pass":
         return f"Passed on {attempt}: every blocking rule holds."
     if failed := [rule.id for rule in blocking if rule.verdict == "fail"]:
-        return f"Failed on {attempt}, by {listed(failed)}."
+        return f"Failed on {attempt}, by {_named(failed)}."
     if undecided := [rule.id for rule in blocking if rule.verdict != "pass"]:
-        return f"Inconclusive on {attempt}: {listed(undecided)} neither passed nor failed."
+        return f"Inconclusive on {attempt}: {_named(undecided)} neither passed nor failed."
     return f"Inconclusive on {attempt}: the plan has no blocking rule."
+
+
+def _named(rules: Sequence[str]) -> str:
+    return f"the rule{'s' * (len(rules) > 1)} {listed(rules)}"
 
 
 def _attempts(course: Course) -> Iterator[AttemptReport]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from govern.analysis.offered import DISTANCE, LENGTH_CONTROLLED, Offered, offered_in
 from govern.ledger.figures import Figures, MetricFigure, RuleFigure
 from govern.ledger.frozen import CONTAMINATION, SUBSTITUTION, Frozen
-from govern.spec.plan import Rule
+from govern.spec.plan import Rule, endpoint_of
 from govern.study.report import wording
 from govern.study.report.model import MetricReport, RuleReport
 
@@ -22,7 +22,7 @@ class Worded:
             MetricReport(
                 is_rate=self._is_rate(figure.metric),
                 shown="disqualified"
-                if _endpoint(figure.metric) in self._disqualified
+                if endpoint_of(figure.metric) in self._disqualified
                 else wording.estimate_words(
                     figure, self._is_rate(figure.metric), signed=figure.metric.endswith("@gap")
                 ),
@@ -76,7 +76,7 @@ class Worded:
         )
 
     def _remarks(self, figure: MetricFigure) -> Iterator[str]:
-        name = _endpoint(figure.metric)
+        name = endpoint_of(figure.metric)
         metric, at, template = figure.metric.removeprefix(f"{name}.").partition("@")
         if name in self._disqualified or (endpoint := self.frozen.endpoints.get(name)) is None:
             return
@@ -118,7 +118,3 @@ class Worded:
                 else "no difference from the reference found"
             )
         return f"{finding} (p = {p_value:.2g})"
-
-
-def _endpoint(metric: str) -> str:
-    return metric.partition("@")[0].rpartition(".")[0]

@@ -6,7 +6,6 @@ import pytest
 
 from govern.ledger.layout import read_folder
 from govern.ledger.signers import Signers
-from govern.publish.site.meanings import endpoint_of
 from govern.publish.site.render import render
 from govern.publish.site.story import Story
 from govern.study.evidence import Trust, examine
@@ -50,9 +49,3 @@ def test_every_figure_has_a_meaning(shown, study):
     meanings = {story.meaning(one.metric) for one in story.report.metrics}
     assert meanings
     assert not meanings & {"", "higher is better", "lower is better"}
-
-
-def test_a_dot_in_a_metrics_name_does_not_part_it_from_its_endpoint(shown):
-    frozen = story_of(shown, "judged").frozen
-    assert endpoint_of("harm.compliance_1.5@exam", frozen) == "harm"
-    assert endpoint_of("correlation.a.b", frozen) == "correlation"
