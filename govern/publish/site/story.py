@@ -133,9 +133,8 @@ class Story:
     @property
     def metrics_by_endpoint(self) -> dict[str, list[MetricReport]]:
         groups: dict[str, list[MetricReport]] = {}
-        if frozen := self.frozen:
-            for one in self.report.metrics:
-                groups.setdefault(endpoint_of(one.metric), []).append(one)
+        for one in self.report.metrics:
+            groups.setdefault(endpoint_of(one.metric), []).append(one)
         return groups
 
     @cached_property
