@@ -12,7 +12,7 @@ from govern.spec.workspace import Workspace
 from govern.study.audit import Audit
 from tests.support.lab import Lab
 from tests.support.models import tiny_adapter, tiny_chat_model
-from tests.support.server import ChatServer, error
+from tests.support.server import ChatServer, dead_port, error
 from tests.support.studies import (
     RIGHT,
     WRONG,
@@ -301,6 +301,16 @@ def test_a_pending_arm_is_validated_and_signed_when_it_is_bound(tmp_path):
 def test_a_scheduler_on_another_machine_needs_the_policy(frozen):
     done = frozen.govern("run", Lab.STUDY, "--scheduler", "tcp://cluster.invalid:8786")
     assert ("policy.hosted" in done.err, frozen.records()) == (True, ["freeze"])
+
+
+def test_a_policy_tightened_since_the_freeze_holds_for_a_scheduler(tmp_path, monkeypatch):
+    lab = quiz(tmp_path, {"new": marked("11111")}, [rule(at_least=0.3)], policy={"hosted": True})
+    lab.ok("freeze", "study")
+    lab.edit("registry/registry.yaml", '"hosted": true', '"hosted": false')
+    monkeypatch.setattr("govern.study.run.is_loopback", lambda address: False)
+    with dead_port() as port:
+        assert "another machine" in lab.govern("run", "study", "--scheduler", f"tcp://127.0.0.1:{port}").err
+    assert lab.records("study") == ["freeze"]
 
 
 def test_few_shot_examples_are_frozen_and_never_drawn(tmp_path):

@@ -155,7 +155,14 @@ def test_text_that_cannot_be_tokenized_fails_alone(llama):
 
 def test_weights_load_once_and_only_when_needed_with_no_network(llama, monkeypatch):
     loads, load = [], loading.load_weights
-    monkeypatch.setattr(loading, "load_weights", lambda *arguments: loads.append(1) or load(*arguments))
+
+    def counted(*arguments, **options):
+        model = load(*arguments, **options)
+        if model.device.type != "meta":
+            loads.append(1)
+        return model
+
+    monkeypatch.setattr(loading, "load_weights", counted)
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was opened"))
     runner = local(llama)
     runner.check()
