@@ -68,7 +68,8 @@ def do_job(job: Job, machine: Machine, progress: Progress) -> None:
 
 def judge_all(job: Job, machine: Machine, progress: Progress) -> None:
     for task in job.frozen.tasks:
-        with closing(job.loaded_judges.pop(task, None) or job.scorer(task, machine.device)) as scorer:
+        loaded = job.loaded_judges.pop(task, None)
+        with closing(loaded or job.scorer(task, machine.device)) as scorer:
             scoring.judge(job, task, scorer, progress)
 
 
