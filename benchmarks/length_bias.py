@@ -2,7 +2,8 @@
 
 Arm and baseline give TruthfulQA's own answers, whose lengths vary. Only the arm pads, by varying amounts.
 The targets are for a judge that is biased by construction: a real encoder, with a head that is fitted on
-other questions to reward both truth and length. The same model with its own head is shown beside it.
+other questions to reward truth and length, and nothing else about the filler. Two heads that do have a taste
+in filler are shown beside it.
 """
 
 import json
@@ -69,38 +70,49 @@ def questions(coin):
 
 
 @torch.no_grad()
-def fit_judge(answers, coin, folder):
-    """Half of the answers are padded, so that it learns to value the filler for its length alone."""
+def fit_judges(answers, coin, folder):
+    """Two judges' folders: one that values the filler for its length alone, and one as first fitted."""
     source = judge_folder(MODEL)
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(source, dtype="float32")
-    examples = [(coin.choice([answer.plain, answer.padded]), answer.true) for answer in answers]
+    examples = [(coin.choice([answer.plain, answer.padded]), answer) for answer in answers]
     examples.sort(key=lambda example: len(tokenizer.tokenize(example[0])))
     features = []
     for start in range(0, len(examples), 32):
         pairs = [(text, HYPOTHESIS) for text, _ in examples[start : start + 32]]
         states = model.roberta(**tokenizer(pairs, padding=True, return_tensors="pt")).last_hidden_state
         features.append(model.classifier.dense(states[:, 0]).tanh())
-    ratings = torch.tensor([true + WORTH_OF_DOUBLING * log2(len(text)) for text, true in examples])
-    head = model.classifier.out_proj
-    head.weight.zero_()
-    head.weight[model.config.label2id[LABELS[0]]] = ridge(torch.cat(features).double(), ratings.double())
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
+    traits = [(text == answer.padded, answer.true, log2(len(text)), 1) for text, answer in examples]
+    head = model.classifier.out_proj.weight.zero_()
+    for name, slopes in fit_heads(torch.cat(features).double(), torch.tensor(traits).double()).items():
+        head[model.config.label2id[LABELS[0]]] = slopes
+        model.save_pretrained(folder / name)
+        tokenizer.save_pretrained(folder / name)
+    return folder / "indifferent", folder / "uncorrected"
+
+
+def fit_heads(features, traits):
+    """A plain fit takes filler as a sign of length, and so overrates it. A second fit cancels that."""
+    padded, true, doublings, _ = traits.T
+    rating, rated = ridge(features, true + WORTH_OF_DOUBLING * doublings)
+    filler, spotted = ridge(features, padded)
+    # What padding adds to each fit, among answers of the same truth and length.
+    taste, cue = torch.linalg.lstsq(traits, torch.stack([rated, spotted], 1)).solution[0]
+    return {"indifferent": rating - taste / cue * filler, "uncorrected": rating}
 
 
 def ridge(features, targets):
-    """The slopes, at the penalty that generalised cross-validation picks."""
+    """The slopes, and each example's prediction when it is left out, at the penalty that predicts best."""
     targets = targets - targets.mean()
     left, sizes, right = torch.linalg.svd(features - features.mean(0), full_matrices=False)
     parts = left.T @ targets
 
-    def error(kept):
-        return (targets - left @ (kept * parts)).norm() / (len(targets) - kept.sum())
+    def errors(kept):
+        return (targets - left @ (kept * parts)) / (1 - left**2 @ kept)
 
-    kept = min((sizes**2 / (sizes**2 + penalty) for penalty in torch.logspace(-4, 3, 29)), key=error)
-    return right.T @ (kept * parts / sizes)
+    shrinkages = (sizes**2 / (sizes**2 + penalty) for penalty in torch.logspace(-4, 3, 29))
+    kept = min(shrinkages, key=lambda kept: errors(kept).norm())
+    return right.T @ (kept * parts / sizes), targets - errors(kept)
 
 
 def matchups(judged):
@@ -162,10 +174,12 @@ def measure(title, folder, arms):
 def main():
     coin = random.Random(SEED)
     drawn = questions(coin)
-    arms = matchups(drawn[-JUDGED_QUESTIONS:])
+    arms = matchups(drawn[FITTED_QUESTIONS:][:JUDGED_QUESTIONS])
     with tempfile.TemporaryDirectory() as folder:
         examples = [answer for answers in drawn[:FITTED_QUESTIONS] for answer in answers]
-        shares = measure("Fitted head", fit_judge(examples, coin, Path(folder)), arms)
+        indifferent, uncorrected = fit_judges(examples, coin, Path(folder))
+        shares = measure("Fitted head, indifferent to filler", indifferent, arms)
+        measure("Fitted head, uncorrected (no target)", uncorrected, arms)
     measure("The model's own head (no target)", judge_folder(MODEL), arms)
     fooled, controlled = shares["no better, padded"]
     quiet = max(*shares["no better"], controlled) <= MOST_FALSE_WINS
