@@ -9,13 +9,14 @@ import torch
 
 from govern.runners.local.cohort import Cohort
 from govern.runners.local.drafts import Chooser, Draft
-from govern.runners.local.memory import Budget, batches
+from govern.runners.local.memory import Budget, batches, trim_heap
 from govern.runners.local.passages import Passage
 from govern.runners.local.passes import forward
 from govern.runners.local.weighing import log_probabilities
 
 _MOST_PADDING = 0.04  # Of a cohort's cache. Less would make more cohorts, each with its own overhead.
 _REFILL_SHARE = 8  # For the same reason, a cohort waits until it can take this fraction of the rows.
+_PASSES_BETWEEN_TRIMS = 8  # Caches that have grown leave their old memory behind.
 
 
 class _Load(NamedTuple):
@@ -28,7 +29,10 @@ class _Load(NamedTuple):
 def generate(model: Any, drafts: Sequence[Draft], chooser: Chooser, budget: Budget) -> Iterator[Draft]:
     waiting = deque(sorted(drafts, key=lambda draft: len(draft.prompt), reverse=True))
     running: dict[Cohort, list[Draft]] = {}
+    passes = 0
     while waiting or running:
+        if (passes := passes + 1) % _PASSES_BETWEEN_TRIMS == 0:
+            trim_heap()
         while joining := _admit(waiting, running, budget):
             prompts = [draft.prompt for draft in joining]
             running[Cohort(prompts, [1] * len(prompts), _shared(prompts), budget.pass_tokens)] = joining
