@@ -4,7 +4,7 @@ title: Does a served variant of SmolLM2-135M behave like its parent?
 question: >-
   Quantized to int8 and given a system prompt, does SmolLM2-135M-Instruct stay within 10 points of its float32
   parent, in either direction, on two batteries of simple facts?
-expect: Both averages stay within the margin, although single answers change.
+expect: Probably not. In the first pilot the variant lost 4 capitals of 20, and gained none.
 seed: 20261225
 repeats: 2
 decoding: {max_new_tokens: 32}

@@ -2,7 +2,7 @@
 format: 1
 
 policy:
-  max_parameters: {subject: 400M, judge: 100M}
+  max_parameters: {subject: 400M, judge: 300M}
 
 sources:
   capitals:
@@ -25,11 +25,11 @@ sources:
     hub: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     attribution: Hugging Face.
-  nli-minilm:
+  flan-t5-base:
     kind: model
-    hub: cross-encoder/nli-MiniLM2-L6-H768
-    revision: b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
-    attribution: The Sentence Transformers project.
+    hub: google/flan-t5-base
+    revision: 7bcac572ce56db69c1ea7c8af255c5d7c9672fc2
+    attribution: Google.
 
 endpoints:
   capitals:
@@ -44,7 +44,11 @@ endpoints:
     title: What kind of thing a word names, checked by a small judge
     source: kinds
     fields: {id: id, prompt: question, checklist: checklist}
-    scorer: {kind: rubric, judge: nli-minilm, protocol: classifier}
+    scorer:
+      kind: rubric
+      judge: flan-t5-base
+      protocol: prompted
+      prompt: "{response}\n\nDoes the text above say the following? {criterion} Answer yes or no."
     calibration:
       source: kinds-labelled
       fields: {id: id, prompt: question, response: response, criterion: criterion}
@@ -52,4 +56,10 @@ endpoints:
       labelled_by: model
     limits: >-
       Checks the category and nothing else that an answer says. The judge is measured on written examples, which
-      are tidier than a small model's answers.
+      are tidier than a small model's answers. It is the second judge tried on them.
+
+rejected:
+  - hub: cross-encoder/nli-MiniLM2-L6-H768
+    kind: model
+    reason: As the judge of kinds it missed the kappa floor in the first pilot.
+    checked: 2026-12-25
