@@ -58,7 +58,12 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
     exposure = exposure_of(Footprint.of(evidence.study, evidence.files), started, footprints)
     witnesses = list(caveats.witnesses_of(course))
     disclosed = [f"{finding.message[0].upper()}{finding.message[1:]}." for finding in disclosures(evidence)]
-    shown["warnings"] = [*caveats.exposure_warnings(exposure), *shown["warnings"], *disclosed]
+    shown["warnings"] = [
+        *caveats.exposure_warnings(exposure),
+        *caveats.pilot_warnings(course),
+        *shown["warnings"],
+        *disclosed,
+    ]
     return Report(
         summary=_summary(evidence, shown["rules"]),
         attempt=len(course.runs) or None,

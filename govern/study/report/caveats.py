@@ -77,6 +77,13 @@ def exposure_warnings(exposure: Sequence[Exposure]) -> Iterator[str]:
         yield f"Records of {listed(lost)} are lost or unreadable, and may have been runs on these items."
 
 
+def pilot_warnings(course: Course) -> Iterator[str]:
+    """A judge picked after another missed its floor looks better on those examples than it is."""
+    for number, pilot in enumerate(course.pilots, 1):
+        if missed := [judge.endpoint for judge in pilot.body.outcome.figures.judges if not judge.qualified]:
+            yield f"In pilot {number}, the scorer tried for {listed(missed)} missed a floor."
+
+
 def design_warnings(
     frozen: Frozen, arms: Sequence[ArmReport], bound: Sequence[tuple[str, Source]]
 ) -> Iterator[str]:
