@@ -22,5 +22,5 @@ def work(folder: Path, **machine: Any) -> None:
     from govern.study.job.packing import work as do_work
 
     with progress_bar() as progress:
-        do_work(folder, progress=progress, **machine)
-    say(f"The job is done. Bring {folder} back, and sign it with: govern run STUDY --collect DIR")
+        study = do_work(folder, progress=progress, **machine)
+    say(f"The job is done. Bring it back, and sign it with: govern run {study} --collect {folder}")

@@ -8,5 +8,5 @@ MANUAL = Path(__file__).parents[2] / "docs/rules.md"
 def test_manual_holds_what_explain_prints():
     written = MANUAL.read_text()
     assert written[written.index("\n## ") + 1 :] == "\n".join(map(explain, rule_ids())), (
-        "run: python -m govern.checks.catalogue docs/rules.md"
+        "run `make generated`"
     )

@@ -17,7 +17,7 @@ FOLDER = Path(__file__).parents[2] / "schemas"
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_published_schema_is_current(name):
     published = (FOLDER / f"{name}.schema.json").read_text()
-    assert published == schema_text(name), "run: python -m govern.study.schemas schemas"
+    assert published == schema_text(name), "run `make generated`"
 
 
 @pytest.mark.parametrize("name", SCHEMAS)

@@ -1,9 +1,8 @@
 """The runner of `model` arms."""
 
-import gc
 import platform
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from govern.runners.base import Failure, Key, Request, Response, Runner
 from govern.support.errors import require_extra
+from govern.support.memory import without_collection
 
 if TYPE_CHECKING:
     from govern.runners.local.artifact import Artifact
@@ -27,7 +27,7 @@ class LocalRunner(Runner):
 
     def check(self) -> None:
         self._check_settings()
-        with _collector_paused():
+        with without_collection():
             self._artifact.check_shapes()
 
     def check_portable(self) -> None:
@@ -39,7 +39,7 @@ class LocalRunner(Runner):
             return
         if self._loaded is None:
             self._check_settings()
-            with _collector_paused():
+            with without_collection():
                 from govern.runners.local.loaded import LoadedModel
 
                 self._loaded = LoadedModel(self._artifact, self.setup)
@@ -87,25 +87,13 @@ class LocalRunner(Runner):
     @cached_property
     def _artifact(self) -> "Artifact":
         require_extra("run", "running a model", *self._libraries, _SHAPES_LIBRARY)
-        with _collector_paused():
+        with without_collection():
             from govern.runners.local.loading import quiet
 
             with quiet():  # transformers imports torchao, which logs every GPU library that it cannot load.
                 from govern.runners.local.artifact import Artifact
 
             return Artifact(self.setup)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Importing torch and transformers makes many lasting objects. Searching them finds no garbage."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _hardware(device: str) -> str:

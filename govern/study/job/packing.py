@@ -67,8 +67,8 @@ def work(
     batch_size: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-) -> None:
-    """Do a packed job. It needs no key, git or network, and carries on from where it was stopped."""
+) -> str:
+    """Do or resume a packed job, with no key, git or network. Returns the name of its study."""
     job = _unpack(folder)
     job.check_code()
     with exclusively(folder / "lock", str(folder)):
@@ -80,6 +80,7 @@ def work(
             error.fix += f" --collect {folder}"
             raise
         _seal(folder)
+    return job.manifest.study
 
 
 def collect(job: Job, folder: Path, *, finish: bool) -> None:
