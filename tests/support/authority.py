@@ -5,9 +5,12 @@ with Authority(folder) as authority:
     policy = {"timestamp": {"url": authority.url, "root": "registry/authority.pem"}}
 """
 
+import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
 
 _CONFIG = """\
 [tsa]
@@ -34,6 +37,8 @@ class Authority(HTTPServer):
     """Set `reply` to bytes to have it answer with those."""
 
     def __init__(self, folder, name="Test authority"):
+        if not shutil.which("openssl"):
+            pytest.skip("openssl is not installed")
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.folder, self.root = folder, folder / "root.pem"
