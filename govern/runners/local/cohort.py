@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 _PADDING = 2**30  # The position of padding: after every real token, so that none attends to it.
-_GROWTH = 32  # Columns that a full cache gains.
+_GROWTH = 64  # Columns that a full cache gains.
 
 
 class Block(NamedTuple):
