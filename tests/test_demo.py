@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.lab import Lab
+from tests.support.studies import metric
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,10 +27,10 @@ def test_the_demo_runs_from_the_wheel_and_its_evidence_verifies(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "facts: qualified on 32 examples" in done.stdout
     lab = Lab(tmp_path, tmp_path / "scratch" / "workspace")
-    accuracy = {
-        one["arm"]: one["value"] for one in lab.report("demo")["metrics"] if one["metric"] == "sums.accuracy"
-    }
-    assert accuracy["large"] > max(0.5, accuracy["small"])
+    report = lab.report("demo")
+    # Far above what noise scores, so real weights answered.
+    assert metric(report, "sums.accuracy", "small")["value"] > 0.4
+    assert metric(report, "facts.score", "large")["value"] > 0.7
     assert lab.findings() == lab.findings("--site", "build/site") == []
 
 

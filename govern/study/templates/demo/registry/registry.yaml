@@ -38,7 +38,7 @@ endpoints:
     source: sums
     fields: {id: id, prompt: question, answer: answer}
     scorer: {kind: exact, extract: last-number}
-    limits: Says nothing about any arithmetic but adding two small numbers.
+    limits: Two small numbers, in one wording. Another wording can reverse the order of these models.
   facts:
     title: Everyday facts, checked by a small judge
     source: facts
