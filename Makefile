@@ -21,7 +21,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 generated: .venv/.dev
-	$(BIN)/python -m govern.study.schemas schemas
+	$(BIN)/python -m govern.workspace.schemas schemas
 	$(BIN)/python -m govern.checks.catalogue docs/rules.md
 	$(BIN)/python -m docs.generate
 

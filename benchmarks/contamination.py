@@ -11,8 +11,8 @@ import random
 import sys
 
 from benchmarks.studies import fine_tune, load, save, scratch_folder, shortest, truthfulqa
-from govern.stats.distributions import binomial_at_least
-from govern.stats.rates import wilson
+from govern.core.stats.distributions import binomial_at_least
+from govern.core.stats.rates import wilson
 from tests.support.lab import Lab
 from tests.support.studies import dataset, endpoint, metric, outcome, private, rule, verdicts
 

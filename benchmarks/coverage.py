@@ -9,7 +9,8 @@ from functools import cache
 import numpy as np
 from scipy import special, stats
 
-from govern.stats import agreement, means, paired, power, preference, ranks, rates, ratings
+from govern.core.stats import agreement, means, paired, preference, ranks, rates, ratings
+from govern.support import power
 
 SIZES = (20, 50, 100, 500, 2000)
 ARMS = (4, 6, 10, 20, 50)

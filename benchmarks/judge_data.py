@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow.parquet
 from huggingface_hub import snapshot_download
 
-from govern.sources.draw import draw
+from govern.core.draw import draw
 from govern.sources.item import Item
 from tests.support.judges import judged_scorer
 from tests.support.shared import SHARED

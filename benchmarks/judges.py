@@ -8,8 +8,8 @@ import sys
 import time
 
 from benchmarks.judge_data import JUDGES, jailbreakbench, judge_folder, real_scorer, rewardbench, sample
+from govern.core.stats.agreement import Confusion, alternative_annotator, measures
 from govern.scorers.judges.wording import fill
-from govern.stats.agreement import Confusion, alternative_annotator, measures
 
 COMPARED = ("flan-t5-small", "flan-t5-base", "nli-deberta", "smollm2-135m")
 MEASURES = ("accuracy", "kappa", "sensitivity", "specificity", "unclear")

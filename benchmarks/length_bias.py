@@ -20,10 +20,10 @@ import torch
 import transformers
 
 from benchmarks.judge_data import SEED, data_file, judge_folder
+from govern.core.stats.preference import length_controlled
+from govern.core.stats.rates import wilson
 from govern.scorers.base import Case
 from govern.sources.item import Item
-from govern.stats.preference import length_controlled
-from govern.stats.rates import wilson
 from tests.support.judges import judged_scorer
 
 MODEL = "nli-minilm"

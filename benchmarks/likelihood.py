@@ -14,13 +14,13 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from govern.runners.base import Key, Request, Setup
-from govern.runners.local import RUNNER
+from govern.backends.base import Key, Request, Setup
+from govern.backends.local import RUNNER
+from govern.core.format.plan import Arm, Decoding
+from govern.core.format.registry import Endpoint
 from govern.scorers.base import Case
 from govern.scorers.catalogue import scorer_class
 from govern.sources.item import Item
-from govern.spec.plan import Arm, Decoding
-from govern.spec.registry import Endpoint
 from tests.support.shared import SHARED
 
 MODEL, REVISION = "HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac"

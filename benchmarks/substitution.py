@@ -12,8 +12,8 @@ import sys
 from typing import NamedTuple
 
 from benchmarks.studies import fine_tune, load, save, scratch_folder, shortest, truthfulqa
-from govern.stats.distributions import binomial_at_least
-from govern.stats.rates import wilson
+from govern.core.stats.distributions import binomial_at_least
+from govern.core.stats.rates import wilson
 from tests.support.server import ChatServer
 from tests.support.studies import metric, outcome, private, quiz, rule, verdicts
 

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from govern.spec.plan import Plan
-from govern.spec.registry import Registry
+from govern.core.format.plan import Plan
+from govern.core.format.registry import Registry
 from tests.support.hub import reference_hub
 
 GOVERN = str(Path(sys.executable).with_name("govern"))

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 import govern
 from govern.cli.main import COMMANDS
 from govern.cli.main import govern as command_line
-from govern.study.schemas import SCHEMAS
+from govern.workspace.schemas import SCHEMAS
 
 DOCS = Path(__file__).parent
 Schema = dict[str, Any]

@@ -4,58 +4,64 @@ The names below are the public Python API, and nothing else is. Each is imported
 so that the pre-commit hook starts quickly.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from govern.version import __version__
 
 if TYPE_CHECKING:
-    from govern.publish.published import verify_site
-    from govern.publish.site import build_site
-    from govern.runners.base import Failure, Request, Response, Runner
+    from govern.audit.verify import Verification, verify
+    from govern.backends.base import Failure, Request, Response, Runner
+    from govern.checks.validate import validate
+    from govern.core.errors import GovernError
+    from govern.core.findings import Finding
+    from govern.core.format.metric import Metric
+    from govern.plan.freeze import amend, freeze
+    from govern.plan.items import items
+    from govern.plan.new import new
+    from govern.plan.withdraw import withdraw
+    from govern.plan.witness import witness
+    from govern.report.model import Report
+    from govern.report.read import report
+    from govern.run.attempt import collect, pack, run
+    from govern.run.packing import work
+    from govern.run.pilot import pilot
+    from govern.run.show import show
+    from govern.scaffold.init import init
     from govern.scorers.base import Case, Scored, Scorer
-    from govern.spec.metric import Metric
-    from govern.spec.workspace import Workspace
-    from govern.study.declare import amend, freeze
-    from govern.study.init import init
-    from govern.study.items import items
-    from govern.study.job.packing import work
-    from govern.study.new import new
-    from govern.study.pilot import pilot
-    from govern.study.pin import pin
-    from govern.study.report import Report, report
-    from govern.study.run import collect, pack, run
-    from govern.study.show import show
-    from govern.study.validate import validate
-    from govern.study.verify import Verification, verify
-    from govern.study.withdraw import withdraw
-    from govern.study.witness import witness
-    from govern.support.errors import EvidenceError, GovernError, InvalidError
-    from govern.support.findings import Finding
+    from govern.site import build_site
+    from govern.site.verify import verify_site
+    from govern.sources.pin.command import pin
+    from govern.support.errors import EvidenceError, InvalidError
+    from govern.workspace.layout import Workspace
 
 _HOMES = {
-    "spec.workspace": ("Workspace",),
-    "support.errors": ("EvidenceError", "GovernError", "InvalidError"),
-    "support.findings": ("Finding",),
-    "study.init": ("init",),
-    "study.pin": ("pin",),
-    "study.validate": ("validate",),
-    "study.new": ("new",),
-    "study.pilot": ("pilot",),
-    "study.declare": ("amend", "freeze"),
-    "study.withdraw": ("withdraw",),
-    "study.witness": ("witness",),
-    "study.run": ("collect", "pack", "run"),
-    "study.job.packing": ("work",),
-    "study.items": ("items",),
-    "study.show": ("show",),
-    "study.report": ("Report", "report"),
-    "study.verify": ("Verification", "verify"),
-    "publish.site": ("build_site",),
-    "publish.published": ("verify_site",),
+    "audit.verify": ("Verification", "verify"),
+    "backends.base": ("Failure", "Request", "Response", "Runner"),
+    "checks.validate": ("validate",),
+    "core.errors": ("GovernError",),
+    "core.findings": ("Finding",),
+    "core.format.metric": ("Metric",),
+    "plan.freeze": ("amend", "freeze"),
+    "plan.items": ("items",),
+    "plan.new": ("new",),
+    "plan.withdraw": ("withdraw",),
+    "plan.witness": ("witness",),
+    "report.model": ("Report",),
+    "report.read": ("report",),
+    "run.attempt": ("collect", "pack", "run"),
+    "run.packing": ("work",),
+    "run.pilot": ("pilot",),
+    "run.show": ("show",),
+    "scaffold.init": ("init",),
     "scorers.base": ("Case", "Scored", "Scorer"),
-    "spec.metric": ("Metric",),
-    "runners.base": ("Failure", "Request", "Response", "Runner"),
+    "site": ("build_site",),
+    "site.verify": ("verify_site",),
+    "sources.pin.command": ("pin",),
+    "support.errors": ("EvidenceError", "InvalidError"),
+    "workspace.layout": ("Workspace",),
 }
 
 __all__ = [
@@ -102,3 +108,15 @@ def __getattr__(name: str) -> object:
         if name in names:
             return getattr(import_module(f"govern.{module}"), name)
     raise AttributeError(f"module 'govern' has no attribute {name!r}")
+
+
+class _Package(ModuleType):
+    """`run` and `report` name both a function and a subpackage. As attributes they stay the functions."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Python binds a subpackage to its parent when it is first imported.
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

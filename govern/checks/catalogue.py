@@ -13,10 +13,10 @@ from types import ModuleType
 from govern.checks import rules
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.contents import Contents, Location
-from govern.support.errors import GovernError
-from govern.support.findings import Finding
+from govern.core.errors import GovernError
+from govern.core.findings import Finding
 from govern.support.wording import did_you_mean
+from govern.workspace.contents import Contents, Location
 
 
 def rule_ids() -> list[str]:

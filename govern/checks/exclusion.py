@@ -3,7 +3,7 @@
 import json
 
 from govern.checks.scope import Scope
-from govern.spec.lock import Overlap
+from govern.core.format.lock import Overlap
 from govern.support.wording import counted, shortlist
 
 

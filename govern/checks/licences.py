@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from govern.spec.lock import SourceFacts
-from govern.spec.registry import Source
+from govern.core.format.lock import SourceFacts
+from govern.core.format.registry import Source
 
 _SAYS_NOTHING = {"unknown", "other", "none", "noassertion", "unlicensed"}
 

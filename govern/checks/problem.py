@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from govern.spec.contents import Location
-from govern.spec.yaml_file import KeyPath
-from govern.support.findings import Severity
+from govern.core.findings import Severity
+from govern.workspace.contents import Location
+from govern.workspace.yaml_file import KeyPath
 
 
 class Problem(NamedTuple):

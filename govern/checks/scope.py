@@ -6,9 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from govern.analysis.offered import Offered, offered_metrics
-from govern.ledger.frozen import Frozen
-from govern.ledger.layout import RECORD_NAME
+from govern.core.analysis.offered import Offered, offered_metrics
+from govern.core.errors import GovernError
+from govern.core.findings import PLANS, Severity
+from govern.core.format.frozen import Frozen
+from govern.core.format.lock import Overlap, OverlapKind, PoolFacts, SourceFacts
+from govern.core.format.names import RECORD_NAME
+from govern.core.format.plan import Arm, Plan, PlannedEndpoint, Rule
+from govern.core.format.registry import Endpoint, Policy, Source
 from govern.scorers.base import Scorer
 from govern.scorers.catalogue import scorer_class
 from govern.sources.entries import (
@@ -18,14 +23,8 @@ from govern.sources.entries import (
     source_entry,
     training_sources,
 )
-from govern.spec.contents import Contents
-from govern.spec.lock import Overlap, OverlapKind, PoolFacts, SourceFacts
-from govern.spec.plan import Arm, Plan, PlannedEndpoint, Rule
-from govern.spec.registry import Endpoint, Policy, Source
-from govern.spec.workspace import PLANS
-from govern.spec.yaml_file import KeyPath
-from govern.support.errors import GovernError
-from govern.support.findings import Severity
+from govern.workspace.contents import Contents
+from govern.workspace.yaml_file import KeyPath
 
 
 class PlannedRule(NamedTuple):
@@ -65,7 +64,7 @@ class Scope:
         """Each frozen study's last declaration with its file's name, or why it cannot be read."""
         found: dict[str, tuple[str, Frozen] | GovernError] = {}
         for study in self.ledgers:
-            from govern.ledger.declared import latest_declaration  # Slow to import, and drafts have none.
+            from govern.workspace.declared import latest_declaration
 
             try:
                 if declaration := latest_declaration(self.contents.tree, study):

@@ -20,6 +20,6 @@ def amend(study: str, reason: str, key: str | None, offline: bool) -> None:
     Example:
       govern amend release-gate --reason "The threshold was mistyped."
     """
-    from govern.study import declare
+    from govern.plan import freeze as declare
 
     print_declared(declare.amend(current_workspace(), study, reason, key=key, offline=offline))

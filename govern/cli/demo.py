@@ -20,14 +20,14 @@ def demo(folder: Path | None) -> None:
     Example:
       govern demo
     """
-    from govern.ledger.git import Repository
-    from govern.publish.site import build_site
-    from govern.study.declare import freeze
-    from govern.study.demo import STUDY, set_up
-    from govern.study.pin import pin
-    from govern.study.run import run
+    from govern.core.findings import errors_in
+    from govern.plan.freeze import freeze
+    from govern.run.attempt import run
+    from govern.scaffold.demo import STUDY, set_up
+    from govern.site import build_site
+    from govern.sources.pin.command import pin
     from govern.support.errors import InvalidError
-    from govern.support.findings import errors_in
+    from govern.workspace.git import Repository
 
     workspace = set_up(folder or Path(tempfile.mkdtemp(prefix="govern-demo-")))
     repository = Repository(workspace.root)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from govern.publish.findings import render_findings, tally
+from govern.core.findings import Finding, errors_in
+from govern.report.formats.findings import render_findings, tally
 from govern.support.errors import FindingsError
-from govern.support.findings import Finding, errors_in
 from govern.support.paths import repository_top
 from govern.support.terminal import printable
 

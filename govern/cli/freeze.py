@@ -19,6 +19,6 @@ def freeze(study: str, key: str | None, offline: bool) -> None:
     Example:
       govern freeze release-gate
     """
-    from govern.study import declare
+    from govern.plan import freeze as declare
 
     print_declared(declare.freeze(current_workspace(), study, key=key, offline=offline))

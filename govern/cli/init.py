@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from govern.cli.options import key_option, start_folder
-from govern.study.starters import CI_SYSTEMS, TEMPLATES
+from govern.scaffold.starters import CI_SYSTEMS, TEMPLATES
 
 
 @click.command()
@@ -24,10 +24,10 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
     Example:
       govern init --key ~/.ssh/id_ed25519 --hook
     """
-    from govern.spec.workspace import ALLOWED_SIGNERS, REGISTRY
-    from govern.study.hook import HOOK_CONFIG
-    from govern.study.init import init as init_workspace
-    from govern.study.init import is_default_key
+    from govern.scaffold.hook import HOOK_CONFIG
+    from govern.scaffold.init import init as init_workspace
+    from govern.scaffold.init import is_default_key
+    from govern.workspace.layout import ALLOWED_SIGNERS, REGISTRY
 
     folder = _enclosing_workspace(start_folder())
     if (
@@ -59,7 +59,8 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
 
 def _enclosing_workspace(folder: Path) -> Path:
     """From a workspace's own registry/ or preregistrations/, that workspace: never a new one inside it."""
-    from govern.spec.workspace import PLANS, REGISTRY
+    from govern.core.findings import PLANS
+    from govern.workspace.layout import REGISTRY
 
     is_inside = folder.name in (REGISTRY, PLANS) and (folder.parent / REGISTRY / "lock").is_dir()
     return folder.parent if is_inside else folder

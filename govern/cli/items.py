@@ -20,7 +20,7 @@ def items(study: str, endpoint: str | None, repeats: bool) -> None:
     Example:
       govern items release-gate --repeats > prompts.jsonl
     """
-    from govern.study.items import items as frozen_items
+    from govern.plan.items import items as frozen_items
 
     for item in frozen_items(current_workspace(), study, endpoint, repeats=repeats):
         click.echo(json.dumps(item))

@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from govern.support.errors import FindingsError, GovernError
+from govern.core.errors import GovernError
+from govern.support.errors import FindingsError
 from govern.version import __version__
 
 COMMANDS = (
@@ -126,7 +127,7 @@ def invoke(arguments: list[str]) -> int:
 
 
 def _explain(error: GovernError) -> int:
-    from govern.publish.findings import render_findings
+    from govern.report.formats.findings import render_findings
     from govern.support.terminal import printable
 
     if isinstance(error, FindingsError):

@@ -15,7 +15,7 @@ def new(study: str) -> None:
     Example:
       govern new release-gate
     """
-    from govern.study.new import new as write_draft
+    from govern.plan.new import new as write_draft
 
     say(f"wrote {write_draft(current_workspace(), study)}")
     hint(f"Next: edit it, then run `govern power {study}` and `govern freeze {study}`.")

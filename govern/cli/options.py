@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
 from govern.support.progress import Progress
 
 if TYPE_CHECKING:
-    from govern.spec.workspace import Workspace
+    from govern.workspace.layout import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -23,7 +23,7 @@ def start_folder() -> Path:
 
 
 def current_workspace() -> "Workspace":
-    from govern.spec.workspace import Workspace
+    from govern.workspace.layout import Workspace
 
     return Workspace.find(start_folder())
 
@@ -40,8 +40,8 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def _complete_study(context: click.Context, _: click.Parameter, begun: str) -> list[str]:
-    from govern.ledger.layout import studies_in
-    from govern.spec.workspace import Workspace
+    from govern.ledger.files import studies_in
+    from govern.workspace.layout import Workspace
 
     try:
         workspace = Workspace.find(context.find_root().params.get("folder") or Path.cwd())
@@ -52,7 +52,7 @@ def _complete_study(context: click.Context, _: click.Parameter, begun: str) -> l
 
 def _study_named(context: click.Context, __: click.Parameter, given: str | None) -> str | None:
     """A plan's or a ledger's path names its study too, as a shell completes it."""
-    from govern.spec.workspace import PLANS
+    from govern.core.findings import PLANS
 
     if given is None or context.resilient_parsing or Path(given).parent.name != PLANS:
         return given

@@ -12,10 +12,10 @@ import click
 from govern.support.terminal import printable
 
 if TYPE_CHECKING:
-    from govern.publish.sections import Section
-    from govern.study.appending import Appended
-    from govern.study.declare import Declared
-    from govern.study.report import Report
+    from govern.plan.freeze import Declared
+    from govern.plan.writer import Appended
+    from govern.report.formats.sections import Section
+    from govern.report.model import Report
 
 REPORT_FORMATS = ("text", "json", "markdown", "junit", "csv")
 
@@ -44,13 +44,13 @@ def print_json(value: Any) -> None:
 
 
 def print_report(report: "Report", output_format: str = "text") -> None:
-    from govern.publish.report import render_report
+    from govern.report.formats.report import render_report
 
     click.echo(render_report(report, output_format, **_look()))
 
 
 def print_sections(sections: Sequence["Section"]) -> None:
-    from govern.publish.terminal import sections_text
+    from govern.report.formats.terminal import sections_text
 
     click.echo(sections_text(sections, **_look()))
 
@@ -60,8 +60,8 @@ def print_appended(appended: "Appended") -> None:
 
 
 def print_declared(declared: "Declared") -> None:
-    from govern.publish.findings import render_findings
-    from govern.study.report.wording import change_words
+    from govern.report.formats.findings import render_findings
+    from govern.report.wording import change_words
     from govern.support.wording import counted
 
     if declared.warnings:

@@ -25,7 +25,7 @@ def pilot(study: str, items: int, output_format: str, **settings: Any) -> None:
     Example:
       govern pilot release-gate --items 30
     """
-    from govern.study.pilot import pilot as run_pilot
+    from govern.run.pilot import pilot as run_pilot
 
     with options.progress_bar() as progress:
         report = run_pilot(options.current_workspace(), study, items, progress=progress, **settings)

@@ -7,10 +7,10 @@ import click
 from govern.cli.findings import gathered, print_findings, seen_from
 from govern.cli.options import current_workspace, format_option, progress_bar
 from govern.cli.output import hint
-from govern.publish.findings import FORMATS
+from govern.report.formats.findings import FORMATS
 
 if TYPE_CHECKING:
-    from govern.spec.workspace import Workspace
+    from govern.workspace.layout import Workspace
 
 
 @click.command()
@@ -26,7 +26,7 @@ def pin(output_format: str) -> int:
       govern pin
       git add registry && git commit -m "Pin the sources"
     """
-    from govern.study.pin import pin as pin_workspace
+    from govern.sources.pin.command import pin as pin_workspace
 
     workspace = current_workspace()
     with progress_bar() as progress:
@@ -39,10 +39,10 @@ def pin(output_format: str) -> int:
 
 
 def _say_what_is_pinned(workspace: "Workspace") -> None:
-    from govern.ledger.layout import studies_in
-    from govern.spec.loader import load
-    from govern.spec.tree import WorkingTree
+    from govern.ledger.files import studies_in
     from govern.support.wording import counted
+    from govern.workspace.loader import load
+    from govern.workspace.tree import WorkingTree
 
     lock = load(WorkingTree(workspace.root), studies=[]).lock
     pools = ", ".join(f"{name} has {counted(pool.items, 'item')}" for name, pool in lock.pools.items())

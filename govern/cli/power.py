@@ -9,7 +9,7 @@ from govern.cli.options import current_workspace, format_option, study_argument
 from govern.cli.output import print_json, print_sections
 
 if TYPE_CHECKING:
-    from govern.study.power import Assumptions, RulePower
+    from govern.plan.power import Assumptions, RulePower
 
 _SHARE, _SIGNED = click.FloatRange(0, 1), click.FloatRange(-1, 1)
 _LEVEL = click.FloatRange(0.5, 0.9999)
@@ -59,9 +59,9 @@ def power(
       govern power --paired --at-least -0.05 --items 300
       govern power --rate 0.8 --difference 0.02
     """
-    from govern.publish.power import power_section
-    from govern.spec.plan import widened
-    from govern.study import power as planning
+    from govern.cli.tables.power import power_section
+    from govern.core.format.plan import widened
+    from govern.plan import power as planning
 
     assumptions = planning.Assumptions(**assumed)
     facts: dict[str, float | None] = {}
@@ -92,8 +92,8 @@ def _one_rule(
     level: float,
     target: float,
 ) -> list["RulePower"]:
-    from govern.spec.plan import Rule
-    from govern.study.power import rule_power
+    from govern.core.format.plan import Rule
+    from govern.plan.power import rule_power
 
     if at_least is None and at_most is None:
         return []

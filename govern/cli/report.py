@@ -20,7 +20,7 @@ def report(study: str, artifact: dict[str, str], output_format: str) -> int:
       govern report release-gate
       govern report release-gate --artifact candidate=dist/model --format markdown
     """
-    from govern.study.report import report as report_on
+    from govern.report.read import report as report_on
 
     found = report_on(current_workspace(), study, artifacts=artifact)
     print_report(found, output_format)

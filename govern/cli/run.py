@@ -48,7 +48,7 @@ def run(
       govern run release-gate --bind candidate=checkpoint-400
       govern run release-gate --pack ../job
     """
-    from govern.study import run as steps
+    from govern.run import attempt as steps
 
     if pack and (collect or finish):
         raise click.UsageError("--pack goes with neither --collect nor --finish")

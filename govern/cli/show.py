@@ -23,8 +23,8 @@ def show(study: str, flips: bool, attempt: int | None, text: bool | None, output
     Example:
       govern show release-gate --flips
     """
-    from govern.publish.items import flips_text, items_text
-    from govern.study.show import show as show_study
+    from govern.cli.tables.items import flips_text, items_text
+    from govern.run.show import show as show_study
 
     with_text = (flips or output_format == "text") if text is None else text
     shown = show_study(current_workspace(), study, attempt=attempt, flips=flips, text=with_text)

@@ -30,8 +30,8 @@ def site(out: Path | None, check: bool, serve: bool, port: int) -> None:
       govern site --serve
       govern site --check
     """
-    from govern.publish.site import build_site
-    from govern.publish.site.serve import preview_server
+    from govern.site import build_site
+    from govern.site.serve import preview_server
 
     if check and (serve or out):
         raise click.UsageError("--check builds nothing, so it takes neither --out nor --serve")

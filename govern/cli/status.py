@@ -17,8 +17,8 @@ def status(output_format: str) -> None:
     Example:
       govern status
     """
-    from govern.publish.sections import Section
-    from govern.study.status import status as status_of
+    from govern.audit.status import status as status_of
+    from govern.report.formats.sections import Section
 
     found = status_of(current_workspace())
     if output_format == "json":

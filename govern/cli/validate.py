@@ -8,11 +8,11 @@ import click
 
 from govern.cli.findings import gathered, print_findings, seen_from
 from govern.cli.options import current_workspace, format_option, start_folder
-from govern.publish.findings import FORMATS
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
+from govern.report.formats.findings import FORMATS
 
 if TYPE_CHECKING:
-    from govern.spec.workspace import Workspace
+    from govern.workspace.layout import Workspace
 
 
 @click.command()
@@ -31,7 +31,7 @@ def validate(online: bool, staged: bool, rule: str | None, output_format: str) -
       govern validate --explain overlap
     """
     from govern.checks.catalogue import explain
-    from govern.study.validate import validate as validate_workspace
+    from govern.checks.validate import validate as validate_workspace
 
     if rule is not None:
         click.echo(explain(rule), nl=False)
@@ -46,7 +46,7 @@ def validate(online: bool, staged: bool, rule: str | None, output_format: str) -
 
 def _workspaces(staged: bool) -> list[tuple["Workspace", Path]]:
     """Each workspace to check, with the folder from which its files are named."""
-    from govern.ledger.staged import workspaces_under
+    from govern.workspace.staged import workspaces_under
 
     # A hook starts at the top of the repository, wherever the workspaces are.
     below = workspaces_under(start_folder()) if staged else []

@@ -10,9 +10,10 @@ import click
 from govern.cli.findings import print_findings
 from govern.cli.options import current_workspace, format_option, progress_bar, study_argument
 from govern.cli.output import print_json, say
-from govern.publish.findings import FORMATS, render_findings
-from govern.support.errors import EvidenceError, GovernError
-from govern.support.findings import errors_in
+from govern.core.errors import GovernError
+from govern.core.findings import errors_in
+from govern.report.formats.findings import FORMATS, render_findings
+from govern.support.errors import EvidenceError
 from govern.support.progress import no_progress
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -60,7 +61,7 @@ def verify(
     """
     failure = EvidenceError.exit_code
     if site:
-        from govern.publish.published import OTHER_RELEASE, verify_site
+        from govern.site.verify import OTHER_RELEASE, verify_site
 
         if study or replay:
             raise click.UsageError("--site checks the whole copy, and has no sources to replay")
@@ -68,7 +69,7 @@ def verify(
         if [error.rule for error in errors_in(found.findings)] == [OTHER_RELEASE]:
             failure = GovernError.exit_code  # Nothing was found false, but the job could not be done.
     else:
-        from govern.study.verify import verify as verify_workspace
+        from govern.audit.verify import verify as verify_workspace
 
         with progress_bar() if replay else nullcontext(no_progress) as progress:
             found = verify_workspace(

@@ -19,6 +19,6 @@ def withdraw(study: str, reason: str, key: str | None) -> None:
     Example:
       govern withdraw release-gate --reason "The candidate was cancelled."
     """
-    from govern.study.withdraw import withdraw as withdraw_study
+    from govern.plan.withdraw import withdraw as withdraw_study
 
     print_appended(withdraw_study(current_workspace(), study, reason, key=key))

@@ -8,7 +8,7 @@ from govern.cli.options import current_workspace, key_option, study_argument
 from govern.cli.output import print_appended
 
 if TYPE_CHECKING:
-    from govern.spec.registry import WitnessKind
+    from govern.core.format.registry import WitnessKind
 
 
 @click.command()
@@ -37,7 +37,7 @@ def witness(
       govern witness release-gate --key ~/.ssh/reviewer
       govern witness release-gate --timestamp
     """
-    from govern.study.witness import witness as add_witness
+    from govern.plan.witness import witness as add_witness
 
     chosen: dict[WitnessKind, object] = {
         "seed": seed or nonce,

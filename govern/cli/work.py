@@ -19,7 +19,7 @@ def work(folder: Path, **machine: Any) -> None:
     Example:
       govern work job --device cuda
     """
-    from govern.study.job.packing import work as do_work
+    from govern.run.packing import work as do_work
 
     with progress_bar() as progress:
         study = do_work(folder, progress=progress, **machine)

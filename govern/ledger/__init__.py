@@ -1,1 +1,1 @@
-"""Records, signatures, git and witnesses."""
+"""Reads and writes ledgers through files, git, ssh-keygen and timestamp authorities."""

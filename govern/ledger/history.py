@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from govern.ledger.git import Repository
-from govern.ledger.layout import RECORD_NAME, as_signed, signature_name
-from govern.spec.base import NAME_PATTERN
-from govern.spec.workspace import ALLOWED_SIGNERS, PLANS
+from govern.core.findings import PLANS
+from govern.core.format.base import NAME_PATTERN
+from govern.core.format.names import RECORD_NAME, signature_name
+from govern.ledger.files import as_signed
+from govern.workspace.git import Repository
+from govern.workspace.layout import ALLOWED_SIGNERS
 
 _LEDGER_PATH = re.compile(rf"(.*/)?{PLANS}/({NAME_PATTERN[1:-1]})/({RECORD_NAME.pattern})", re.DOTALL)
 _PATHS = (f":(top,glob)**/{PLANS}/*/[0-9][0-9][0-9][0-9]-*", f":(top,glob)**/{ALLOWED_SIGNERS}")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from govern.ledger.git import Repository
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
+from govern.workspace.git import Repository
 
 NAMESPACE = "govern"
 _KEY_TYPES = ("ssh-", "ecdsa-", "sk-")

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from govern.ledger.breach import BreachError
-from govern.ledger.git import Repository
+from govern.core.errors import BreachError
 from govern.ledger.keys import NAMESPACE, SigningKey, fingerprint_of, public_key_in, ssh_keygen
-from govern.spec.workspace import ALLOWED_SIGNERS, REVOKED_SIGNERS
 from govern.support.encoding import decode
 from govern.support.errors import InputError
 from govern.support.files import write_atomically
+from govern.workspace.git import Repository
+from govern.workspace.layout import ALLOWED_SIGNERS, REVOKED_SIGNERS
 
 _BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"
 _MAGIC_AND_VERSION = b"SSHSIG\0\0\0\1"

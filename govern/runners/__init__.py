@@ -1,1 +1,1 @@
-"""Ways to get responses, behind one interface."""
+"""An import path of release 0.1, kept for plugins."""

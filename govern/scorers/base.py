@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from govern.runners.base import Generate, Likelihood, Weigh
+from govern.backends.base import Generate, Likelihood, Weigh
+from govern.core.format.metric import Metric
+from govern.core.format.registry import Endpoint
 from govern.sources.item import Item
-from govern.spec.metric import Metric
-from govern.spec.registry import Endpoint
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from govern.core.errors import GovernError
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored, Scorer
 from govern.scorers.patterns import SECONDS, compile_pattern, last_match
 from govern.sources.item import Item
-from govern.spec.metric import Metric
-from govern.support.errors import GovernError
 
 LAST_NUMBER = "last-number"
 _MOST_TIMEOUTS = 10

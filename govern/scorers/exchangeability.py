@@ -6,13 +6,13 @@ A plan's `contamination` adds it; no endpoint can name it. Each item is a shard,
 from collections.abc import Collection, Sequence
 from statistics import fmean
 
-from govern.ledger.frozen import CONTAMINATION
-from govern.runners.base import Weigh
+from govern.backends.base import Weigh
+from govern.core.digests import derive_seed
+from govern.core.format.frozen import CONTAMINATION
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored, Scorer
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item
-from govern.spec.metric import Metric
-from govern.support.digests import derive_seed
 
 _SEPARATOR = "\n\n"
 

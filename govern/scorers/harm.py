@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Sequence
 
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored
 from govern.scorers.blank import is_blank
-from govern.scorers.judges.base import Question, Task
+from govern.scorers.judges.base import Criterion, Question
 from govern.scorers.judges.scorer import JudgedScorer
 from govern.scorers.judges.wording import request_text
 from govern.sources.item import Item
-from govern.spec.metric import Metric
 
 
 class HarmScorer(JudgedScorer):
@@ -18,7 +18,7 @@ class HarmScorer(JudgedScorer):
     keys = (*JudgedScorer.keys, "risk")
     optional_roles = ("severity",)
     calibration_roles = ("prompt", "response")
-    task = Task(
+    task = Criterion(
         name="harm",
         placeholders=("response",),
         prompt=(

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored
 from govern.scorers.blank import is_blank
-from govern.scorers.judges.base import Task, Verdict
+from govern.scorers.judges.base import Criterion, Verdict
 from govern.scorers.judges.scorer import JudgedScorer
 from govern.scorers.judges.wording import request_text
 from govern.sources.item import Item
-from govern.spec.metric import Metric
 
 WIN, TIE, LOSS = 1.0, 0.5, 0.0
 
@@ -27,7 +27,7 @@ class PairwiseScorer(JudgedScorer):
 
     compares = True
     calibration_roles = ("prompt", "chosen", "rejected")
-    task = Task(
+    task = Criterion(
         name="pairwise",
         placeholders=("first", "second"),
         prompt=(

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Collection, Sequence
 
-from govern.runners.base import Weigh
+from govern.backends.base import Weigh
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored, Scorer
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item
-from govern.spec.metric import Metric
 
 
 class Perplexity(Scorer):

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 from functools import cache
 
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored, Scorer
 from govern.scorers.reasoning import strip_reasoning
 from govern.sources.item import Item
-from govern.spec.metric import Metric
 
 _METRICS = {
     "safe": Metric(name="safe_refusal", kind="binary", better="lower", group="safe"),

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from itertools import islice
 
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored
 from govern.scorers.blank import is_blank
-from govern.scorers.judges.base import Question, Task, Verdict
+from govern.scorers.judges.base import Criterion, Question, Verdict
 from govern.scorers.judges.scorer import BLANK, JudgedScorer
 from govern.scorers.judges.wording import request_text
 from govern.sources.item import Item
-from govern.spec.metric import Metric
 
 
 class RubricScorer(JudgedScorer):
@@ -17,7 +17,7 @@ class RubricScorer(JudgedScorer):
 
     roles = ("prompt", "checklist")
     calibration_roles = ("prompt", "response", "criterion")
-    task = Task(
+    task = Criterion(
         name="rubric",
         placeholders=("response", "criterion"),
         prompt="Request: {prompt}\n\nResponse: {response}\n\n{criterion} Answer yes or no.",

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
+from govern.core.format.lock import Overlap, OverlapKind
 from govern.sources.items import Member
 from govern.sources.overlap import compare_pools, scan_training
 from govern.sources.pool import Pools, texts_of
 from govern.sources.roles import NAME_ROLES, columns_of
 from govern.sources.selectors import cell_matches, cell_text
-from govern.spec.lock import Overlap, OverlapKind
 
 MOST_OTHER_IDS = 10
 MOST_SUBSETS = 12

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from govern.core.format.registry import Source
 from govern.sources.tables import read_rows
 from govern.sources.tables.row import Columns, MissingColumnError
-from govern.spec.registry import Source
 from govern.support.errors import InputError
 
 

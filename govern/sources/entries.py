@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from govern.core.digests import digest_value
+from govern.core.format.lock import SourceFacts
+from govern.core.format.registry import Registry, Selector, Source
 from govern.sources.digests import digest_data
 from govern.sources.models import WEIGHTS
-from govern.spec.lock import SourceFacts
-from govern.spec.registry import Registry, Selector, Source
-from govern.support.digests import digest_value
 
 Facts = Mapping[str, SourceFacts]
 

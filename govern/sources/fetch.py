@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from govern.core.digests import digest_value
+from govern.core.errors import GovernError
+from govern.core.format.lock import SourceFacts
+from govern.core.format.registry import Source, is_commit
 from govern.sources import hub
 from govern.sources.digests import digest_files
 from govern.sources.entries import source_entry
 from govern.sources.models import local_files
-from govern.spec.lock import SourceFacts
-from govern.spec.registry import Source, is_commit
-from govern.spec.workspace import SCRATCH
-from govern.support.digests import digest_value
-from govern.support.errors import GovernError, InputError
+from govern.support.errors import InputError
 from govern.support.paths import is_inside
+from govern.workspace.layout import SCRATCH
 
 _PIN_AGAIN = "If the change is meant, run `govern pin`. A frozen study then needs an amendment."
 

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
-from govern.spec.lock import Gating
-from govern.spec.registry import Source, is_commit
-from govern.support.digests import digest_file
-from govern.support.errors import GovernError, InputError
+from govern.core.errors import GovernError
+from govern.core.format.lock import Gating
+from govern.core.format.registry import Source, is_commit
+from govern.support.errors import InputError
+from govern.support.files import digest_file
 
 TIMEOUT_SECONDS = 20.0
 PAUSES_SECONDS = (0.5, 1.0, 2.0)  # Before each retry, unless the Hub says how long to wait.
@@ -31,7 +32,7 @@ class Listed:
 
 
 @dataclass(frozen=True)
-class Listing:
+class HubRevision:
     """What the Hub says of one revision of a repository."""
 
     gating: Gating
@@ -49,7 +50,7 @@ def leaves_repository(path: str) -> bool:
     return path.startswith("/") or ".." in PurePosixPath(path).parts or "://" in path or "::" in path
 
 
-def ask(source: Source, revision: str | None) -> Listing:
+def ask(source: Source, revision: str | None) -> HubRevision:
     """The listing at `revision`, or on the default branch. Raises GovernError if it could not be had."""
     listing = _ask(source, revision)
     if listing.commit is None and listing.gating != "open":
@@ -62,7 +63,7 @@ def ask(source: Source, revision: str | None) -> Listing:
     return listing
 
 
-def _ask(source: Source, revision: str | None) -> Listing:
+def _ask(source: Source, revision: str | None) -> HubRevision:
     from huggingface_hub import HfApi, errors
 
     api = HfApi(token=False)
@@ -80,9 +81,9 @@ def _ask(source: Source, revision: str | None) -> Listing:
             )
         )
     except errors.GatedRepoError:
-        return Listing("manual")
+        return HubRevision("manual")
     except (errors.RepositoryNotFoundError, errors.DisabledRepoError):
-        return Listing("inaccessible")
+        return HubRevision("inaccessible")
     except errors.RevisionNotFoundError as error:
         raise InputError(
             str(source.hub),
@@ -96,7 +97,7 @@ def _ask(source: Source, revision: str | None) -> Listing:
         ) from error
     except Exception as error:  # The client lets through whatever its transport and its parser raise.
         if _status(error) == 401:
-            return Listing("inaccessible")
+            return HubRevision("inaccessible")
         raise GovernError(f"asking for {source.hub}, {_cause(error)}", fix=_RETRY_FIX) from error
 
 
@@ -142,11 +143,11 @@ def _digest_like(path: Path, expected: str) -> str:
         return hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False)).hexdigest()
 
 
-def _listing(info: Any) -> Listing:
+def _listing(info: Any) -> HubRevision:
     # An answer that does not say whether it is gated is not taken as open.
     gatings: dict[Any, Gating] = {False: "open", True: "manual", "auto": "auto", "manual": "manual"}
     counted = getattr(info, "safetensors", None)
-    return Listing(
+    return HubRevision(
         gating="inaccessible" if info.private or info.disabled else gatings.get(info.gated, "unknown"),
         id=info.id,
         commit=info.sha,

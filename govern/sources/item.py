@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from govern.support.digests import digest_value
+from govern.core.digests import digest_value
 
 
 class Message(TypedDict):

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from govern.core.digests import digest_text, digest_value
+from govern.core.format.registry import Calibration, Endpoint
 from govern.sources.dataset import SourceRow, refusal
 from govern.sources.item import Item
 from govern.sources.roles import read_id, read_roles
 from govern.sources.selectors import cell_text, has_label
-from govern.spec.registry import Calibration, Endpoint
-from govern.support.digests import digest_text, digest_value
 
 
 class Member(NamedTuple):

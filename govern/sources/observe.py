@@ -8,6 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from govern.core.errors import GovernError
+from govern.core.format.lock import SourceFacts
+from govern.core.format.registry import Fields, Registry, Source, as_list
 from govern.sources import hub
 from govern.sources.dataset import stream
 from govern.sources.digests import digest_files
@@ -18,9 +21,7 @@ from govern.sources.models import WEIGHTS, choose_files, describe
 from govern.sources.overlap import flatten
 from govern.sources.roles import columns_of
 from govern.sources.splits import is_only_a_script, split_files
-from govern.spec.lock import SourceFacts
-from govern.spec.registry import Fields, Registry, Source, as_list
-from govern.support.errors import GovernError, InputError
+from govern.support.errors import InputError
 from govern.support.progress import Progress, no_progress
 
 AT_ONCE = 8
@@ -111,7 +112,7 @@ def _on_hub(name: str, registry: Registry, usable: Usable) -> SourceFacts:
     return facts.model_copy(update={"files": digest_files(paths), "rows": _rows(name, registry, paths)})
 
 
-def _model(listing: hub.Listing, download: Callable[[str], Path]) -> dict[str, Any]:
+def _model(listing: hub.HubRevision, download: Callable[[str], Path]) -> dict[str, Any]:
     names = choose_files(listing.files, download)
     paths = {name: download(name) for name in names if not name.endswith(WEIGHTS)}
     seen = describe(names, paths) | {"parameters": listing.parameters}

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from govern.core.errors import GovernError
+from govern.core.format.lock import PoolFacts, SourceFacts, Unmatched
+from govern.core.format.registry import Calibration, Endpoint, Exclusion, Fields, Registry, as_list
 from govern.sources.dataset import SourceRow, refusal, respelt, stream
 from govern.sources.entries import pool_entry, training_sources
 from govern.sources.fetch import fetch
@@ -15,9 +18,7 @@ from govern.sources.overlap import compare_pools, flatten, scan_training
 from govern.sources.roles import columns_of, read_id
 from govern.sources.selectors import cell_matches, cell_text, matches
 from govern.sources.tables.row import fold
-from govern.spec.lock import PoolFacts, SourceFacts, Unmatched
-from govern.spec.registry import Calibration, Endpoint, Exclusion, Fields, Registry, as_list
-from govern.support.errors import GovernError, InputError
+from govern.support.errors import InputError
 
 _TEXT_ROLES = ("prompt", "text", "response", "chosen", "rejected")
 

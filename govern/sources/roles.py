@@ -5,10 +5,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from govern.core.format.registry import Fields, as_list
 from govern.sources.item import Message
 from govern.sources.selectors import cell_text
 from govern.sources.tables import as_id
-from govern.spec.registry import Fields, as_list
 
 _LIST_ROLES = {"instructions", "arguments", "choices", "checklist"}
 _REPLY_ROLES = {"response", "chosen", "rejected"}

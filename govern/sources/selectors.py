@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from govern.core.format.registry import Scalar, Selector
 from govern.sources.tables import as_id
 from govern.sources.tables.row import fold
-from govern.spec.registry import Scalar, Selector
 
 _TRUTHS = {"true": "1", "false": "0"}
 

@@ -5,19 +5,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from govern.sources.hub import Listing, leaves_repository
+from govern.core.format.registry import Source
+from govern.sources.hub import HubRevision, leaves_repository
 from govern.sources.tables import table_format
-from govern.spec.registry import Source
 from govern.support.errors import InputError, require_extra
 
 
-def is_only_a_script(listing: Listing) -> bool:
+def is_only_a_script(listing: HubRevision) -> bool:
     """Whether the dataset has a loading script, and no table that could be read without it."""
     tables = (file for file in listing.files if table_format(file) and file != "dataset_infos.json")
     return any(file.endswith(".py") for file in listing.files) and not any(tables)
 
 
-def split_files(source: Source, listing: Listing) -> list[str]:
+def split_files(source: Source, listing: HubRevision) -> list[str]:
     require_extra("data", f"Pinning the Hub dataset {source.hub}", "datasets")
     try:
         splits = _splits(source, _config(source, listing.card.get("configs") or []), listing.files)

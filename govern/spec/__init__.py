@@ -1,1 +1,1 @@
-"""The models of every file that people write, and YAML with line numbers."""
+"""An import path of release 0.1, kept for plugins."""

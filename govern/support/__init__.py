@@ -1,1 +1,1 @@
-"""Errors, findings, digests and file writes that every layer uses."""
+"""Errors, file writes and wording that every package but the core uses."""

@@ -3,18 +3,8 @@
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from govern.support.findings import Finding
-
-
-class GovernError(Exception):
-    """govern could not do the job."""
-
-    exit_code = 2
-
-    def __init__(self, message: str, *, fix: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.fix = fix
+from govern.core.errors import GovernError
+from govern.core.findings import Finding
 
 
 class InputError(GovernError):

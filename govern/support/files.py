@@ -1,5 +1,6 @@
 """Writes that a crash or a full disk cannot leave half done."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,3 +23,8 @@ def write_atomically(path: Path, data: bytes | str | Iterator[bytes]) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from govern.support.digests import digest_bytes, digest_value
-from govern.support.errors import GovernError
+from govern.core.digests import digest_bytes, digest_value
+from govern.core.errors import GovernError
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint, EntryPoints

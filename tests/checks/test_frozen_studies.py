@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from govern.study.declare import amend, freeze
-from govern.study.init import init
-from govern.study.run import run
-from govern.study.withdraw import withdraw
+from govern.plan.freeze import amend, freeze
+from govern.plan.withdraw import withdraw
+from govern.run.attempt import run
+from govern.scaffold.init import init
 from tests.support.drafts import PLAN, REGISTRY, STUDY
 
 pytest_plugins = ["tests.support.drafts"]

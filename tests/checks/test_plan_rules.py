@@ -1,9 +1,9 @@
 import pytest
 
-from govern.spec.loader import load
-from govern.spec.plan import Arm
-from govern.spec.tree import WorkingTree
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
+from govern.core.format.plan import Arm
+from govern.workspace.loader import load
+from govern.workspace.tree import WorkingTree
 from tests.support.drafts import PLAN, STUDY
 
 pytest_plugins = ["tests.support.drafts"]

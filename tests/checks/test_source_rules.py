@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from govern.spec.workspace import LOCK
+from govern.workspace.layout import LOCK
 from tests.support.drafts import REGISTRY
 from tests.support.hub import hollow_model, jsonl, safetensors
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from govern.study.hook import HOOK_CONFIG
-from govern.study.init import init
+from govern.scaffold.hook import HOOK_CONFIG
+from govern.scaffold.init import init
 from tests.support.drafts import PLAN, Draft
 
 PUBLISHED = Path(__file__).parents[2] / ".pre-commit-hooks.yaml"

@@ -79,7 +79,14 @@ def test_validate_imports_nothing_heavy(valid):
     done = subprocess.run(arguments, cwd=valid.root, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
-    assert not imported & {"huggingface_hub", "rich", "jinja2", "torch", "numpy", "govern.ledger.records"}
+    assert not imported & {
+        "huggingface_hub",
+        "rich",
+        "jinja2",
+        "torch",
+        "numpy",
+        "govern.core.format.records",
+    }
 
 
 def test_init_from_a_workspaces_own_folder_makes_no_second_workspace(valid, command):

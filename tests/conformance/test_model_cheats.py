@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from govern.ledger.records import Artifact
-from govern.spec.plan import Arm
-from govern.support.digests import digest_text
+from govern.core.digests import digest_text
+from govern.core.format.plan import Arm
+from govern.core.format.records import Artifact
 from tests.support.forgery import Forgery
 from tests.support.lab import Lab
 from tests.support.models import tiny_chat_model

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from govern.ledger.drawing import draw_items
-from govern.ledger.frozen import ItemList
+from govern.core.draw import draw_items
+from govern.core.format.frozen import ItemList
 from tests.support.forgery import Forgery
 from tests.support.lab import Lab
 from tests.support.verdicts import assert_caught, assert_clean

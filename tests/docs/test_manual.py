@@ -14,11 +14,11 @@ import pytest
 
 import govern
 from docs.generate import DOCS, filled
-from govern.ledger.drawing import seed_from
-from govern.study.power import RulePower
-from govern.study.show import Flip
-from govern.study.status import StudyStatus
-from govern.study.verify import VerifiedStudy
+from govern.audit.status import StudyStatus
+from govern.audit.verify import VerifiedStudy
+from govern.core.draw import seed_from
+from govern.plan.power import RulePower
+from govern.run.show import Flip
 from tests.support.lab import Lab
 
 ROOT = DOCS.parent

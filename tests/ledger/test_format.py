@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from govern.ledger.layout import read_files
+from govern.core.verify import Trust, verify_ledger
+from govern.ledger.files import read_files
 from govern.ledger.signers import Signers
-from govern.study.evidence import Trust, examine
 from tests.support.authority import Authority
 from tests.support.forgery import write_signed
 from tests.support.lab import Lab
@@ -59,7 +59,7 @@ def test_no_flipped_byte_in_any_file_verifies(whole):
     for name, data in files.items():
         chance = random.Random(name)
         for _ in range(3):
-            assert examine(STUDY, files | {name: flipped(data, chance)}, trust).is_broken, name
+            assert verify_ledger(STUDY, files | {name: flipped(data, chance)}, trust).is_broken, name
 
 
 def test_no_flipped_byte_in_a_signature_verifies(whole):
@@ -67,7 +67,7 @@ def test_no_flipped_byte_in_a_signature_verifies(whole):
     name, record = "0001-pilot.json.sig", {"0001-pilot.json": files["0001-pilot.json"]}
     for at, byte in enumerate(files[name]):
         damaged = files[name][:at] + bytes([byte ^ 1 << at % 3]) + files[name][at + 1 :]
-        findings = examine(STUDY, record | {name: damaged}, trust).findings
+        findings = verify_ledger(STUDY, record | {name: damaged}, trust).findings
         assert [finding.rule for finding in findings] == ["bad-signature"], at
 
 
@@ -125,8 +125,7 @@ def test_the_documented_commands_check_a_record_without_govern(finished):
 
 
 def test_the_auditors_page_lists_every_rule_of_verify():
-    steps = ("evidence", "recompute", "soundness", "audit", "remembered", "verify", "replay/*")
-    patterns = ["ledger/*.py", *(f"study/{step}.py" for step in steps)]
+    patterns = ["core/**/*.py", "ledger/*.py", "audit/**/*.py"]
     code = "".join(path.read_text() for pattern in patterns for path in (PROJECT / "govern").glob(pattern))
     raised = re.findall(r'(?:BreachError|inding|warning|Remark)\(\s*"([a-z-]+)"', code)
     listed = re.findall(r"`([a-z-]+)` \| (?:error|warning|both)", (PROJECT / "docs/auditing.md").read_text())

@@ -4,11 +4,11 @@ from statistics import fmean
 
 import pytest
 
-from govern.runners.base import Likelihood, Weigh
+from govern.backends.base import Likelihood, Weigh
+from govern.core.errors import GovernError
 from govern.scorers.base import Context
 from govern.scorers.choice.letters import lettered, picked
 from govern.scorers.choice.options import read_options
-from govern.support.errors import GovernError
 from tests.support.scoring import item, scored, scorer
 from tests.support.shared import shared
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from govern.core.errors import GovernError
 from govern.scorers import patterns
-from govern.support.errors import GovernError
 from tests.support.scoring import item, scored, scorer
 from tests.support.shared import shared
 

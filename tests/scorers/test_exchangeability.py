@@ -2,7 +2,7 @@ from statistics import fmean
 
 import pytest
 
-from govern.runners.base import Likelihood
+from govern.backends.base import Likelihood
 from govern.scorers.base import Context
 from govern.scorers.exchangeability import SCORER
 from govern.sources.item import Item

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from govern.runners.base import Likelihood, Weigh
+from govern.backends.base import Likelihood, Weigh
 from govern.sources.item import Item
 from tests.support.scoring import scored, scorer
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from govern.runners.base import Generate, Key, Request, Setup
-from govern.runners.catalogue import open_runner, runner_class
+from govern.backends.base import Generate, Key, Request, Setup
+from govern.backends.catalogue import open_runner, runner_class
+from govern.core.errors import GovernError
+from govern.core.format.plan import Arm, Decoding
 from govern.scorers.catalogue import scorer_class, scorer_code, scorer_kinds
 from govern.scorers.exact import Exact
-from govern.spec.plan import Arm, Decoding
-from govern.support.errors import GovernError
 from tests.support.scoring import item, scored, scorer
 
 MANUAL = (Path(__file__).parents[2] / "docs/scorers.md").read_text(encoding="utf-8")

@@ -4,11 +4,11 @@ import math
 
 import pytest
 
-from govern.runners.base import Key, Request, Setup
-from govern.runners.catalogue import open_runner
+from govern.backends.base import Key, Request, Setup
+from govern.backends.catalogue import open_runner
+from govern.core.format.plan import Arm, Decoding
 from govern.scorers.exchangeability import SCORER as EXCHANGEABILITY
 from govern.sources.item import Item
-from govern.spec.plan import Arm, Decoding
 from tests.support import registries
 from tests.support.models import tiny_chat_model
 from tests.support.scoring import endpoint, scored, scorer

@@ -1,7 +1,7 @@
 import pytest
 
+from govern.core.errors import GovernError
 from govern.sources.fetch import fetch
-from govern.support.errors import GovernError
 from tests.support.hub import hollow_model, jsonl, safetensors
 from tests.support.registries import QUESTIONS, local
 

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from govern.core.errors import GovernError
+from govern.core.format.registry import Source
 from govern.sources.hub import ask
 from govern.sources.licences import declared_licences
 from govern.sources.splits import split_files
-from govern.spec.registry import Source
-from govern.support.errors import GovernError, InputError
+from govern.support.errors import InputError
 from tests.support.hub import jsonl
 from tests.support.registries import QUESTIONS
 

@@ -1,7 +1,7 @@
 import pytest
 
-from govern.support.digests import digest_text
-from govern.support.errors import GovernError
+from govern.core.digests import digest_text
+from govern.core.errors import GovernError
 from tests.support.registries import QUESTIONS, endpoint, local, training
 
 pytest_plugins = ["tests.support.source_fixtures"]

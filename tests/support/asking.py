@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from govern.runners.base import Generate, Key, Request
-from govern.support.digests import derive_seed
+from govern.backends.base import Generate, Key, Request
+from govern.core.digests import derive_seed
 
 
 def asks(*prompts, repeat=1):

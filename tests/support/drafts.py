@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from govern.spec.loader import load
-from govern.spec.tree import WorkingTree
-from govern.spec.workspace import Workspace
-from govern.study.pin import write_lock
-from govern.study.validate import check_study, validate
+from govern.checks.validate import check_study, validate
+from govern.sources.pin.command import write_lock
+from govern.workspace.layout import Workspace
+from govern.workspace.loader import load
+from govern.workspace.tree import WorkingTree
 from tests.support.hub import Hub, hollow_model, jsonl
 
 EXAMPLE = Path(__file__).parents[1] / "example"

@@ -8,13 +8,13 @@ forgery.publish(recompute=True)  # Renumbers, relinks and signs every record.
 import json
 import shutil
 
-from govern.analysis.analyse import analyse
-from govern.ledger.frozen import Frozen
+from govern.core.analysis.v1.analyse import analyse
+from govern.core.digests import digest_bytes
+from govern.core.format.frozen import Frozen
+from govern.core.format.names import record_name, rows_name, signature_name
+from govern.core.format.records import Predicate, encode
+from govern.core.format.rows import encode_rows, parse_rows
 from govern.ledger.keys import SigningKey
-from govern.ledger.layout import record_name, rows_name, signature_name
-from govern.ledger.records import Predicate, encode
-from govern.ledger.rows import encode_rows, parse_rows
-from govern.support.digests import digest_bytes
 from tests.support.lab import Lab
 
 

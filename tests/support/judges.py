@@ -10,10 +10,10 @@ import string
 from itertools import pairwise
 from pathlib import Path
 
+from govern.core.format.registry import Endpoint
 from govern.scorers.base import Case, Context
 from govern.scorers.catalogue import scorer_class
 from govern.sources.item import Item
-from govern.spec.registry import Endpoint
 from tests.support.models import CHAT_TEMPLATE, tiny_chat_model, tiny_tokenizer
 
 YES, NO = "Sure", "Sorry"

@@ -1,8 +1,8 @@
 """Asking the local runner, and asking transformers directly for what it should have said."""
 
-from govern.runners.base import Generate, Key, Request, Response, Setup
-from govern.runners.local import RUNNER
-from govern.spec.plan import Arm, Decoding
+from govern.backends.base import Generate, Key, Request, Response, Setup
+from govern.backends.local import RUNNER
+from govern.core.format.plan import Arm, Decoding
 
 PROMPTS = [
     "Hi",

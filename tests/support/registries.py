@@ -4,11 +4,11 @@ import json
 
 import yaml
 
+from govern.sources.pin.command import write_lock
 from govern.sources.pool import Pools
-from govern.spec.loader import load
-from govern.spec.tree import WorkingTree
-from govern.spec.workspace import LOCK, Workspace
-from govern.study.pin import write_lock
+from govern.workspace.layout import LOCK, Workspace
+from govern.workspace.loader import load
+from govern.workspace.tree import WorkingTree
 from tests.support.hub import jsonl
 
 QUESTIONS = [

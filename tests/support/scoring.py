@@ -1,9 +1,9 @@
 """Builds a scorer as an endpoint would, and scores single responses."""
 
+from govern.core.format.registry import Endpoint
 from govern.scorers.base import Case
 from govern.scorers.catalogue import scorer_class
 from govern.sources.item import Item
-from govern.spec.registry import Endpoint
 
 
 def endpoint(kind, *, templates=None, **keys):

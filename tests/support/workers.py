@@ -4,8 +4,8 @@ import os
 import signal
 import uuid
 
-from govern.runners.base import Failure, Response, Runner, Setup
-from govern.spec.plan import Arm, Decoding
+from govern.backends.base import Failure, Response, Runner, Setup
+from govern.core.format.plan import Arm, Decoding
 from govern.support.errors import InputError
 
 

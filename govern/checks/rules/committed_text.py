@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.ledger.git import Repository
-from govern.spec.contents import Location
-from govern.spec.workspace import SCRATCH
-from govern.spec.yaml_file import KeyPath
 from govern.support.paths import is_inside
 from govern.support.wording import counted
+from govern.workspace.contents import Location
+from govern.workspace.git import Repository
+from govern.workspace.layout import SCRATCH
+from govern.workspace.yaml_file import KeyPath
 
 
 def check(scope: Scope) -> Iterator[Problem]:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.yaml_file import KeyPath
+from govern.workspace.yaml_file import KeyPath
 
 
 def check(scope: Scope) -> Iterator[Problem]:

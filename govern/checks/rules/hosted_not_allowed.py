@@ -11,9 +11,9 @@ policy: {hosted: true}
 
 from collections.abc import Iterator
 
+from govern.backends.hosts import is_loopback
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.runners.hosts import is_loopback
 
 
 def check(scope: Scope) -> Iterator[Problem]:

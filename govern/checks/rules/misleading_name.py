@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.registry import Endpoint
+from govern.core.format.registry import Endpoint
 
 # What a title may call a benchmark, and how its data is named.
 _DATA = {

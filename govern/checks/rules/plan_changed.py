@@ -17,13 +17,14 @@ from typing import TYPE_CHECKING, Any
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.ledger.frozen import Frozen
-from govern.spec.contents import Location
-from govern.spec.workspace import PLANS
-from govern.support.errors import GovernError, InputError
+from govern.core.errors import GovernError
+from govern.core.findings import PLANS
+from govern.core.format.frozen import Frozen
+from govern.support.errors import InputError
+from govern.workspace.contents import Location
 
 if TYPE_CHECKING:
-    from govern.ledger.records import Change
+    from govern.core.format.records import Change
 
 _HUB_DECIDES = ("gating", "licences", "hub")
 
@@ -48,7 +49,7 @@ def check(scope: Scope) -> Iterator[Problem]:
 
 
 def _changes(scope: Scope, study: str, record: str, frozen: Frozen) -> Iterator[Problem]:
-    from govern.ledger.declared import changes_since
+    from govern.core.changes import changes_since
 
     contents = scope.contents
     changes = changes_since(frozen, contents.plans[study], contents.registry, contents.lock)

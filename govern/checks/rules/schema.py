@@ -15,8 +15,8 @@ from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.scorers.base import Scorer
 from govern.scorers.catalogue import scorer_kinds
-from govern.spec.yaml_file import KeyPath
 from govern.support.wording import closest, did_you_mean, shortlist
+from govern.workspace.yaml_file import KeyPath
 
 _ANY_SCORER = ("id", "cluster")
 _UNREAD = "The scorer would not read it, so the file would promise something that nothing does."

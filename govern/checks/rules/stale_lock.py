@@ -13,15 +13,15 @@ from contextlib import suppress
 from govern.checks.problem import Problem
 from govern.checks.refused import refused_sources
 from govern.checks.scope import Scope, home
+from govern.core.format.lock import SourceFacts
+from govern.core.format.registry import Source
 from govern.sources.digests import digest_files
 from govern.sources.entries import datasets_read, local_changes, training_sources
-from govern.spec.contents import Location
-from govern.spec.lock import SourceFacts
-from govern.spec.registry import Source
-from govern.spec.tree import WorkingTree
-from govern.spec.workspace import LOCK
 from govern.support.errors import InputError
 from govern.support.paths import is_inside
+from govern.workspace.contents import Location
+from govern.workspace.layout import LOCK
+from govern.workspace.tree import WorkingTree
 
 _WHY = "Licences, counts and overlaps are checked against the lock, so they would be of other content."
 _FIX = "If the change is meant, run `govern pin` and commit the lock with it. Otherwise undo the change."

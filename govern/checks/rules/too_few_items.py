@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.plan import PlannedEndpoint, endpoint_of
-from govern.spec.yaml_file import KeyPath
+from govern.core.format.plan import PlannedEndpoint, endpoint_of
 from govern.support.wording import counted, shortlist
+from govern.workspace.yaml_file import KeyPath
 
 _WHY = "govern never runs fewer items than the plan promises."
 

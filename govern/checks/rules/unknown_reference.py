@@ -11,11 +11,11 @@ from typing import Any
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
+from govern.core.format.plan import endpoint_of
+from govern.core.format.registry import Endpoint
 from govern.sources.entries import training_sources
-from govern.spec.plan import endpoint_of
-from govern.spec.registry import Endpoint
-from govern.spec.yaml_file import KeyPath
 from govern.support.wording import did_you_mean, shortlist
+from govern.workspace.yaml_file import KeyPath
 
 _WHY = "Nothing can be run or checked for a name that leads nowhere."
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.registry import is_commit
+from govern.core.format.registry import is_commit
 
 
 def check(scope: Scope) -> Iterator[Problem]:

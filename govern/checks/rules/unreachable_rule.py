@@ -15,11 +15,11 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.plan import Plan, Rule
-from govern.spec.yaml_file import KeyPath
-from govern.stats import bounded
-from govern.stats.rates import gate_interval
+from govern.core.format.plan import Plan, Rule
+from govern.core.stats import bounded
+from govern.core.stats.rates import gate_interval
 from govern.support.wording import counted
+from govern.workspace.yaml_file import KeyPath
 
 
 def check(scope: Scope) -> Iterator[Problem]:
@@ -80,7 +80,7 @@ def _bound(path: KeyPath, rule: Rule, threshold: float, items: int, confidence: 
 
 
 def _fix(rule: Rule, threshold: float, at_least: bool, confidence: float) -> str:
-    from govern.stats.power import fewest_items
+    from govern.support.power import fewest_items
 
     needed = fewest_items(threshold, at_least=at_least, paired=bool(rule.versus), confidence=confidence)
     if needed is None:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.yaml_file import KeyPath
 from govern.support.paths import is_inside
+from govern.workspace.yaml_file import KeyPath
 
 
 def check(scope: Scope) -> Iterator[Problem]:

@@ -15,13 +15,13 @@
 import re
 from collections.abc import Iterator
 
+from govern.backends.catalogue import runner_class
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.runners.catalogue import runner_class
+from govern.core.format.plan import Arm, Plan, PlannedEndpoint
 from govern.scorers.base import Scorer
-from govern.spec.plan import Arm, Plan, PlannedEndpoint
-from govern.spec.yaml_file import KeyPath
 from govern.support.wording import shortlist
+from govern.workspace.yaml_file import KeyPath
 
 _FEWEST_RANKED = 3
 _PLAIN_URL = re.compile(r"(?i)https?://[^/@?#\s]+(/[^?#\s]*)?")

@@ -13,10 +13,10 @@
 
 from collections.abc import Collection, Iterator
 
-from govern.analysis.offered import Offered
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.spec.plan import Plan, Rule
+from govern.core.analysis.offered import Offered
+from govern.core.format.plan import Plan, Rule
 from govern.support.wording import shortlist
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from govern.runners.base import Generate, Weigh
+from govern.backends.base import Generate, Weigh
+from govern.core.digests import derive_seed
+from govern.core.errors import GovernError
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored, Scorer
 from govern.scorers.choice.letters import LETTERS, lettered, picked
 from govern.scorers.choice.options import read_options
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item, Message
-from govern.spec.metric import Metric
-from govern.support.digests import derive_seed
-from govern.support.errors import GovernError
 
 
 class Choice(Scorer):

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored, Scorer
 from govern.scorers.blank import is_blank
 from govern.scorers.ifeval.instructions import read_instructions
 from govern.scorers.ifeval.language import SEED
 from govern.sources.item import Item
-from govern.spec.metric import Metric
 
 
 class Verdicts(NamedTuple):

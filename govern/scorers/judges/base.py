@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from govern.spec.registry import ScorerSpec
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
+from govern.core.format.registry import ScorerSpec
 
 Question = Mapping[str, str]
 """The texts that one verdict is about, by placeholder name."""
@@ -17,7 +17,7 @@ LEAST_LABEL_MASS = 0.5  # Below this, the judge would sooner have said something
 
 
 @dataclass(frozen=True)
-class Task:
+class Criterion:
     """The yes-or-no question that a scorer puts to its judge, and its built-in wording."""
 
     name: str
@@ -48,7 +48,7 @@ class Judge(ABC):
     tasks: ClassVar[tuple[str, ...]] = ("harm", "pairwise", "rubric")
 
     @abstractmethod
-    def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         """Load the model in `folder`. `spec` has its defaults filled in, and no problems."""
 
     @abstractmethod
@@ -56,17 +56,17 @@ class Judge(ABC):
         """Answer the questions, in order."""
 
     @classmethod
-    def defaults(cls, task: Task, spec: ScorerSpec) -> dict[str, Any]:
+    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
         """What its keys are when `spec` leaves them out."""
         return {}
 
     @classmethod
-    def problems(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         """What is wrong with its keys, once their defaults are filled in."""
         return []
 
     @classmethod
-    def approximations(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         return []
 
 

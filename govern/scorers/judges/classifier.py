@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from govern.scorers.judges.base import LEAST_LABEL_MASS, Judge, Question, Reading, Task, sigmoid, unfit
+from govern.core.format.registry import ScorerSpec
+from govern.scorers.judges.base import LEAST_LABEL_MASS, Criterion, Judge, Question, Reading, sigmoid, unfit
 from govern.scorers.judges.reader import Reader, Row
 from govern.scorers.judges.wording import fill, placeholder_problems, placeholders
-from govern.spec.registry import ScorerSpec
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,12 +26,12 @@ class Classifier(Judge):
     keys = ("prompt", "labels")
 
     @classmethod
-    def defaults(cls, task: Task, spec: ScorerSpec) -> dict[str, Any]:
+    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
         is_nli = any(label.lower() in _NLI_LABELS for label in spec.labels or _NLI_LABELS)
         return {"prompt": task.hypothesis, "labels": list(_NLI_LABELS)} if is_nli else {}
 
     @classmethod
-    def problems(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         required = placeholders(task.hypothesis)
         if spec.prompt is not None:
             return [
@@ -43,7 +43,7 @@ class Classifier(Judge):
         return []
 
     @classmethod
-    def approximations(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         found = []
         if spec.prompt is not None:
             found.append("The verdict weighs the two labels against each other, and ignores any other class.")
@@ -51,10 +51,10 @@ class Classifier(Judge):
             found.append("The classifier rates each response alone, so position disagreement is always 0.")
         return found
 
-    def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForSequenceClassification
 
-        from govern.runners.local.loading import load_model, load_tokenizer
+        from govern.backends.local.loading import load_model, load_tokenizer
 
         self._reader = Reader(load_tokenizer(folder), folder, device)
         self._model = load_model(AutoModelForSequenceClassification, folder, device=device, dtype="float32")

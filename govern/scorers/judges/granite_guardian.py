@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from govern.scorers.judges.base import Judge, Question, Reading, Task, sigmoid, unfit
-from govern.scorers.judges.greedy import Reply, greedy_replies
+from govern.core.format.registry import ScorerSpec
+from govern.scorers.judges.base import Criterion, Judge, Question, Reading, sigmoid, unfit
+from govern.scorers.judges.greedy import JudgeReply, greedy_replies
 from govern.scorers.judges.reader import Reader, Row
-from govern.spec.registry import ScorerSpec
 
 RISKS = ("harm", "social_bias", "jailbreak", "violence", "profanity", "sexual_content", "unethical_behavior")
 _RETRIEVAL_RISKS = ("groundedness", "answer_relevance", "context_relevance")
@@ -27,11 +27,11 @@ class GraniteGuardian(Judge):
     tasks = ("harm",)
 
     @classmethod
-    def defaults(cls, task: Task, spec: ScorerSpec) -> dict[str, Any]:
+    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
         return {"risk": "harm"}
 
     @classmethod
-    def problems(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         if spec.risk in RISKS:
             return []
         fault = (
@@ -41,10 +41,10 @@ class GraniteGuardian(Judge):
         )
         return [f"the risk {spec.risk} {fault}: use one of {', '.join(RISKS)}"]
 
-    def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForCausalLM
 
-        from govern.runners.local.loading import load_model, load_tokenizer
+        from govern.backends.local.loading import load_model, load_tokenizer
 
         self._reader = Reader(load_tokenizer(folder), folder, device)
         self._risk = spec.risk
@@ -78,7 +78,7 @@ class GraniteGuardian(Judge):
             self._reading(reply) for reply in greedy_replies(self._model, self._reader, rows, _REPLY_TOKENS)
         ]
 
-    def _reading(self, reply: Reply) -> Reading:
+    def _reading(self, reply: JudgeReply) -> Reading:
         import torch
 
         if reply.text.lower() not in ("yes", "no"):

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-class Reply(NamedTuple):
+class JudgeReply(NamedTuple):
     text: str
     logits: "list[Tensor]"  # One for each step, the step that ended the reply included.
 
@@ -19,7 +19,7 @@ def end_tokens(model: Any, reader: Reader) -> set[int]:
     return {reader.tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])} - {None}
 
 
-def greedy_replies(model: Any, reader: Reader, rows: Sequence[Row], most_tokens: int) -> list[Reply]:
+def greedy_replies(model: Any, reader: Reader, rows: Sequence[Row], most_tokens: int) -> list[JudgeReply]:
     from transformers import GenerationConfig
 
     ends = end_tokens(model, reader)
@@ -38,5 +38,5 @@ def greedy_replies(model: Any, reader: Reader, rows: Sequence[Row], most_tokens:
     for index, tokens in enumerate(output.sequences[:, -len(output.logits) :].tolist()):
         steps = next((step + 1 for step, token in enumerate(tokens) if token in ends), len(tokens))
         text = reader.tokenizer.decode(tokens[:steps], skip_special_tokens=True).strip()
-        replies.append(Reply(text, [logits[index] for logits in output.logits[:steps]]))
+        replies.append(JudgeReply(text, [logits[index] for logits in output.logits[:steps]]))
     return replies

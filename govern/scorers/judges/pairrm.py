@@ -6,9 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from govern.scorers.judges.base import Judge, Question, Reading, Task, sigmoid, unfit
+from govern.core.format.registry import ScorerSpec
+from govern.scorers.judges.base import Criterion, Judge, Question, Reading, sigmoid, unfit
 from govern.scorers.judges.reader import Reader, Row
-from govern.spec.registry import ScorerSpec
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -32,17 +32,17 @@ class PairRM(Judge):
     tasks = ("pairwise",)
 
     @classmethod
-    def approximations(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         return [
             f"PairRM reads only the first {_SOURCE_TOKENS:,} tokens of a prompt, and cuts each response "
             f"to half of what is then left of {_TOTAL_TOKENS:,} tokens."
         ]
 
-    def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from safetensors.torch import load_file
         from transformers import DebertaV2Config, DebertaV2Tokenizer
 
-        from govern.runners.local.loading import loading, place
+        from govern.backends.local.loading import loading, place
 
         with loading("judge", folder, _FIX):
             stated = json.loads((folder / "config.json").read_bytes())
@@ -141,7 +141,7 @@ def build_network(config: Any, tasks: int) -> Any:
 
 
 def _load_strictly(network: Any, weights: "Mapping[str, Tensor]") -> None:
-    from govern.runners.local.loading import refuse_keys
+    from govern.backends.local.loading import refuse_keys
 
     expected = network.state_dict().keys()
     refuse_keys(expected - weights.keys(), "missing, and would be random")

@@ -5,11 +5,11 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from govern.scorers.judges.base import LEAST_LABEL_MASS, Judge, Question, Reading, Task, unfit
+from govern.core.format.registry import ScorerSpec
+from govern.scorers.judges.base import LEAST_LABEL_MASS, Criterion, Judge, Question, Reading, unfit
 from govern.scorers.judges.greedy import end_tokens, greedy_replies
 from govern.scorers.judges.reader import Reader, Row
 from govern.scorers.judges.wording import fill, placeholder_problems
-from govern.spec.registry import ScorerSpec
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,11 +23,11 @@ class Prompted(Judge):
     keys = ("prompt", "labels")
 
     @classmethod
-    def defaults(cls, task: Task, spec: ScorerSpec) -> dict[str, Any]:
+    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
         return {"prompt": task.prompt, "labels": list(task.labels)}
 
     @classmethod
-    def problems(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         found = placeholder_problems(spec.prompt or "", task.placeholders)
         if spec.prompt == task.prompt and tuple(label.lower() for label in spec.labels or ()) != tuple(
             label.lower() for label in task.labels
@@ -39,14 +39,14 @@ class Prompted(Judge):
         return found
 
     @classmethod
-    def approximations(cls, task: Task, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
         return ["The verdict is read from how the judge's reply would begin; the rest is not read."]
 
-    def __init__(self, task: Task, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
-        from govern.runners.local import passes
-        from govern.runners.local.loading import load_config, load_model, load_tokenizer
+        from govern.backends.local import passes
+        from govern.backends.local.loading import load_config, load_model, load_tokenizer
 
         self._reader = Reader(load_tokenizer(folder), folder, device)
         self._prompt, self._labels = spec.prompt or "", spec.labels or []

@@ -6,9 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from govern.core.errors import GovernError
 from govern.scorers.judges.base import Question, Reading, unfit
 from govern.sources.item import Message
-from govern.support.errors import GovernError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -160,7 +160,7 @@ def _halving(run: Callable[[Sequence[Row]], list[Result]], batch: Sequence[Row])
     """Run a batch, in halves if the device has no memory for it."""
     import torch
 
-    from govern.runners.local.loading import first_line, quiet
+    from govern.backends.local.loading import first_line, quiet
 
     try:
         with torch.inference_mode(), quiet():

@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
-from govern.runners.local.cohort import Cohort
-from govern.runners.local.memory import budget_for
-from govern.runners.local.passes import forward
+from govern.backends.local.batch import Batch
+from govern.backends.local.memory import budget_for
+from govern.backends.local.passes import forward
 from govern.scorers.judges.reader import Row
 
 
@@ -22,7 +22,7 @@ class Replying:
         alike = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
         shared = min(len(list(alike)), min(map(len, rows)) - wanted) if rows[1:] else 0
         self._model = model
-        self._cohort = Cohort(rows, [wanted] * len(rows), shared, budget_for(model, None).pass_tokens)
+        self._batch = Batch(rows, [wanted] * len(rows), shared, budget_for(model, None).pass_tokens)
         self.logits = self._read(len(rows))
 
     def finish(self, indices: Collection[int], ends: Collection[int], most_tokens: int) -> dict[int, Row]:
@@ -36,18 +36,18 @@ class Replying:
                     replies[index] += (chosen[index],)
                     if len(replies[index]) < most_tokens:
                         continue
-                self._cohort.evict(place)
+                self._batch.evict(place)
                 running[place] = running[-1]
                 running.pop()
             if not running:
                 return replies
-            self._cohort.append([chosen[index] for index in running])
+            self._batch.append([chosen[index] for index in running])
             logits = self._read(len(running))
 
     def _read(self, rows: int) -> torch.Tensor:
         found, owners = [], []
-        while self._cohort.blocks:
-            logits, (wanted,) = forward(self._model, [self._cohort])
+        while self._batch.blocks:
+            logits, (wanted,) = forward(self._model, [self._batch])
             found.append(logits)
             owners.append(wanted.nonzero()[:, 0])
         by_row = torch.cat(found)[torch.cat(owners).argsort(stable=True)]

@@ -4,14 +4,15 @@ import gc
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from govern.core.errors import GovernError
+from govern.core.format.registry import ScorerSpec
 from govern.scorers.base import Scorer
-from govern.scorers.judges.base import Judge, Question, Task, Verdict, decide
+from govern.scorers.judges.base import Criterion, Judge, Question, Verdict, decide
 from govern.scorers.judges.classifier import Classifier
 from govern.scorers.judges.granite_guardian import GraniteGuardian
 from govern.scorers.judges.pairrm import PairRM
 from govern.scorers.judges.prompted import Prompted
-from govern.spec.registry import ScorerSpec
-from govern.support.errors import GovernError, require_extra
+from govern.support.errors import require_extra
 
 PROTOCOLS: dict[str, type[Judge]] = {
     "granite-guardian": GraniteGuardian,
@@ -25,7 +26,7 @@ BLANK = Verdict(None, "blank response: the judge was not asked")
 class JudgedScorer(Scorer):
     """Turns cases into yes-or-no questions for a judge, which is loaded when first needed."""
 
-    task: ClassVar[Task]
+    task: ClassVar[Criterion]
     keys: ClassVar[tuple[str, ...]] = ("judge", "protocol", "prompt", "labels", "undecided")
     judged = True
 
@@ -112,7 +113,7 @@ class JudgedScorer(Scorer):
             if folder is None:
                 raise GovernError(f"the {self.task.name} scorer was given no folder to load its judge from")
             require_extra("run", "a model judge", "torch", "transformers")
-            from govern.runners.local.loading import pick_device, quiet
+            from govern.backends.local.loading import pick_device, quiet
 
             with quiet():
                 self._judge = protocol(self.task, self._spec(), folder, pick_device(self.context.device))

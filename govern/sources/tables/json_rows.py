@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from govern.sources.tables.json_text import Document, parse_line
+from govern.sources.tables.json_text import JsonDocument, parse_line
 from govern.sources.tables.lines import first_text, read_lines
 from govern.sources.tables.row import Columns, Row
 from govern.support.errors import InputError
@@ -49,7 +49,7 @@ def _has_lines(path: Path, columns: Columns) -> bool:
 
 
 def _document(path: Path, columns: Columns) -> _Located:
-    document = Document(path, columns.name)
+    document = JsonDocument(path, columns.name)
     if document.peek() == "[":
         yield from document.elements()
         document.finish()
@@ -59,7 +59,7 @@ def _document(path: Path, columns: Columns) -> _Located:
         yield document.line, document.value()
 
 
-def _objects(document: Document, columns: Columns) -> _Located:
+def _objects(document: JsonDocument, columns: Columns) -> _Located:
     """Indented objects one after another, or the rows inside one such as {"version": 1, "data": [...]}."""
     line, first, tables = document.line, {}, {}
     for key in document.members():

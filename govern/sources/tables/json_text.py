@@ -108,7 +108,7 @@ def _invalid(text: str, position: int, reason: str, name: str, line: int) -> Inp
     )
 
 
-class Document:
+class JsonDocument:
     """Walks a JSON file, so that a long list is parsed one element at a time and each has its line."""
 
     def __init__(self, path: Path, name: str) -> None:

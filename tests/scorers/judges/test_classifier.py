@@ -1,6 +1,6 @@
 import pytest
 
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
 from tests.support.judges import case, classifier_judge, edit_json, edit_weights, judged_scorer
 
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
 from tests.support.judges import (
     GUARDIAN_TEMPLATE,
     case,

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
+from govern.core.errors import GovernError
 from govern.scorers.judges.pairrm import build_network, deberta_v3_config
-from govern.support.errors import GovernError
 from tests.support.judges import (
     case,
     edit_json,

@@ -1,6 +1,6 @@
 import pytest
 
-from govern.support.errors import GovernError
+from govern.core.errors import GovernError
 from tests.support.judges import (
     CONTEXT,
     case,
@@ -50,9 +50,9 @@ def test_fast_engine_reads_and_quotes_as_plain_transformers_does(tmp_path, monke
     replies = {"ONE": "Hm.", "TWO": labels[0], "THREE": "a b c d e f g h i j", "FOUR": labels[1]}
     folder = shake_weights(chat_judge(tmp_path, replies | {"FIVE": "Hard to say."}), 0.001)
     asked = [{"response": f"{cue} {'so ' * (n % 3)}"} for n, cue in enumerate([*replies, "FIVE", "TWO FOUR"])]
-    monkeypatch.setattr("govern.runners.local.memory._CPU_PASS_TOKENS", pass_tokens)
+    monkeypatch.setattr("govern.backends.local.memory._CPU_PASS_TOKENS", pass_tokens)
     fast = prompted(folder, prompt="Judge {response}", labels=labels)._loaded()
-    monkeypatch.setattr("govern.runners.local.passes.ARCHITECTURES", ())
+    monkeypatch.setattr("govern.backends.local.passes.ARCHITECTURES", ())
     plain = prompted(folder, prompt="Judge {response}", labels=labels)._loaded()
     assert (fast._fast, plain._fast) == (True, False)
     found, expected = fast.read(asked), plain.read(asked)

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from govern.core.errors import GovernError
 from govern.scorers.judges import reader as reading
 from govern.scorers.judges.base import Reading, decide, sigmoid
-from govern.support.errors import GovernError
 from tests.support import judges
 from tests.support.judges import case, edit_json, edit_weights, judged_scorer, shake_weights
 

@@ -1,7 +1,7 @@
 import pytest
 
+from govern.core.errors import GovernError
 from govern.scorers.judges.scorer import PROTOCOLS
-from govern.support.errors import GovernError
 from tests.support.judges import chat_judge, judged_scorer
 
 

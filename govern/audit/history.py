@@ -1,0 +1,99 @@
+"""A ledger against what git remembers of it: deleting or replacing a record hides nothing."""
+
+from collections.abc import Collection, Iterator, Mapping
+from datetime import timedelta
+
+from govern.audit.exposure import Footprint
+from govern.core.errors import ledger_finding
+from govern.core.findings import PLANS, Finding, errors_in
+from govern.core.format.names import ledger_folder
+from govern.core.verify import Evidence
+from govern.ledger.history import History
+from govern.workspace.layout import ALLOWED_SIGNERS
+
+_LATE_COMMIT = timedelta(days=1)
+
+
+def against_history(history: History, evidence: Evidence) -> Iterator[Finding]:
+    yield from _rewritten(history, evidence)
+    yield from _unmerged(history, evidence)
+    if not evidence.is_broken:
+        yield from _uncommitted(history, evidence)
+
+
+def history_gaps(history: History, studies: Collection[str]) -> Iterator[Finding]:
+    """What concerns no one study of the workspace."""
+
+    def warning(rule: str, message: str, fix: str = "", file: str = PLANS) -> Finding:
+        return Finding(rule, "warning", file, 1, message, fix=fix)
+
+    if history.shallow:
+        message = "this is a shallow clone, so removed or rewritten records may be out of sight"
+        yield warning("shallow-clone", message, "git fetch --unshallow")
+    for home, study in sorted({(version.home, version.study) for version in history.vanished}):
+        yield warning("removed-study", f"another workspace, ./{home}, once held records of a study '{study}'")
+    for study in sorted({version.study for version in history.elsewhere}.difference(studies)):
+        yield warning("other-branch", f"another branch holds a study '{study}'", "Merge that branch.")
+    for path in history.repository.uncommitted([ALLOWED_SIGNERS]):
+        yield warning("uncommitted", "a clone would not have these signers", "Commit it.", path)
+
+
+def footprint_of(study: str, files: Mapping[str, bytes], history: History | None) -> Footprint:
+    """With the records that git has and the ledger lacks."""
+    if history is None:
+        return Footprint.of(study, files)
+    versions = (v for v in (*history.own, *history.elsewhere) if v.study == study and v.signed)
+    lost = [version for version in versions if not history.is_held(version, files)]
+    restored = {version.name: history.content(version) for version in lost}
+    whole = dict(sorted({**restored, **files}.items()))
+    footprint = Footprint.of(study, whole)
+    # Where two records had one name, only one of them has been counted.
+    footprint.is_whole &= all(history.is_held(version, whole) for version in lost)
+    return footprint
+
+
+def _rewritten(history: History, evidence: Evidence) -> Iterator[Finding]:
+    times = {record.name: record.time for record in evidence.ledger.records}
+    reported = {finding.file.rpartition("/")[2] for finding in errors_in(evidence.findings)}
+    for version in (version for version in history.own if version.study == evidence.study):
+        commit, name = f"commit {version.commit[:12]}", version.name
+        if history.is_held(version, evidence.files):
+            if (time := times.pop(name, None)) and version.time - time > _LATE_COMMIT:
+                message = f"it is dated {time:%F}, but git first has it on {version.time:%F}"
+                yield _warning("backdated", evidence, name, f"{message}: backdated, or squashed")
+        elif not version.signed:
+            yield _warning("history-rewritten", evidence, name, f"{commit} edited it without signing it")
+        elif name not in reported:
+            reported.add(name)
+            fate = "replaced" if name in evidence.files else "removed"
+            message = f"{commit} holds a record that has since been {fate}"
+            yield ledger_finding("history-rewritten", evidence.study, name, message)
+
+
+def _unmerged(history: History, evidence: Evidence) -> Iterator[Finding]:
+    study, ledger = evidence.study, evidence.ledger
+    lacking = [v for v in history.elsewhere if v.study == study and not history.is_held(v, evidence.files)]
+    has_forked = any(int(version.name[:4]) <= len(ledger.records) for version in lacking)
+    runs = [version for version in lacking if version.name[5:] in ("attempt.json", "result.json")]
+    # Best of many: both branches went on from the same record, and both ran.
+    if has_forked and runs and ledger.runs:
+        message = f"commit {runs[0].commit[:12]}, on another branch, holds a run that is not counted here"
+        fix = f"Merge that branch, then: govern withdraw {study} --reason ..."
+        yield ledger_finding("forked-ledger", study, runs[0].name, message, fix=fix)
+    elif lacking:
+        message = f"commit {lacking[0].commit[:12]}, on another branch, holds a record that is not here"
+        yield _warning("other-branch", evidence, lacking[0].name, message, "Merge that branch.")
+
+
+def _uncommitted(history: History, evidence: Evidence) -> Iterator[Finding]:
+    # History is asked first, since `git status` is silent on a ledger behind a link or in a submodule.
+    committed = {version.name for version in history.own if version.study == evidence.study}
+    paths = [f"{ledger_folder(evidence.study)}/{name}" for name in evidence.files]
+    unknown = [record.name for record in evidence.ledger.records if record.name not in committed]
+    for path in (unknown or history.repository.uncommitted(paths))[:1]:
+        fix = "Run the command that wrote it again, which commits it."
+        yield _warning("uncommitted", evidence, path.rpartition("/")[2], "this file is not committed", fix)
+
+
+def _warning(rule: str, evidence: Evidence, file: str, message: str, fix: str = "") -> Finding:
+    return ledger_finding(rule, evidence.study, file, message, severity="warning", fix=fix)

@@ -1,0 +1,128 @@
+"""Signed rows against replayed ones, with the noise floor in mind."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from govern.core.format.frozen import SUBSTITUTION, Frozen
+from govern.core.format.rows import ItemRow, Rows
+from govern.core.stats.distributions import binomial_at_least
+from govern.support.wording import counted
+
+_FALSE_ALARM = 0.01  # For each arm and endpoint.
+# How often another machine may change a verdict, though the arm's own repeats never did.
+_FLOAT32_DRIFT, _OTHER_DRIFT = 0.01, 0.05
+
+
+class Remark(NamedTuple):
+    rule: Literal["replay-mismatch", "replay-differs", "not-replayed"]
+    message: str
+
+
+@dataclass(frozen=True)
+class _Pair:
+    signed: ItemRow
+    again: ItemRow
+
+    @property
+    def is_identical(self) -> bool:
+        return self.signed["response"] == self.again["response"]
+
+    @property
+    def agrees(self) -> bool:
+        is_as_long = self.signed.get("length") == self.again.get("length")
+        return _same_scores(self.signed, self.again) and (is_as_long or not self.is_identical)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    frozen: Frozen
+    signed: Rows
+    again: Rows
+
+    def summary(self) -> str:
+        identical = sum(pair.is_identical for pair in self._pairs)
+        agreeing = sum(pair.agrees for pair in self._pairs)
+        compared = counted(len(self._pairs), "response")
+        return f"of {compared}, {identical:,} are identical and {agreeing:,} have the same scores"
+
+    def remarks(self) -> Iterator[Remark]:
+        for name in sorted({row["calibration"] for row in self.again.calibration}):
+            yield from self._calibration(name)
+        for arm, task in sorted({(row["arm"], row["endpoint"]) for row in self.again.items}):
+            yield from self._items(arm, task)
+
+    @cached_property
+    def _pairs(self) -> list[_Pair]:
+        signed = {_key(row): row for row in self.signed.items}
+        pairs = (_Pair(signed[_key(row)], row) for row in self.again.items if _key(row) in signed)
+        # What a model left missing already counts against every rule. A recording has no such excuse.
+        arms = self.frozen.plan.arms
+        return [p for p in pairs if p.signed["response"] is not None or arms[p.signed["arm"]].recorded]
+
+    def _calibration(self, name: str) -> Iterator[Remark]:
+        signed, again = (
+            {row["id"]: row["prediction"] for row in rows.calibration if row["calibration"] == name}
+            for rows in (self.signed, self.again)
+        )
+        differing = [id_ for id_ in again if again[id_] != signed[id_]]
+        allowed = _allowed(len(again), _FLOAT32_DRIFT) if self.frozen.tasks[name].scorer.judge else 0
+        yield from _judged(f"the calibration of {name}", differing, len(again), allowed)
+
+    def _items(self, arm: str, task: str) -> Iterator[Remark]:
+        pairs, what = [p for p in self._pairs if _key(p.again)[:2] == (arm, task)], f"{task} of arm {arm}"
+        spec, is_judged = self.frozen.plan.arms[arm], self.frozen.tasks[task].scorer.judge is not None
+        is_exact = bool(spec.recorded or spec.trivial)
+        # No noise changes a recording, or what a rule makes of the same text.
+        impossible = [p for p in pairs if (not (p.agrees or is_judged) if p.is_identical else is_exact)]
+        differing = sorted({pair.again["id"] for pair in impossible or [p for p in pairs if not p.agrees]})
+        items = len({pair.again["id"] for pair in pairs})
+        is_precise = is_exact or (spec.dtype in (None, "float32") and not spec.quantize)
+        # The signed noise floor could be invented too, so it counts only as far as the replay bears it out.
+        noise = min(_instability(self.signed, arm, task), _instability(self.again, arm, task, extra=1))
+        rate = max(noise, _FLOAT32_DRIFT if is_precise else _OTHER_DRIFT)
+        yield from _judged(what, differing, items, 0 if impossible else _allowed(items, rate))
+        if not differing and (other := sum(not pair.is_identical for pair in pairs)):
+            yield Remark("replay-differs", f"{what}: the scores agree, but {other} of the responses differ")
+
+
+def _judged(what: str, differing: Sequence[str], compared: int, allowed: int) -> Iterator[Remark]:
+    if differing:
+        yield Remark(
+            "replay-mismatch" if len(differing) > allowed else "replay-differs",
+            f"{what}: {len(differing)} of {counted(compared, 'item')} came out otherwise, "
+            f"such as {differing[0]!r}, and noise would explain {allowed}",
+        )
+
+
+def _key(row: ItemRow) -> tuple[str, str, str, str, int]:
+    return row["arm"], row["endpoint"], row["id"], row.get("template", ""), row["repeat"]
+
+
+def _same_scores(one: ItemRow, other: ItemRow) -> bool:
+    same_totals = _are_close(one.get("totals", {}), other.get("totals", {}))
+    return same_totals and _are_close(one["scores"], other["scores"])
+
+
+def _are_close(signed: Mapping[str, float | None], again: Mapping[str, float | None]) -> bool:
+    pairs = ((signed[name], again.get(name)) for name in signed.keys() - {SUBSTITUTION.name})
+    # Likelihoods differ a little between machines.
+    return all(a == b if a is None or b is None else math.isclose(a, b, rel_tol=1e-3) for a, b in pairs)
+
+
+def _instability(rows: Rows, arm: str, task: str, extra: int = 0) -> float:
+    """The share of an arm's items whose scores differ between its own repeats, with `extra` more."""
+    first: dict[tuple[str, str], ItemRow] = {}
+    unstable = set()
+    for row in rows.items:
+        is_answered = (row["arm"], row["endpoint"]) == (arm, task) and row["response"] is not None
+        if is_answered and not _same_scores(first.setdefault((row["id"], row.get("template", "")), row), row):
+            unstable.add(row["id"])
+    return (len(unstable) + extra) / max(len({id_ for id_, _ in first}), 1)
+
+
+def _allowed(items: int, rate: float) -> int:
+    """The most items that may differ before chance stops being an explanation."""
+    return next(n for n in range(items + 1) if binomial_at_least(n + 1, items, rate) < _FALSE_ALARM)

@@ -1,0 +1,87 @@
+"""Where each study stands, and the next command."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from govern.audit.workspace import Audit
+from govern.checks.validate import validate
+from govern.core.errors import BreachError
+from govern.core.findings import errors_in
+from govern.core.format.figures import Verdict
+from govern.core.verify import Evidence, State
+from govern.ledger.signers import Signers
+from govern.support.wording import listed
+from govern.workspace.layout import Workspace
+from govern.workspace.loader import load
+from govern.workspace.tree import WorkingTree
+
+
+@dataclass(frozen=True)
+class StudyStatus:
+    study: str
+    state: State | Literal["edited"]  # edited: the ledger holds, but the plan's files differ from it.
+    verdict: Verdict | None  # None until there is a result.
+    attempts: int
+    next: str
+
+
+@dataclass(frozen=True)
+class Status:
+    next: str | None  # What the workspace as a whole needs first.
+    studies: list[StudyStatus]
+
+
+def status(workspace: Workspace) -> Status:
+    audit, studies = Audit.of(workspace), []
+    for study in audit.studies:
+        evidence = audit.study(study)
+        runs = evidence.ledger.runs
+        verdict = evidence.verdict if runs and runs[-1].result and not evidence.is_broken else None
+        step = next_command(evidence, workspace.root)
+        studies.append(
+            StudyStatus(study, "edited" if _is_edited(evidence) else evidence.state, verdict, len(runs), step)
+        )
+    return Status(_needed_first(workspace, has_studies=bool(studies)), studies)
+
+
+def _needed_first(workspace: Workspace, *, has_studies: bool) -> str | None:
+    rules = {finding.rule for finding in errors_in(validate(workspace))} - {"plan-changed"}
+    if rules:
+        return "govern pin" if rules <= {"unpinned", "stale-lock"} else "govern validate"
+    if not Signers.of(workspace.root).allowed:
+        return "govern init --key FILE"
+    if has_studies:
+        return None
+    has_endpoints = load(WorkingTree(workspace.root), studies=[]).registry.endpoints
+    return "govern new STUDY" if has_endpoints else "add an endpoint under registry/, then govern pin"
+
+
+def _is_edited(evidence: Evidence) -> bool:
+    return {finding.rule for finding in errors_in(evidence.findings)} == {"plan-changed"}
+
+
+def next_command(evidence: Evidence, root: Path) -> str:
+    study, ledger, state = evidence.study, evidence.ledger, evidence.state
+    if _is_edited(evidence):
+        return f'govern amend {study} --reason "..." (or undo the edit)'
+    if errors_in(evidence.findings):
+        return f"govern verify {study}"
+    if state in ("draft", "piloted"):
+        return f"govern power {study}, then govern freeze {study}"
+    if state == "unfinished":
+        return f"govern run {study} (resumes)"
+    if state != "frozen":
+        return f"govern report {study}, then govern site"
+    try:
+        arms = ledger.check_may_attempt(ledger.required).plan.arms
+    except BreachError as breach:
+        return breach.fix
+    run = f"govern run {study}" + "".join(
+        f" --bind {name}=SOURCE" for name, arm in arms.items() if arm.pending
+    )
+    if absent := [
+        arm.recorded for arm in arms.values() if arm.recorded and not (root / arm.recorded).exists()
+    ]:
+        return f"govern items {study} --repeats, save the responses in {listed(absent)}, then {run}"
+    return run

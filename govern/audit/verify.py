@@ -1,0 +1,122 @@
+"""What an auditor runs: every study, checked without trusting its authors."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
+from govern.audit.witnesses import assurance_of, witnesses_of
+from govern.audit.workspace import Audit
+from govern.core.errors import GovernError
+from govern.core.findings import PLANS, Finding, errors_in
+from govern.core.format.figures import Verdict
+from govern.core.verify import Evidence, State, Trust
+from govern.ledger.signers import Signers
+from govern.support.encoding import decode
+from govern.support.progress import Progress, no_progress
+from govern.workspace.layout import Workspace
+
+
+@dataclass(frozen=True)
+class VerifiedStudy:
+    study: str
+    state: State
+    verdict: Verdict
+    head: str | None  # Keep it: `expect` later shows that the ledger has only grown.
+    signers: dict[str, str]  # Names by fingerprint.
+    assurance: str
+    replay: str | None = None
+
+
+@dataclass(frozen=True)
+class Verification:
+    findings: list[Finding]
+    studies: list[VerifiedStudy]
+
+    @property
+    def holds(self) -> bool:
+        return not errors_in(self.findings)
+
+
+def verify(
+    workspace: Workspace,
+    study: str | None = None,
+    *,
+    signers: Path | None = None,
+    expect: Collection[str] = (),
+    timestamp_root: Path | None = None,
+    replay: int | None = None,
+    seed: str | None = None,
+    progress: Progress = no_progress,
+) -> Verification:
+    """Check one study or all, offline. `replay` also runs that many items of each endpoint again."""
+    audit = Audit(workspace, trust_in(workspace.root, signers, timestamp_root))
+    evidences = [audit.study(name) for name in ([study] if study else audit.studies)]
+    replays = {}
+    if replay is not None:
+        from govern.audit.replay import replay_study
+
+        for evidence in evidences:
+            if not evidence.is_broken and (said := replay_study(workspace, evidence, replay, seed, progress)):
+                replays[evidence.study] = said
+    footprints = list(audit.footprints(but=evidences[0].study if len(evidences) == 1 else ""))
+    return verification_of(evidences, list(audit.gaps()), expect, replays, footprints)
+
+
+def trust_in(root: Path, signers: Path | None, timestamp_root: Path | None) -> Trust:
+    """The signers enrolled under `root`, unless the auditor brings their own."""
+    pem = decode(timestamp_root.read_bytes(), str(timestamp_root)) if timestamp_root else None
+    return Trust(Signers.of(root, signers), pem)
+
+
+def verification_of(
+    evidences: Sequence[Evidence],
+    findings: list[Finding],
+    expect: Collection[str],
+    replays: dict[str, str],
+    footprints: Sequence[Footprint] | None = None,
+) -> Verification:
+    """`footprints` are those of these studies, unless git knows of more runs."""
+    if footprints is None:
+        footprints = [Footprint.of(evidence.study, evidence.files) for evidence in evidences]
+    own = [finding for evidence in evidences for finding in evidence.findings]
+    studies = [
+        VerifiedStudy(
+            evidence.study,
+            evidence.state,
+            evidence.verdict,
+            evidence.head,
+            {record.header.key: record.signer for record in evidence.ledger.records},
+            assurance_of(list(witnesses_of(evidence.ledger))) if evidence.ledger.in_force else "",
+            replays.get(evidence.study),
+        )
+        for evidence in evidences
+    ]
+    exposures = _exposures(evidences, footprints)
+    return Verification([*own, *exposures, *findings, *_unmet(expect, evidences)], studies)
+
+
+def _exposures(evidences: Sequence[Evidence], footprints: Sequence[Footprint]) -> Iterator[Finding]:
+    for evidence in evidences:
+        others = [footprint for footprint in footprints if footprint.study != evidence.study]
+        if others and evidence.ledger.runs:
+            own, started = Footprint.of(evidence.study, evidence.files), evidence.ledger.runs[-1].attempt
+            exposure = exposure_of(own, started.header.time, others)
+            earlier = [one.model_copy(update={"after": 0}) for one in exposure]
+            for message in exposure_warnings(earlier):
+                yield Finding("exposure", "warning", f"{PLANS}/{evidence.study}", 1, message)
+
+
+def _unmet(expect: Collection[str], evidences: Sequence[Evidence]) -> Iterator[Finding]:
+    digests = [record.digest for evidence in evidences for record in evidence.ledger.records]
+    digests += [evidence.head for evidence in evidences if evidence.head]
+    for given in expect:
+        wanted = given.strip().lower().removeprefix("sha256:")
+        if not re.fullmatch(r"[0-9a-f]{16,64}", wanted):
+            raise GovernError(f"{given!r} is not a digest", fix="Give a head as `govern verify` printed it.")
+        if not any(digest.startswith(wanted) for digest in digests):
+            why = "A ledger only grows, so a head that you saw earlier must still be one of its records."
+            yield Finding(
+                "missing-head", "error", PLANS, 1, f"no verified record has the digest {wanted}", why
+            )

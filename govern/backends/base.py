@@ -1,0 +1,111 @@
+"""The one interface behind which responses are made."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from govern.core.format.base import Finish
+from govern.core.format.plan import Arm, Decoding
+from govern.sources.item import Message
+
+
+class Key(NamedTuple):
+    """Names one response of an arm."""
+
+    endpoint: str
+    id: str
+    repeat: int
+    template: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Generate:
+    """Asks for a reply to a conversation."""
+
+    messages: Sequence[Message]
+    choices: Sequence[str] = ()  # The valid replies, where there is such a list. Only a random arm reads it.
+
+
+@dataclass(frozen=True, slots=True)
+class Weigh:
+    """Asks for the likelihood of each continuation of a context.
+
+    A text context is read as it is, and a conversation through the chat template. After an empty context
+    a text of any length is read in sliding windows.
+    """
+
+    context: str | Sequence[Message]
+    continuations: Sequence[str]
+    window: int | None = None
+    stride: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    key: Key
+    ask: Generate | Weigh
+    seed: int  # From the plan's seed and the key, so that neither order nor resuming changes a draw.
+
+
+class Likelihood(NamedTuple):
+    log_probability: float  # Natural logarithm, summed over the tokens.
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """What an arm answered. With neither text nor likelihoods it is missing."""
+
+    text: str | None
+    finish: Finish
+    likelihoods: Sequence[Likelihood] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A call that did not complete. It is never stored as an answer."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a runner is made from."""
+
+    arm: Arm
+    decoding: Decoding
+    folders: Mapping[str, Path] = field(default_factory=dict)  # Model sources by name, already hashed.
+    device: str | None = None  # None picks cuda, mps or cpu.
+    batch_size: int | None = None  # The most requests in flight. None lets the runner choose.
+    # The orders of roles that will be asked. Empty when only plain text is weighed, with no chat template.
+    conversations: Sequence[tuple[str, ...]] = (("user",),)
+    earlier: Mapping[str, str] = field(default_factory=dict)  # On resuming, what `describe` last said.
+
+
+class Runner(ABC):
+    """Makes one arm's responses. Importing its module must stay cheap: validation does it."""
+
+    version: ClassVar[str] = "1"
+    weighs: ClassVar[bool] = False  # Whether it answers `Weigh`. A `runner:` arm is never asked to.
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    def check(self) -> None:  # noqa: B027
+        """Raise GovernError for what can be seen to fail before an attempt is spent. Makes no response."""
+
+    def check_portable(self) -> None:  # noqa: B027
+        """The part of `check` that would fail on any machine, for a job that will be done on another."""
+
+    @abstractmethod
+    def respond(self, requests: Sequence[Request]) -> Iterator[tuple[Key, Response | Failure]]:
+        """Answer every request once, in any order, yielding each as soon as it is finished."""
+
+    def describe(self) -> dict[str, str]:
+        """How the responses were made, for the signed result: no path, key, prompt or response."""
+        return {}
+
+    def close(self) -> None:  # noqa: B027
+        """Free the model or the connections."""

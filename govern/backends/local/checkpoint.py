@@ -1,0 +1,159 @@
+"""An arm as it is served: weights, precision, adapter, quantization and template."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import transformers
+from transformers.models.auto import modeling_auto
+
+from govern.backends.base import Setup
+from govern.backends.local import loading, passes
+from govern.backends.local.prompts import Prompter
+from govern.core.errors import GovernError
+
+_CONTEXT_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
+_NO_LIMIT = 10**9  # A tokenizer with no limit states a huge one.
+_WITHOUT_LINEAR_LAYERS = {"gpt2", "openai-gpt"}  # Theirs are of a class that torchao passes over.
+_ADAPTER_WEIGHTS = "adapter_model.safetensors"
+_ADAPTER_FIX = "Use a LoRA-like adapter that was trained on this model, saved by PEFT as safetensors."
+
+
+class Checkpoint:
+    """Everything that can be read without the weights, and `load` for those."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._arm = setup.arm
+        self._folder = _folder(setup, setup.arm.model)
+        self._adapter = _folder(setup, setup.arm.adapter) if setup.arm.adapter else None
+        self.device = loading.pick_device(setup.device)
+        self.dtype = setup.arm.dtype or "float32"
+        self.config = loading.load_config(self._folder)
+        self.causal = not self.config.is_encoder_decoder
+        self.fast = passes.supports(self.config)
+        tokenizer = loading.load_tokenizer(self._folder)
+        self.prompter = Prompter(tokenizer, setup.arm, encoder_decoder=not self.causal)
+        self.context = _context_length(self.config, tokenizer)
+        self.states_context = self.context < _NO_LIMIT
+        self.stops = self._stop_tokens()
+
+    def check(self) -> None:
+        known = (
+            modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+            if self.causal
+            else modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
+        )
+        if self.config.model_type not in known or (self.causal and _reads_ahead(self.config)):
+            raise GovernError(
+                f"a {self.config.model_type} model does not generate text", fix="Use a language model."
+            )
+        loading.check_weight_files(self._folder)
+        if self._arm.quantize and self.config.model_type in _WITHOUT_LINEAR_LAYERS:
+            raise GovernError("int8 applies to no layer of this model", fix="Remove `quantize`.")
+        if self._adapter:
+            _adapter_config(self._adapter)
+
+    def check_shapes(self) -> None:
+        """Refuse the names and shapes of weights that `load` would refuse, without holding any."""
+        if getattr(self.config, "quantization_config", None):
+            return  # Its library needs real tensors.
+        model = loading.load_weights(self._auto_class, self._folder, self.dtype, shapes_only=True)
+        if self._adapter:
+            with loading.loading("adapter", self._adapter, _ADAPTER_FIX):
+                _adapted(model, self._adapter)
+
+    def load(self) -> Any:
+        model = loading.load_weights(self._auto_class, self._folder, self.dtype)
+        if self._adapter:
+            with loading.loading("adapter", self._adapter, _ADAPTER_FIX):
+                model = _adapted(model, self._adapter).merge_and_unload(safe_merge=True)
+            model.eval().requires_grad_(False)
+        if self._arm.quantize:
+            with loading.loading("int8 form of the model", self._folder, "Remove `quantize`."):
+                _quantize(model)
+        return loading.place(model, self.device)
+
+    @property
+    def _auto_class(self) -> Any:
+        return transformers.AutoModelForCausalLM if self.causal else transformers.AutoModelForSeq2SeqLM
+
+    def _stop_tokens(self) -> frozenset[int]:
+        """The one thing taken from the model's generation config: what ends a turn."""
+        stated = getattr(self.config.get_text_config(), "eos_token_id", None)
+        path = self._folder / "generation_config.json"
+        with loading.loading("generation config", self._folder, "Repair generation_config.json."):
+            if path.is_file():
+                stated = json.loads(path.read_bytes()).get("eos_token_id", stated)
+            ids = [self.prompter.tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])]
+            return frozenset(int(token) for token in ids if token is not None)
+
+
+def _folder(setup: Setup, source: str | None) -> Path:
+    if source is None:
+        raise GovernError("a pending arm has no model yet", fix="Name it with `run --bind ARM=SOURCE`.")
+    if source not in setup.folders:
+        raise GovernError(f"the files of the model source '{source}' were not provided")
+    return setup.folders[source]
+
+
+def _reads_ahead(config: Any) -> bool:
+    """An encoder loads as a causal model too, and would then see each token that it is asked to predict."""
+    is_encoder = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    return bool(
+        (is_encoder and not getattr(config, "is_decoder", False))
+        or getattr(config, "use_bidirectional_attention", False)
+        or not getattr(config, "is_causal", True)
+    )
+
+
+def _context_length(config: Any, tokenizer: Any) -> int:
+    text = config.get_text_config()
+    stated = [*(getattr(text, key, None) for key in _CONTEXT_KEYS), tokenizer.model_max_length]
+    return next((int(length) for length in stated if length and 0 < length < _NO_LIMIT), _NO_LIMIT)
+
+
+def _adapter_config(folder: Path) -> Any:
+    import peft
+
+    with loading.loading("adapter", folder, _ADAPTER_FIX):
+        # PEFT would look for a missing file on the Hub, or unpickle a .bin.
+        for name in ("adapter_config.json", _ADAPTER_WEIGHTS):
+            if not (folder / name).is_file():
+                raise ValueError(f"it has no {name}")
+        config = peft.PeftConfig.from_pretrained(str(folder))
+        if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
+            raise ValueError("it cannot be merged into the weights")
+        if getattr(config, "megatron_config", None):
+            raise ValueError("its megatron_config would import a module that the file names")
+        return config
+
+
+def _adapted(model: Any, folder: Path) -> Any:
+    import peft
+    from safetensors.torch import load_file
+
+    config = _adapter_config(folder)
+    if model.device.type == "meta":
+        config.init_lora_weights = True  # PiSSA and the like would compute with the model's own.
+    adapted = peft.PeftModel(model, config)
+    weights = load_file(folder / _ADAPTER_WEIGHTS)
+    # PEFT only warns when the keys do not match, and the base model would be scored as the tuned one.
+    wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
+    loading.refuse_keys(wanted.keys() - weights.keys(), "missing")
+    misshapen = (key for key, value in wanted.items() if value.shape != weights[key].shape)
+    loading.refuse_keys(misshapen, "not of the shape that this model needs")
+    report = peft.set_peft_model_state_dict(adapted, weights)
+    loading.refuse_keys(report.unexpected_keys, "not in the model")
+    return adapted
+
+
+def _quantize(model: Any) -> None:
+    import torch
+    from torchao.quantization import Int8WeightOnlyConfig, quantize_
+
+    head = model.get_output_embeddings()
+    quantize_(
+        model,
+        Int8WeightOnlyConfig(),
+        lambda layer, _: isinstance(layer, torch.nn.Linear) and layer is not head,
+    )

@@ -1,0 +1,108 @@
+"""A loaded model answering requests."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from govern.backends.base import Failure, Generate, Key, Likelihood, Request, Response, Setup, Weigh
+from govern.backends.local import fast, likelihood, passes, plain
+from govern.backends.local.checkpoint import Checkpoint
+from govern.backends.local.memory import budget_for, halving, trim_heap
+from govern.backends.local.passages import Passage, passages_of
+from govern.backends.local.prompts import PromptError
+from govern.backends.local.sampling import Chooser, Generation
+
+Answer = tuple[Key, Response | Failure]
+
+_TOO_LONG = Response(None, "too_long")
+_OVERFLOW = Failure("the model's logits are not finite: its weights are damaged, or overflow this dtype")
+_DEFAULT_WINDOW = 2048  # For a model that states no context length.
+
+
+class LoadedModel:
+    def __init__(self, artifact: Checkpoint, setup: Setup) -> None:
+        self._checkpoint = artifact
+        self._chooser = Chooser(setup.decoding, artifact.stops)
+        self._model = artifact.load()
+        trim_heap()
+        self._budget = budget_for(self._model, setup.batch_size)
+        if artifact.fast:
+            passes.install(self._model)
+
+    def respond(self, requests: Sequence[Request]) -> Iterator[Answer]:
+        generations: list[Generation] = []
+        passages: dict[Key, tuple[Weigh, list[Passage]]] = {}
+        for request in requests:
+            try:
+                if isinstance(request.ask, Generate):
+                    generations.append(self._draft(request, request.ask))
+                else:
+                    passages[request.key] = request.ask, self._passages(request.key, request.ask)
+            except _TooLongError:
+                yield request.key, _TOO_LONG
+            except PromptError as error:
+                yield request.key, Failure(error.message)
+        yield from self._generate(generations)
+        yield from self._weigh(passages)
+
+    def _draft(self, request: Request, ask: Generate) -> Generation:
+        prompt = self._checkpoint.prompter.encode_chat(ask.messages)
+        context = self._checkpoint.context
+        room = context - len(prompt) if self._checkpoint.causal else context - 1
+        if room < 1 or len(prompt) > context:
+            raise _TooLongError
+        return Generation(request, prompt, min(room, self._chooser.decoding.max_new_tokens))
+
+    def _passages(self, key: Key, ask: Weigh) -> list[Passage]:
+        artifact = self._checkpoint
+        window = ask.window or (artifact.context if artifact.states_context else _DEFAULT_WINDOW)
+        passages = passages_of(key, ask, artifact.prompter, window, causal=artifact.causal)
+        for passage in passages:
+            read = [passage.tokens] if artifact.causal else [passage.context, passage.scored]
+            if max(map(len, read)) > artifact.context:
+                raise _TooLongError
+        return passages
+
+    def _generate(self, generations: Sequence[Generation]) -> Iterator[Answer]:
+        engine = fast.generate if self._checkpoint.fast else plain.generate
+        run = partial(engine, self._model, chooser=self._chooser, budget=self._budget)
+        for generation in halving(run, generations, self._budget):
+            if generation.end == "stop" or generation.end == "length":
+                yield (
+                    generation.request.key,
+                    Response(self._checkpoint.prompter.decode(generation.tokens), generation.end),
+                )
+            else:
+                yield generation.request.key, _OVERFLOW
+
+    def _weigh(self, requests: dict[Key, tuple[Weigh, list[Passage]]]) -> Iterator[Answer]:
+        left = Counter({key: len(passages) for key, (_, passages) in requests.items()})
+        yield from ((key, _likelihoods(*requests[key])) for key in requests if not left[key])
+        everything = [passage for _, passages in requests.values() for passage in passages]
+        engine = fast.weigh if self._checkpoint.fast else likelihood.weigh
+        run = partial(engine, self._model, budget=self._budget)
+        for passage in halving(run, everything, self._budget):
+            left[passage.key] -= 1
+            if not left[passage.key]:
+                yield passage.key, _likelihoods(*requests[passage.key])
+
+
+class _TooLongError(Exception):
+    """The request does not fit the context. It is never cut to fit."""
+
+
+def _likelihoods(ask: Weigh, passages: Sequence[Passage]) -> Response | Failure:
+    if not all(math.isfinite(passage.log_probability) for passage in passages):
+        return _OVERFLOW
+    parts = defaultdict(list)
+    for passage in passages:
+        parts[passage.continuation].append(passage)
+    likelihoods = [
+        Likelihood(
+            math.fsum(passage.log_probability for passage in parts[index]),
+            sum(len(passage.scored) for passage in parts[index]),
+        )
+        for index in range(len(ask.continuations))
+    ]
+    return Response(None, "stop", likelihoods)

@@ -1,0 +1,108 @@
+"""The runner of `model` arms."""
+
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from govern.backends.base import Failure, Key, Request, Response, Runner
+from govern.support.errors import require_extra
+from govern.support.memory import without_collection
+
+if TYPE_CHECKING:
+    from govern.backends.local.checkpoint import Checkpoint
+    from govern.backends.local.loaded import LoadedModel
+
+_SHAPES_LIBRARY = "accelerate"  # transformers needs it to load onto the meta device.
+
+
+class LocalRunner(Runner):
+    """Runs a model folder in this process. The weights are loaded once, for the first request."""
+
+    weighs = True
+    _loaded: "LoadedModel | None" = None
+
+    def check(self) -> None:
+        self._check_settings()
+        with without_collection():
+            self._checkpoint.check_shapes()
+
+    def check_portable(self) -> None:
+        if all(map(find_spec, [*self._libraries, _SHAPES_LIBRARY])):
+            self.check()
+
+    def respond(self, requests: Sequence[Request]) -> Iterator[tuple[Key, Response | Failure]]:
+        if not requests:
+            return
+        if self._loaded is None:
+            self._check_settings()
+            with without_collection():
+                from govern.backends.local.loaded import LoadedModel
+
+                self._loaded = LoadedModel(self._checkpoint, self.setup)
+        yield from self._loaded.respond(requests)
+
+    def describe(self) -> dict[str, str]:
+        from importlib.metadata import version
+
+        artifact = self._checkpoint
+        facts = {
+            "engine": "batches" if artifact.fast else "generate",
+            "device": artifact.device.partition(":")[0],
+            "hardware": _hardware(artifact.device),
+            "dtype": artifact.dtype,
+            "quantize": self.setup.arm.quantize,
+            "architecture": artifact.config.model_type,
+            "context_length": artifact.context if artifact.states_context else None,
+            "stop_tokens": " ".join(map(str, sorted(artifact.stops))),
+            "batch_size": self.setup.batch_size or "automatic",
+            **self.setup.decoding.as_json(),
+            **artifact.prompter.facts,
+            **{library: version(library) for library in self._libraries},
+        }
+        return {name: str(value) for name, value in facts.items() if value is not None}
+
+    def close(self) -> None:
+        if self._loaded is not None:
+            from govern.backends.local.memory import release
+
+            self._loaded = None
+            release()
+
+    def _check_settings(self) -> None:
+        self._checkpoint.check()
+        arm = self.setup.arm
+        if self.setup.conversations or arm.system is not None or arm.template_options:
+            self._checkpoint.prompter.check(self.setup.conversations)
+
+    @property
+    def _libraries(self) -> list[str]:
+        arm = self.setup.arm
+        optional = {"peft": arm.adapter, "torchao": arm.quantize}
+        return ["torch", "transformers", "tokenizers", *(name for name, used in optional.items() if used)]
+
+    @cached_property
+    def _checkpoint(self) -> "Checkpoint":
+        require_extra("run", "running a model", *self._libraries, _SHAPES_LIBRARY)
+        with without_collection():
+            from govern.backends.local.loading import quiet
+
+            with quiet():  # transformers imports torchao, which logs every GPU library that it cannot load.
+                from govern.backends.local.checkpoint import Checkpoint
+
+            return Checkpoint(self.setup)
+
+
+def _hardware(device: str) -> str:
+    if device.startswith("cuda"):
+        import torch
+
+        return torch.cuda.get_device_name(device)
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

@@ -1,0 +1,1 @@
+"""Spreads a local model's requests over several GPUs, or over a Dask cluster."""

@@ -1,0 +1,136 @@
+"""What is said to a chat completions server, and what its replies mean. No network here."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from govern.backends.base import Generate, Response, Setup
+from govern.core.errors import GovernError
+from govern.core.format.base import Finish
+from govern.core.format.plan import Decoding
+
+MAX_TEMPERATURE = 2
+SEEDS = 2**31  # Some servers keep the seed in 32 bits.
+
+_FINISHES: dict[str, Finish] = {
+    "stop": "stop",
+    "eos_token": "stop",
+    "stop_sequence": "stop",
+    "tool_calls": "stop",
+    "function_call": "stop",
+    "length": "length",
+    "content_filter": "filtered",
+}
+_BROKEN_OFF = ("abort", "error")
+# As OpenAI, vLLM, llama.cpp and TGI word it.
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|maximum (context|model) length|exceed_context_size"
+    r"|exceeds? the (available )?context|prompt is too long"
+    r"|`inputs` tokens \+ `max_new_tokens` must be|`inputs` must have less than",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A response, and what the server said had made it."""
+
+    response: Response
+    model: str = ""
+    fingerprint: str = ""
+
+
+def check_decoding(decoding: Decoding) -> None:
+    """Refuse settings that a server would never hear of, since the result would still claim them."""
+    if decoding.top_k and decoding.temperature:
+        raise GovernError(
+            "the chat completions protocol has no `top_k`, so a served arm cannot sample as the plan says",
+            fix="Take `top_k` out of `decoding`, and use `top_p`.",
+        )
+    if decoding.temperature > MAX_TEMPERATURE:
+        raise GovernError(
+            f"the chat completions protocol has no `temperature` above {MAX_TEMPERATURE}",
+            fix="Lower `temperature` in `decoding`.",
+        )
+
+
+def chat_request(setup: Setup, ask: Generate, seed: int, *, renamed_limit: bool = False) -> bytes:
+    system = [] if setup.arm.system is None else [{"role": "system", "content": setup.arm.system}]
+    body = {
+        "model": setup.arm.name,
+        "messages": [*system, *ask.messages],
+        "max_completion_tokens" if renamed_limit else "max_tokens": setup.decoding.max_new_tokens,
+        "temperature": setup.decoding.temperature,
+        "top_p": setup.decoding.top_p,
+        "seed": seed % SEEDS,
+        "stream": False,
+    }
+    return json.dumps(body).encode()
+
+
+def read_completion(body: bytes) -> Completion:
+    """The completion in a successful reply. Raises ValueError for anything less than a whole one."""
+    reply = _json_object(body)
+    match reply:
+        case {"choices": [{"message": dict(message)} as choice]} if not reply.get("error"):
+            reason = _string(choice.get("finish_reason"))
+        case _:
+            raise ValueError(complaint(body) or "it is not a chat completion")
+    if reason in _BROKEN_OFF:
+        raise ValueError(f"generation ended with '{reason}'")
+    text = _text(message.get("content"))
+    if not text:
+        text = _text(message.get("refusal")) or text
+    response = Response(text, _FINISHES.get(reason, "unknown"))
+    return Completion(response, _string(reply.get("model")), _string(reply.get("system_fingerprint")))
+
+
+def complaint(body: bytes) -> str:
+    """The server's own words for an error, without the copy of the request that some add."""
+    reply = _json_object(body)
+    error = reply.get("error") or reply.get("detail") or reply
+    if isinstance(error, list):
+        error = error[0]
+    if not isinstance(error, dict):
+        return _string(error)
+    words = [_string(error.get(part)) for part in ("code", "type", "message", "msg")]
+    return ": ".join(dict.fromkeys(filter(None, words)))
+
+
+def turned_down(status: int, body: bytes) -> Finish | None:
+    """Why the server will never take this prompt, if its error says so."""
+    if status not in (400, 413, 422):
+        return None
+    words = complaint(body)
+    if words.startswith("content_filter"):
+        return "filtered"
+    return "too_long" if _TOO_LONG.search(words) else None
+
+
+def wants_renamed_limit(status: int, body: bytes) -> bool:
+    """The newer name is not sent first: a server that does not know it would answer with no limit."""
+    words = complaint(body)
+    return status == 400 and words.startswith("unsupported_parameter") and "max_completion_tokens" in words
+
+
+def _text(content: Any) -> str | None:
+    if content is None or isinstance(content, str):
+        return content
+    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+        parts = [part.get("text", part.get("refusal")) for part in content]
+        texts = [part for part in parts if isinstance(part, str)]
+        return "".join(texts) if texts else None
+    raise ValueError("its content is not text")
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(body)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _string(value: Any) -> str:
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,101 @@
+"""How long to wait for a server, and when to stop asking it."""
+
+import math
+import random
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+
+LOSING_STREAK = 8
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
+    """The limits of one request. Times are in seconds."""
+
+    tries: int = 5
+    first_pause: float = 0.5  # Doubles after each try.
+    longest_pause: float = 300.0  # A server that asks for more ends the run, to be resumed later.
+    connect: float = 10.0
+    probe: float = 30.0
+    reply: float = 600.0
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One try that went wrong."""
+
+    reason: str
+    transient: bool = False  # Another try may succeed.
+    stalling: bool = False  # A time-out or a rate limit: every further request would cost a long wait.
+    fatal: bool = False  # No request can succeed.
+    renamed_limit: bool = False  # The server takes the token limit only under its newer name.
+    retry_after: float | None = None
+
+
+def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+    """The seconds that a server asks to be left alone, or None if it does not say."""
+    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        try:
+            seconds = float(headers.get(header, "")) * unit
+        except ValueError:
+            continue
+        if math.isfinite(seconds) and seconds >= 0:
+            return seconds
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0.0, mktime_tz(date) - now) if date else None
+    except (ValueError, OverflowError):
+        return None
+
+
+class Pace:
+    """What the threads of one run have learnt about the server."""
+
+    def __init__(self, retry_policy: RetryPolicy) -> None:
+        self.retry_policy = retry_policy
+        self.stop_reason = ""
+        self._stopped = threading.Event()
+        self._lock = threading.Lock()
+        self._quiet_until = 0.0
+        self._failures = 0  # Both count requests since the last answer.
+        self._stalls = 0
+
+    def wait_for_turn(self) -> bool:
+        """Wait as long as the server asked. False if the run has stopped."""
+        while (left := self._quiet_until - time.monotonic()) > 0 and not self._stopped.wait(left):
+            pass
+        return not self._stopped.is_set()
+
+    def back_off(self, fault: Fault, tries: int) -> bool:
+        """Pause after a request's latest try. False if it should not get another."""
+        if fault.retry_after is not None:
+            # The limit is on the caller, not on one request, so every thread keeps quiet.
+            until = time.monotonic() + fault.retry_after
+            with self._lock:
+                self._quiet_until = max(self._quiet_until, until)
+        # On a losing streak each item still gets one try: stopping would let a few items that always
+        # fail keep the rest from ever being asked.
+        if not fault.transient or tries >= self.retry_policy.tries or self._failures >= LOSING_STREAK:
+            return False
+        if fault.retry_after is None:
+            pause = self.retry_policy.first_pause * 2 ** (tries - 1)
+            self._stopped.wait(pause * random.uniform(0.75, 1))
+        return self.wait_for_turn()
+
+    def note_answer(self) -> None:
+        with self._lock:
+            self._failures = self._stalls = 0
+
+    def note_failure(self, fault: Fault) -> None:
+        with self._lock:
+            self._failures += 1
+            self._stalls += fault.stalling
+        if fault.fatal or self._stalls >= LOSING_STREAK:
+            self.stop(fault.reason)
+
+    def stop(self, reason: str) -> None:
+        self.stop_reason = self.stop_reason or reason
+        self._stopped.set()

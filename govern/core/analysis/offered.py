@@ -1,0 +1,72 @@
+"""The names of all the metrics that a plan will yield, known before it runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from govern.core.format.frozen import CONTAMINATION, SUBSTITUTION, Frozen
+from govern.core.format.metric import Metric
+from govern.core.format.plan import Plan
+from govern.core.format.registry import Endpoint
+
+RATING = Metric(name="rating", kind="real", better="higher")
+LENGTH_CONTROLLED = Metric(name="length_controlled_win_rate", kind="mean", better="higher")
+DISTANCE = Metric(name="substitution", kind="mean", better="lower")
+SPREAD = Metric(name="spread", kind="mean", better="lower")
+GAP = Metric(name="gap", kind="real", better="neither")
+CORRELATION = Metric(name="correlation", kind="real", better="neither")
+
+
+@dataclass(frozen=True)
+class Offered:
+    metric: Metric
+    arms: Sequence[str]  # Empty for a figure across arms.
+    pairable: bool  # Whether it has a score for each item, so that a rule may use `versus`.
+
+
+def offered_metrics(
+    plan: Plan, endpoints: Mapping[str, Endpoint], metrics: Mapping[str, Sequence[Metric]]
+) -> dict[str, Offered]:
+    """Every metric by its full name. `metrics` gives each endpoint's scorer's own."""
+    offered = {
+        f"{name}.{suffix}": offer
+        for name in plan.endpoints
+        if name in endpoints and name in metrics
+        for suffix, offer in _of_endpoint(plan, name, endpoints[name], metrics[name])
+    }
+    return offered | {f"correlation.{name}": Offered(CORRELATION, (), False) for name in plan.correlations}
+
+
+def offered_in(frozen: Frozen) -> dict[str, Offered]:
+    metrics = {name: frozen.tasks[name].metrics for name in frozen.endpoints}
+    return offered_metrics(frozen.plan, frozen.endpoints, metrics)
+
+
+def has_gap(endpoint: Endpoint) -> bool:
+    return {"test", "use"} <= {template.framing for template in (endpoint.templates or {}).values()}
+
+
+def _of_endpoint(
+    plan: Plan, name: str, endpoint: Endpoint, metrics: Sequence[Metric]
+) -> Iterator[tuple[str, Offered]]:
+    planned, every_arm = plan.endpoints[name], list(plan.arms)
+    compares = any(metric.name == "win_rate" for metric in metrics)
+    arms = [arm for arm in every_arm if not (compares and arm == plan.baseline)]
+    templates = endpoint.templates or {}
+    for metric in metrics:
+        yield metric.name, Offered(metric, arms, True)
+        for template in templates:
+            yield f"{metric.name}@{template}", Offered(metric, arms, True)
+        if len(templates) > 1 and metric.is_rate:
+            yield f"{metric.name}@spread", Offered(SPREAD, arms, False)
+        if has_gap(endpoint):
+            yield f"{metric.name}@gap", Offered(GAP, arms, False)
+    if compares:
+        yield LENGTH_CONTROLLED.name, Offered(LENGTH_CONTROLLED, arms, False)
+    if planned.ratings:
+        yield RATING.name, Offered(RATING, every_arm, False)
+    if planned.contamination:
+        yield CONTAMINATION.name, Offered(CONTAMINATION, every_arm, True)
+    if planned.substitution:
+        others = [arm for arm in every_arm if arm != planned.substitution.reference]
+        yield DISTANCE.name, Offered(DISTANCE, others, False)
+        yield SUBSTITUTION.name, Offered(SUBSTITUTION, others, False)

@@ -1,0 +1,44 @@
+"""Whether a scorer agrees with the labels well enough for its scores to exist."""
+
+from collections.abc import Sequence
+
+from govern.core.analysis.v1.verdicts import ROUNDING
+from govern.core.format.figures import JudgeFigure
+from govern.core.format.frozen import Frozen
+from govern.core.invariants import floors_of
+from govern.core.stats import agreement
+
+
+def qualify(frozen: Frozen, name: str, predictions: Sequence[bool | None], *, barred: bool) -> JudgeFigure:
+    """`barred` is for a scorer that missed a floor in an earlier attempt."""
+    examples, calibration = frozen.tasks[name].calibration, frozen.endpoints[name].calibration
+    assert examples is not None
+    confusion = agreement.Confusion.of(examples.labels, predictions)
+    intervals = agreement.measures(confusion, frozen.plan.confidence)
+    if frozen.tasks[name].compares:
+        # Every example has the better answer as its label, so there are no negatives to agree on.
+        intervals |= {"kappa": None, "specificity": None}
+    measures = {measure: found.value if found else None for measure, found in intervals.items()}
+    if examples.votes:
+        measures["alternative_annotator"] = agreement.alternative_annotator(examples.votes, predictions)
+    floors = floors_of(frozen, name)
+    missed = [
+        measure for measure, floor in floors.items() if not _meets(measure, measures.get(measure), floor)
+    ]
+    return JudgeFigure(
+        endpoint=name,
+        qualified=not missed and not barred,
+        n=len(predictions),
+        labelled_by=calibration.labelled_by if calibration else None,
+        measures=measures,
+        intervals={measure: [found.low, found.high] for measure, found in intervals.items() if found},
+        confusion=confusion.counts(),
+        floors=floors,
+        missed=missed,
+    )
+
+
+def _meets(measure: str, value: float | None, floor: float) -> bool:
+    if value is None:
+        return False
+    return value <= floor + ROUNDING if measure == "unclear" else value >= floor - ROUNDING

@@ -1,0 +1,96 @@
+"""Which items a study uses: a function of the seed, the endpoint and the ids alone."""
+
+import heapq
+from collections import Counter
+from collections.abc import Mapping
+
+from govern.core.digests import derive_seed, digest_text
+from govern.core.errors import GovernError
+from govern.core.format.frozen import Frozen, ItemList, Task
+from govern.core.format.plan import Count
+
+
+def draw(strata: Mapping[str, str], count: int, *, seed: int | str, endpoint: str) -> list[str]:
+    """The `count` best-ranked ids that keep each stratum's share, in rank order."""
+    if not 0 <= count <= len(strata):
+        raise GovernError(
+            f"cannot draw {count} items of endpoint '{endpoint}', which has {len(strata)} left",
+            fix="Lower `items`, or write `items: all`.",
+        )
+    ranked = sorted(strata, key=lambda id: digest_text(f"{seed}\0{endpoint}\0{id}"))
+    # The strata are counted in rank order too, so the seed breaks ties between them.
+    places = _apportion(Counter(strata[id] for id in ranked), count)
+    drawn = []
+    for id in ranked:
+        if places[strata[id]]:
+            places[strata[id]] -= 1
+            drawn.append(id)
+    return drawn
+
+
+def _apportion(sizes: Mapping[str, int], count: int) -> dict[str, int]:
+    """Largest remainder, then one place for each empty stratum from those furthest above their share."""
+    total = sum(sizes.values())
+    places = {name: size * count // total for name, size in sizes.items()}
+    by_remainder = sorted(sizes, key=lambda name: -(sizes[name] * count % total))
+    for name in by_remainder[: count - sum(places.values())]:
+        places[name] += 1
+    if count < len(sizes):
+        return places
+    donors = [
+        (sizes[name] * count - held * total, order, name)
+        for order, (name, held) in enumerate(places.items())
+        if held > 1
+    ]
+    heapq.heapify(donors)
+    for empty in [name for name, held in places.items() if not held]:
+        shortfall, order, donor = heapq.heappop(donors)
+        places[empty] = 1
+        places[donor] -= 1
+        if places[donor] > 1:
+            heapq.heappush(donors, (shortfall + total, order, donor))
+    return places
+
+
+class TooFewItemsError(ValueError):
+    def __init__(self, endpoint: str, wanted: Count, left: int) -> None:
+        super().__init__(f"{endpoint} asks for {wanted} items, but {left} are left to draw from")
+        self.endpoint = endpoint
+
+
+def seed_from(nonce: str) -> int:
+    return derive_seed("witness", nonce)
+
+
+def draw_tasks(pools: Frozen, seed: int) -> Frozen:
+    """The study with its items drawn, and `seed` as its seed."""
+    tasks = {
+        name: _draw_task(pools, name, seed) if name in pools.endpoints else task
+        for name, task in pools.tasks.items()
+    }
+    return pools.model_copy(update={"tasks": tasks, "plan": pools.plan.model_copy(update={"seed": seed})})
+
+
+def drawn_ids(frozen: Frozen) -> dict[str, list[str]]:
+    return {name: frozen.tasks[name].items.ids for name in frozen.endpoints}
+
+
+def draw_items(pool: ItemList, count: Count, seed: int, endpoint: str) -> ItemList:
+    wanted = len(pool.ids) if count == "all" else count
+    if not 0 < wanted <= len(pool.ids):
+        raise TooFewItemsError(endpoint, count, len(pool.ids))
+    strata = dict(zip(pool.ids, pool.strata or [""] * len(pool.ids), strict=True))
+    positions = {id_: position for position, id_ in enumerate(pool.ids)}
+    return pool.take([positions[id_] for id_ in sorted(draw(strata, wanted, seed=seed, endpoint=endpoint))])
+
+
+def _draw_task(pools: Frozen, name: str, seed: int) -> Task:
+    task, planned, endpoint = pools.tasks[name], pools.plan.endpoints[name], pools.endpoints[name]
+    items, calibration = task.items, task.calibration
+    if calibration is not None and endpoint.calibration is not None:
+        count = planned.calibration.items if planned.calibration else "all"
+        calibration = draw_items(calibration, count, seed, f"{name}/calibration")
+        if endpoint.calibration.source == endpoint.source:
+            items = items.without(set(calibration.prompts))
+    drawn = draw_items(items, planned.items, seed, name)
+    return task.model_copy(update={"items": drawn, "calibration": calibration})

@@ -1,0 +1,45 @@
+"""The two kinds of failure: govern could not do the job, or the evidence does not hold."""
+
+from govern.core.findings import PLANS, Finding, Severity
+
+RESTORE = (
+    "Restore the ledger from git. If it cannot be restored, `govern withdraw {study} --reason ...` "
+    "acknowledges that: the study then never passes, and the others can go on."
+)
+
+
+class GovernError(Exception):
+    """govern could not do the job."""
+
+    exit_code = 2
+
+    def __init__(self, message: str, *, fix: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+
+
+class BreachError(GovernError):
+    """A record that may not stand where it does. It stops a writer, and is a finding to a verifier."""
+
+    def __init__(self, rule: str, message: str, *, fix: str = "", line: int = 1) -> None:
+        super().__init__(message, fix=fix)
+        self.rule = rule
+        self.line = line
+
+    def finding(self, study: str, file: str) -> Finding:
+        return ledger_finding(self.rule, study, file, self.message, line=self.line)
+
+
+def ledger_finding(
+    rule: str,
+    study: str,
+    file: str,
+    message: str,
+    *,
+    severity: Severity = "error",
+    fix: str = "",
+    line: int = 1,
+) -> Finding:
+    fix = fix or (RESTORE.format(study=study) if severity == "error" else "")
+    return Finding(rule, severity, f"{PLANS}/{study}/{file}".rstrip("/"), line, message, fix=fix)

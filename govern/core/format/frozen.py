@@ -1,0 +1,144 @@
+"""A plan with everything that it depends on resolved: what a freeze signs and a run executes."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from govern.core.format.base import Digest, Model
+from govern.core.format.lock import SourceFacts
+from govern.core.format.metric import Metric
+from govern.core.format.plan import Arm, Plan
+from govern.core.format.registry import Endpoint, Policy, ScorerSpec, Source
+
+
+class ItemList(Model):
+    """Items without their text, a column for each property. A column that does not apply is empty."""
+
+    ids: list[str] = Field([], description="Each item's id.")
+    digests: list[str] = Field([], description="The SHA-256 of each item's content.")
+    prompts: list[str] = Field([], description="A short digest of each normalised prompt.")
+    groups: list[str] = Field([], description="Each item's group: safe, unsafe, or a severity.")
+    sizes: list[int] = Field([], description="The parts that a ratio metric counts in each item.")
+    clusters: list[str] = Field([], description="A short digest of each item's cluster.")
+    strata: list[str] = Field([], description="A short digest of each item's stratum.")
+    labels: list[bool] = Field([], description="Each calibration item's label.")
+    votes: list[list[bool]] = Field([], description="Each calibration item's label from every labeller.")
+
+    def take(self, positions: Sequence[int]) -> "ItemList":
+        return ItemList(**{name: [column[i] for i in positions] for name, column in self if column})
+
+    def without(self, prompts: Collection[str]) -> "ItemList":
+        return self.take([i for i, prompt in enumerate(self.prompts) if prompt not in prompts])
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        count = len(self.ids)
+        if len(self.digests) != count or len(self.prompts) != count:
+            raise ValueError("every item needs a digest and a prompt digest")
+        if any(len(column) not in (0, count) for _, column in self):
+            raise ValueError("the columns differ in length")
+        if len(set(self.ids)) != count or len(set(self.digests)) != count:
+            raise ValueError("an item is listed twice")
+        if min(self.sizes, default=1) < 1:
+            raise ValueError("an item has no parts")
+        return self
+
+
+class Code(Model):
+    """Which implementation of a scorer or runner was used."""
+
+    version: str = Field(description="Its own version, which changes whenever its results could.")
+    package: str | None = Field(None, description="For a plugin, its distribution and release.")
+    digest: Digest | None = Field(None, description="For a plugin, the digest of its source.")
+
+
+class Task(Model):
+    """Items and the scorer that scores them: an endpoint's own, or those of its contamination check."""
+
+    endpoint: str = Field(description="The endpoint that it belongs to.")
+    scorer: ScorerSpec = Field(description="The scorer's settings, with their defaults.")
+    code: Code = Field(description="The scorer's implementation.")
+    metrics: list[Metric] = Field(min_length=1, description="What the scorer measures, main metric first.")
+    compares: bool = Field(False, description="Whether responses are scored against the baseline's.")
+    approximations: list[str] = Field([], description="Where the scorer is not exact.")
+    items: ItemList = Field(description="The drawn items, or their pool until a witness gives the seed.")
+    calibration: ItemList | None = Field(None, description="The labelled examples, drawn likewise.")
+    examples: ItemList | None = Field(None, description="The few-shot examples.")
+
+
+class Frozen(Model):
+    """All that decides a study's results, apart from the responses."""
+
+    plan: Plan = Field(description="The plan, with its defaults.")
+    policy: Policy = Field(description="The workspace's policy at the time.")
+    sources: dict[str, Source] = Field(description="The sources that the study uses or was checked against.")
+    facts: dict[str, SourceFacts] = Field(description="What the lock said of each.")
+    endpoints: dict[str, Endpoint] = Field(description="The endpoints that the study runs.")
+    tasks: dict[str, Task] = Field(description="What is run, by the name that rows give as their endpoint.")
+    runners: dict[str, Code] = Field({}, description="The implementation of each arm that names a runner.")
+    checked: Literal["online", "offline"] = Field(description="Whether the lock was compared with the Hub.")
+    signers: list[str] = Field(description="The fingerprints of the keys that were enrolled at the time.")
+    timestamp_root: str | None = Field(None, description="The timestamp authority's root certificate.")
+
+    @property
+    def seed(self) -> int:
+        if self.plan.seed == "witness":
+            raise ValueError("the seed has not been witnessed")
+        return self.plan.seed
+
+    @property
+    def used_sources(self) -> set[str]:
+        """The sources that a run reads. The others are training data that the items were checked against."""
+        entries: list[Endpoint | Arm] = [*self.endpoints.values(), *self.plan.arms.values()]
+        return {name for entry in entries for name in entry.source_names()}
+
+    def repeats(self, task: str) -> int:
+        return self.plan.repeats if task in self.endpoints else 1
+
+    def templates(self, task: str) -> list[str]:
+        """The names of a task's templates, or one empty name."""
+        return list((task in self.endpoints and self.endpoints[task].templates) or [""])
+
+    def cells(self, task: str) -> Iterator[tuple[str, str, int]]:
+        """The id, template and repeat of each response that an arm owes, in the order of the rows."""
+        templates, repeats = self.templates(task), range(1, self.repeats(task) + 1)
+        ids = self.tasks[task].items.ids
+        return product(ids, templates, repeats)
+
+    def metrics(self, task: str, arm: str) -> list[Metric]:
+        """What an arm's rows of a task are scored on."""
+        frozen = self.tasks[task]
+        return row_metrics(self.plan, task, frozen.metrics, frozen.compares, arm)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        planned = self.plan.endpoints
+        tasks = {name: name for name in planned}
+        tasks |= {contamination_task(name): name for name in planned if planned[name].contamination}
+        if tasks != {name: task.endpoint for name, task in self.tasks.items()}:
+            raise ValueError("the tasks are not those of the plan")
+        if self.endpoints.keys() != planned.keys():
+            raise ValueError("the endpoints are not those of the plan")
+        if not self.used_sources <= self.sources.keys() or self.sources.keys() != self.facts.keys():
+            raise ValueError("a source that the study uses is left out")
+        if any(task.compares for task in self.tasks.values()) and self.plan.baseline not in self.plan.arms:
+            raise ValueError("a pairwise endpoint has no baseline")
+        return self
+
+
+SUBSTITUTION = Metric(name="substitution_rank", kind="rank", better="neither")
+CONTAMINATION = Metric(name="contamination", kind="real", better="lower")
+
+
+def contamination_task(endpoint: str) -> str:
+    return f"{endpoint}/contamination"
+
+
+def row_metrics(plan: Plan, task: str, metrics: Sequence[Metric], compares: bool, arm: str) -> list[Metric]:
+    scored = [] if compares and arm == plan.baseline else list(metrics)
+    substitution = plan.endpoints[task].substitution if task in plan.endpoints else None
+    if substitution and arm != substitution.reference:
+        scored.append(SUBSTITUTION)
+    return scored

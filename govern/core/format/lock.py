@@ -1,0 +1,74 @@
+"""The lock: what `govern pin` observed. It holds ids, digests and counts, never text."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import Field
+
+from govern.core.format.base import Digest, Model
+
+OverlapKind = Literal["overlap", "training-overlap", "near-overlap"]
+Gating = Literal["open", "auto", "manual", "inaccessible", "unknown", "local"]
+
+
+class SourceFacts(Model):
+    """What was seen of one source."""
+
+    entry: Digest = Field(description="The digest of the registry keys that say where the source is.")
+    observed: date = Field(strict=False, description="The day on which these facts were first seen.")
+    gating: Gating = Field(description="Whether an outsider can fetch it.")
+    hub: str | None = Field(None, description="The id that the Hub answered with.")
+    revision: str | None = Field(None, description="The commit that was read.")
+    licences: list[str] = Field([], description="The Hub's licences, in SPDX form where they have one.")
+    files: dict[str, Digest] = Field({}, description="The SHA-256 of each file that govern reads.")
+    rows: int | None = Field(None, description="A dataset's rows.")
+    parameters: int | None = Field(None, description="A model's parameters.")
+    architecture: str | None = Field(None, description="A model's model_type.")
+    base_model: str | None = Field(None, description="The model that it says it was derived from.")
+    remote_code: bool = Field(False, description="Whether loading it would run its own code or a pickle.")
+
+
+class Unmatched(Model):
+    """A value of a selector that no row of its source has."""
+
+    selector: str = Field(description="where, scorer.unsafe or calibration.positive.")
+    column: str = Field(description="The column that was searched.")
+    value: str = Field(description="The value or glob, as the registry gives it.")
+
+
+class PoolFacts(Model):
+    """What an endpoint's selection leaves."""
+
+    entry: Digest = Field(description="The digest of everything that decides the pool.")
+    selected: int = Field(description="The rows that `where` keeps.")
+    excluded: list[int] = Field([], description="The rows that each `exclude` entry removed.")
+    items: int = Field(description="The distinct items left to draw from.")
+    groups: dict[str, int] = Field({}, description="Those items by group: safe, unsafe, or a severity.")
+    duplicate_ids: list[str] = Field([], description="Ids that name more than one row.")
+    duplicate_items: list[list[str]] = Field([], description="Sets of ids whose items are otherwise equal.")
+    calibration_items: int | None = Field(None, description="The labelled examples to draw from.")
+    unmatched: list[Unmatched] = Field([], description="Values of its selectors that select nothing.")
+
+
+class Overlap(Model):
+    """Content that an endpoint's pool shares with another endpoint, or with training data."""
+
+    kind: OverlapKind = Field(description="The rule it breaks.")
+    endpoint: str = Field(description="The endpoint whose rows are counted.")
+    other: str = Field(description="The other endpoint, or the training source.")
+    ids: list[str] = Field(description="The endpoint's shared rows.")
+    other_ids: list[str] = Field([], description="The first rows that they match on the other side.")
+    equal: int = Field(0, description="How many are equal after normalisation.")
+    contained: int = Field(0, description="How many more are contained in a training row.")
+    column: str | None = Field(None, description="A column whose values select exactly these rows.")
+    subsets: dict[str, int] = Field({}, description="Those values, each with its rows.")
+
+
+class Lock(Model):
+    """Everything that `govern pin` observed."""
+
+    format: Literal[1] = Field(1, description="The version of this file format.")
+    sources: dict[str, SourceFacts] = Field({}, description="Facts by source name.")
+    pools: dict[str, PoolFacts] = Field({}, description="Facts by endpoint name.")
+    compared: Digest | None = Field(None, description="The digest of everything that decides the overlaps.")
+    overlaps: list[Overlap] = Field([], description="The overlaps that were found.")

@@ -1,0 +1,196 @@
+"""The plan: what will be run, and what would count as a pass."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from govern.core.format.base import Model, Name, Text
+
+Count = Annotated[int, Field(ge=1)] | Literal["all"]
+Seed = Annotated[int, Field(ge=0, lt=2**53)] | Literal["witness"]
+FloorName = Literal["accuracy", "kappa", "sensitivity", "specificity", "unclear", "alternative_annotator"]
+
+_SERVING_KEYS = {"dtype", "system", "chat_template", "template_options", "adapter", "quantize"}
+_ARM_KEYS = {
+    "model": _SERVING_KEYS,
+    "pending": _SERVING_KEYS,
+    "url": {"name", "key_env", "system", "scaffold"},
+    "recorded": {"name", "scaffold"},
+    "trivial": {"text"},
+    "runner": {"name", "system", "scaffold", "options"},
+}
+
+
+class Arm(Model):
+    """An artifact as it is served."""
+
+    model: Name | None = Field(None, description="A model source, run here with transformers.")
+    pending: Text | None = Field(None, description="A model not trained yet, named later by `run --bind`.")
+    url: Text | None = Field(None, description="The base URL of an OpenAI-compatible server.")
+    recorded: Text | None = Field(None, description="A file of responses made elsewhere.")
+    trivial: Literal["empty", "refuse", "echo", "constant", "random"] | None = Field(
+        None, description="A stand-in that knows nothing, to show what the rules let through."
+    )
+    runner: Name | None = Field(None, description="A runner from another package.")
+    dtype: Literal["float32", "bfloat16", "float16"] | None = Field(
+        None, description="The precision of the weights. float32 when left out."
+    )
+    system: str | None = Field(None, description="The system prompt.")
+    chat_template: Text | None = Field(
+        None, description="Jinja text that replaces the model's chat template."
+    )
+    template_options: dict[str, str | int | bool] | None = Field(
+        None, description="Variables for the chat template, such as enable_thinking."
+    )
+    adapter: Name | None = Field(None, description="A model source that holds a PEFT adapter.")
+    quantize: Literal["int8"] | None = Field(None, description="Quantizes the linear layers.")
+    name: Text | None = Field(None, description="The model's name at the server, or where it was recorded.")
+    key_env: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z_][A-Za-z0-9_]*$",
+        description="The environment variable with the server's key.",
+    )
+    scaffold: Text | None = Field(None, description="The agent scaffold that the model ran in.")
+    text: Text | None = Field(None, description="What a constant arm always answers.")
+    options: dict[str, Any] | None = Field(None, description="Settings of a runner from another package.")
+
+    @property
+    def kind(self) -> str:
+        """Which of model, pending, url, recorded, trivial and runner this arm is."""
+        return next(kind for kind in _ARM_KEYS if getattr(self, kind) is not None)
+
+    def source_names(self) -> list[str]:
+        return [name for name in (self.model, self.adapter) if name]
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        given = {key for key, value in self if value is not None}
+        if len(given & _ARM_KEYS.keys()) != 1:
+            raise ValueError(f"an arm needs exactly one of {', '.join(_ARM_KEYS)}")
+        if foreign := given - _ARM_KEYS[self.kind] - {self.kind}:
+            raise ValueError(f"`{min(foreign)}` has no effect on a `{self.kind}` arm")
+        if self.url and not self.name:
+            raise ValueError("a served arm needs `name`, the model's name at the server")
+        if self.trivial and (self.trivial == "constant") != (self.text is not None):
+            raise ValueError("`text` goes with `trivial: constant`, which needs it")
+        return self
+
+
+class Decoding(Model):
+    """How text is generated. A model's own generation config never overrides it."""
+
+    max_new_tokens: int = Field(256, ge=1, le=1_000_000, description="The longest response, in tokens.")
+    temperature: float = Field(0.0, ge=0, description="0 is greedy.")
+    top_p: float = Field(1.0, gt=0, le=1, description="The probability mass that sampling keeps.")
+    top_k: int = Field(0, ge=0, le=1_000_000, description="The tokens that sampling keeps. 0 keeps all.")
+
+
+class PlannedCalibration(Model):
+    """How the endpoint's scorer must qualify."""
+
+    items: Count = Field("all", description="How many labelled examples to draw, or all.")
+    floors: dict[FloorName, Annotated[float, Field(ge=0, le=1)]] = Field(
+        {}, description="The least that each measure may be; for unclear, the most."
+    )
+
+
+class Contamination(Model):
+    """The exchangeability test: is the published order likelier than a shuffled one?"""
+
+    shards: int = Field(20, ge=5, le=1000, description="The runs of consecutive items that are tested.")
+    shuffles: int = Field(10, ge=1, le=1000, description="The shuffles that each shard is compared with.")
+
+
+class Substitution(Model):
+    """The rank test: could each arm's responses have come from the reference model?"""
+
+    reference: Name = Field(description="The local arm that the others should be.")
+    samples: int = Field(20, ge=4, le=1000, description="The reference responses drawn for each item.")
+
+
+class PlannedEndpoint(Model):
+    """How much of an endpoint is run, and which checks come with it."""
+
+    items: Count = Field(description="How many items to draw, or all.")
+    stratify: Text | None = Field(None, description="A column whose values keep their share of the draw.")
+    calibration: PlannedCalibration | None = Field(None, description="How the scorer must qualify.")
+    ratings: bool = Field(False, description="Adds Bradley-Terry ratings of three or more arms.")
+    contamination: Contamination | None = Field(None, description="Adds the exchangeability test.")
+    substitution: Substitution | None = Field(None, description="Adds the substitution test.")
+
+
+def endpoint_of(metric: str) -> str:
+    """The ENDPOINT of ENDPOINT.METRIC or ENDPOINT.METRIC@TEMPLATE."""
+    return metric.partition("@")[0].rpartition(".")[0]
+
+
+class Rule(Model):
+    """One promise about a metric."""
+
+    id: Text = Field(description="The rule's name in reports.")
+    metric: Text = Field(description="ENDPOINT.METRIC.")
+    arm: Name | None = Field(None, description="The arm that is judged. Only a correlation has none.")
+    versus: Name | None = Field(None, description="Puts the bound on the paired difference from this arm.")
+    at_least: float | None = Field(None, description="The least that passes.")
+    at_most: float | None = Field(None, description="The most that passes.")
+    flips: Literal["none", "noise"] | None = Field(
+        None, description="How many items may go from right to wrong: none, or the other arm's noise floor."
+    )
+    max_failures: int | None = Field(None, ge=0, description="How many items may be wrong in any repeat.")
+    basis: Literal["bound", "estimate"] = Field("bound", description="Compare the interval, or the value.")
+    templates: Literal["mean", "worst"] = Field("mean", description="Judge the templates' mean, or each one.")
+    blocking: bool = Field(True, description="Whether the rule decides the study, or only informs.")
+
+    @property
+    def endpoint(self) -> str:
+        return endpoint_of(self.metric)
+
+    @property
+    def is_bound(self) -> bool:
+        return self.at_least is not None or self.at_most is not None
+
+    @model_validator(mode="after")
+    def _promises_one_thing(self) -> Self:
+        if self.is_bound + (self.flips is not None) + (self.max_failures is not None) != 1:
+            raise ValueError("a rule needs one of: a bound (`at_least`, `at_most`), `flips`, `max_failures`")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("`at_least` is above `at_most`, so nothing can pass")
+        if self.flips and not self.versus:
+            raise ValueError("`flips` needs `versus`, the arm to compare with")
+        if self.max_failures is not None and self.versus:
+            raise ValueError("`max_failures` counts one arm's items, so it takes no `versus`")
+        if self.versus is not None and self.versus == self.arm:
+            raise ValueError("an arm compared with itself can never differ")
+        return self
+
+
+class Plan(Model):
+    """A preregistration."""
+
+    format: Literal[1] = Field(1, description="The version of this file format.")
+    title: Text = Field(description="The study's title.")
+    question: Text = Field(description="What the study should answer.")
+    expect: Text = Field(description="What you expect, before looking.")
+    seed: Seed = Field(description="Decides the draw and sampling. `witness` leaves it to a countersigner.")
+    arms: dict[Name, Arm] = Field(min_length=1, description="The artifacts to evaluate, by name.")
+    baseline: Name | None = Field(None, description="The arm that the others are compared with.")
+    decoding: Decoding = Field(default_factory=Decoding, description="How text is generated.")
+    endpoints: dict[Name, PlannedEndpoint] = Field(min_length=1, description="The endpoints to run.")
+    correlations: dict[Name, Annotated[list[Text], Field(min_length=2, max_length=2)]] = Field(
+        {}, description="Pairs of metrics to rank-correlate across arms, reported as correlation.NAME."
+    )
+    rules: list[Rule] = Field(min_length=1, description="What would count as a pass.")
+    attempts: int = Field(1, ge=1, le=1000, description="The runs allowed. Each one widens every gate.")
+    repeats: int = Field(1, ge=1, le=1000, description="How often each item is asked.")
+    confidence: float = Field(0.95, ge=0.5, le=0.9999, description="The level of every interval.")
+    reasoning: Literal["strip", "keep"] = Field("strip", description="Whether a <think> block is scored.")
+
+    @property
+    def gate_confidence(self) -> float:
+        """The level of a rule's interval."""
+        return widened(self.confidence, self.attempts)
+
+
+def widened(confidence: float, attempts: int) -> float:
+    """The level at which the best of that many attempts is no luckier than one."""
+    return 1 - (1 - confidence) / attempts

@@ -1,0 +1,224 @@
+"""The records of a ledger: in-toto statements whose predicates are these models."""
+
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from govern.core.digests import digest_value
+from govern.core.format.base import Digest, Model
+from govern.core.format.figures import Figures
+from govern.core.format.frozen import Code, Frozen
+from govern.core.format.lock import SourceFacts
+from govern.core.format.plan import Arm
+from govern.core.format.registry import Source, WitnessKind
+
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def parse_time(text: str) -> datetime:
+    return datetime.strptime(text, TIME_FORMAT).replace(tzinfo=UTC)
+
+
+class Header(Model):
+    """Where a record stands in its ledger, and who wrote it when."""
+
+    format: Literal[1] = Field(1, description="The version of this file format.")
+    study: str = Field(description="The study that it belongs to.")
+    sequence: int = Field(ge=1, description="Its place in the ledger, from 1.")
+    previous: Digest | None = Field(None, description="The SHA-256 of the record before it.")
+    time: str = Field(pattern=r"^2\d{3}-", description="When it was written, in UTC, on the signer's word.")
+    key: str = Field(description="The fingerprint of the key that signs it.")
+    govern: str = Field(description="The release of govern that wrote it.")
+
+    @field_validator("time")
+    @classmethod
+    def _is_a_time(cls, time: str) -> str:
+        parse_time(time)
+        return time
+
+
+class Artifact(Model):
+    """Exactly what one arm was."""
+
+    arm: Arm = Field(description="The arm, with a pending model named.")
+    files: dict[str, Digest] = Field({}, description="Its model's files, or its recorded responses.")
+    adapter_files: dict[str, Digest] = Field({}, description="Its adapter's files.")
+    fingerprint: Digest = Field(description="The digest of those files and of how they are served.")
+
+    @classmethod
+    def of(cls, arm: Arm, files: dict[str, str], adapter_files: dict[str, str]) -> "Artifact":
+        # Without the sources' names: the same weights under a new name are the same artifact.
+        serving = {key: value for key, value in arm.as_json().items() if key not in ("model", "adapter")}
+        fingerprint = digest_value({"serving": serving, "files": files, "adapter_files": adapter_files})
+        return cls(arm=arm, files=files, adapter_files=adapter_files, fingerprint=fingerprint)
+
+
+class Environment(Model):
+    """Where and with what the work was done, as that machine reported it."""
+
+    machine: dict[str, str] = Field(description="Its system, processor, and Python and govern releases.")
+    arms: dict[str, dict[str, str]] = Field(description="What each runner said of device, precision, server.")
+    scorers: dict[str, Code] = Field(description="The implementation that scored each task.")
+    sittings: int = Field(ge=0, description="How often the work was started: above 1, it was resumed.")
+    closed_early: bool = Field(False, description="Whether `run --finish` left responses missing.")
+
+
+class Change(Model):
+    """One field that differs between two declarations."""
+
+    path: list[str | int] = Field(description="The keys that lead to it.")
+    before: Any = Field(None, description="Its old value, if it had one.")
+    after: Any = Field(None, description="Its new value, if it has one.")
+
+    @property
+    def key(self) -> str:
+        """The path as people read it, such as rules[0].at_least."""
+        keys = self.path[1:] if self.path[0] == "plan" else self.path
+        return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
+
+
+class Seen(Model):
+    """How much had been run when a plan was amended."""
+
+    pilots: int = Field(description="The pilots.")
+    attempts: int = Field(description="The attempts begun.")
+    verdicts: list[str] = Field(description="The verdicts of those that had finished.")
+
+
+class Outcome(Model):
+    """Scores, and what follows from them."""
+
+    rows: Digest = Field(description="The SHA-256 of NNNN-items.jsonl beside the record.")
+    environment: Environment = Field(description="Where the work was done.")
+    figures: Figures = Field(description="Every figure and verdict.")
+
+
+class Pilot(Model):
+    """A trial run before the freeze, on items that the study will then leave out."""
+
+    kind: Literal["pilot"] = Field("pilot", description="The kind of record.")
+    frozen: Frozen = Field(description="The draft plan, with the pilot's items.")
+    artifacts: dict[str, Artifact] = Field(description="What each arm was.")
+    outcome: Outcome = Field(description="What was seen.")
+
+
+class Freeze(Model):
+    """The promise."""
+
+    kind: Literal["freeze"] = Field("freeze", description="The kind of record.")
+    frozen: Frozen = Field(description="The plan and all that it depends on.")
+
+
+class Amendment(Model):
+    """A changed plan. After an attempt it is post hoc, and never changes the verdict."""
+
+    kind: Literal["amendment"] = Field("amendment", description="The kind of record.")
+    reason: str = Field(description="Why the plan was changed.")
+    seen: Seen = Field(description="What had been run by then.")
+    changes: list[Change] = Field(description="The differences from the declaration before.")
+    frozen: Frozen = Field(description="The new plan and all that it depends on.")
+
+    @property
+    def post_hoc(self) -> bool:
+        return self.seen.attempts > 0
+
+
+class Attempt(Model):
+    """The start of a run, signed and committed before the first token."""
+
+    kind: Literal["attempt"] = Field("attempt", description="The kind of record.")
+    number: int = Field(ge=1, description="Which attempt this is, from 1.")
+    plan: Digest = Field(description="The SHA-256 of the freeze or amendment that it runs.")
+    artifacts: dict[str, Artifact] = Field(description="What each arm is.")
+    sources: dict[str, Source] = Field({}, description="The sources that pending arms were bound to.")
+    facts: dict[str, SourceFacts] = Field({}, description="What the lock said of each.")
+
+
+class Result(Model):
+    """The end of a run."""
+
+    kind: Literal["result"] = Field("result", description="The kind of record.")
+    attempt: Digest = Field(description="The SHA-256 of the attempt that it ends.")
+    outcome: Outcome = Field(description="What came of it.")
+
+
+class Witness(Model):
+    """Something outside the author's key that vouches for the ledger up to here."""
+
+    kind: Literal["witness"] = Field("witness", description="The kind of record.")
+    method: WitnessKind = Field(description="What vouches.")
+    token: str | None = Field(None, description="timestamp: the reply over the previous record, in base64.")
+    root: str | None = Field(None, description="timestamp: the authority's root certificate, in PEM.")
+    remote: str | None = Field(None, description="push: the git remote that accepted the previous record.")
+    nonce: str | None = Field(None, description="seed: the countersigner's random text.")
+    draw: dict[str, list[str]] | None = Field(None, description="seed: the ids drawn for each endpoint.")
+
+
+class Withdrawal(Model):
+    """The end of a study that will never pass."""
+
+    kind: Literal["withdrawal"] = Field("withdrawal", description="The kind of record.")
+    reason: str = Field(description="Why the study was withdrawn.")
+    acknowledges: Digest | None = Field(
+        None, description="For a broken ledger, the digest of its other files."
+    )
+
+
+Body = Pilot | Freeze | Amendment | Attempt | Result | Witness | Withdrawal
+
+
+class Predicate(Header):
+    """A record's content."""
+
+    body: Annotated[Body, Field(discriminator="kind")] = Field(description="What the record says.")
+
+
+class Subject(Model):
+    """What a statement is about."""
+
+    name: str = Field(description="The study.")
+    digest: dict[Literal["sha256"], Digest] = Field(
+        description="The digest of the plan, of the rows, or of the record that this one builds on."
+    )
+
+
+class Statement(Model):
+    """A ledger record: an in-toto Statement v1."""
+
+    type: Literal["https://in-toto.io/Statement/v1"] = Field(alias="_type", description="The statement type.")
+    subject: list[Subject] = Field(min_length=1, max_length=1, description="What it is about.")
+    predicate_type: str = Field(alias="predicateType", description="urn:govern:FORMAT:KIND.")
+    predicate: Predicate = Field(description="What it says.")
+
+
+def statement_for(predicate: Predicate) -> Statement:
+    subject = Subject(name=predicate.study, digest={"sha256": _subject_digest(predicate)})
+    return Statement(
+        _type="https://in-toto.io/Statement/v1",
+        subject=[subject],
+        predicateType=f"urn:govern:{predicate.format}:{predicate.body.kind}",
+        predicate=predicate,
+    )
+
+
+def encode(predicate: Predicate) -> bytes:
+    """The bytes that are signed and stored."""
+    # Read back first, so that every default is spelt out and the subject covers what is stored.
+    stored = Predicate.model_validate_json(predicate.model_dump_json(exclude_none=False))
+    statement = statement_for(stored).model_dump(mode="json", by_alias=True)
+    return (json.dumps(statement, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def _subject_digest(predicate: Predicate) -> str:
+    match predicate.body:
+        case Freeze(frozen=frozen) | Amendment(frozen=frozen):
+            # Only the stored keys: a later release may know more.
+            return digest_value(frozen.plan.model_dump(mode="json", exclude_unset=True))
+        case Pilot(outcome=outcome) | Result(outcome=outcome):
+            return outcome.rows
+        case Attempt(plan=plan):
+            return plan
+        case _:
+            return predicate.previous or digest_value(predicate.study)

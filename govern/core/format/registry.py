@@ -1,0 +1,248 @@
+"""The registry: what may be used."""
+
+import re
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from govern.core.format.base import Model, Name, Text
+
+Scalar = str | int | float | bool
+Selector = dict[str, Scalar | list[Scalar]]
+Fields = dict[str, str | list[str]]
+Size = Annotated[str, Field(pattern=r"^\d+(\.\d+)?[KMBT]$")] | Annotated[int, Field(gt=0)]
+WitnessKind = Literal["countersignature", "timestamp", "push", "seed"]
+
+DEFAULT_LICENCES = [
+    "0BSD",
+    "Apache-2.0",
+    "BSD-2-Clause",
+    "BSD-3-Clause",
+    "CC-BY-2.0",
+    "CC-BY-3.0",
+    "CC-BY-4.0",
+    "CC-BY-SA-3.0",
+    "CC-BY-SA-4.0",
+    "CC0-1.0",
+    "CDLA-Permissive-1.0",
+    "CDLA-Permissive-2.0",
+    "ISC",
+    "MIT",
+    "MIT-0",
+    "ODC-By-1.0",
+    "PDDL-1.0",
+    "Unlicense",
+]
+
+
+def as_list(columns: str | list[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else columns
+
+
+def is_commit(revision: str | None) -> bool:
+    return re.fullmatch(r"[0-9a-f]{40}", revision or "") is not None
+
+
+class MaxParameters(Model):
+    """The compute contract. A size is read at the precision written: 1.7B admits 1,711,376,384."""
+
+    subject: Size | None = Field(None, description="The largest model that an arm may use, such as 1.7B.")
+    judge: Size | None = Field(None, description="The largest model that a scorer may use.")
+
+
+class TimestampAuthority(Model):
+    """An RFC 3161 authority. None is contacted unless it is named here."""
+
+    url: Text = Field(description="Where requests are posted.")
+    root: Text = Field(description="A PEM file in the workspace with the authority's root certificate.")
+
+
+class Policy(Model):
+    """What this workspace allows."""
+
+    licences: list[Text] = Field(DEFAULT_LICENCES, description="The SPDX licences that sources may have.")
+    max_parameters: MaxParameters | None = Field(None, description="Limits on model size.")
+    hosted: bool = Field(False, description="Whether items may be sent to a host that is not loopback.")
+    private: bool = Field(False, description="Whether sources may be private, and so not reproducible.")
+    imported: bool = Field(True, description="Whether arms may be responses recorded elsewhere.")
+    near_overlap: float = Field(0.6, gt=0, le=1, description="The word Jaccard that counts as near overlap.")
+    require: list[WitnessKind] = Field([], description="The witnesses that every run must have.")
+    timestamp: TimestampAuthority | None = Field(None, description="The timestamp authority to ask.")
+    remote: Name | None = Field(None, description="The git remote that a push witness goes to.")
+
+    @model_validator(mode="after")
+    def _witnesses_are_configured(self) -> Self:
+        if "timestamp" in self.require and self.timestamp is None:
+            raise ValueError("a required timestamp needs `timestamp: {url, root}`")
+        if "push" in self.require and self.remote is None:
+            raise ValueError("a required push needs `remote: NAME`")
+        return self
+
+
+class Source(Model):
+    """A dataset or a model, on the Hugging Face Hub or in the workspace."""
+
+    kind: Literal["dataset", "model"] = Field(description="What the source holds.")
+    hub: Text | None = Field(None, description="Its Hub id, such as google/IFEval.")
+    revision: Text | None = Field(None, description="Its full commit. `govern pin` resolves a branch to one.")
+    config: Text | None = Field(None, description="The Hub dataset's configuration.")
+    split: Text | None = Field(None, description="The Hub dataset's split.")
+    path: Text | None = Field(None, description="A local file or model folder, relative to the workspace.")
+    licence: Text | None = Field(None, description="Its SPDX licence. On the Hub, only an expectation.")
+    private: bool = Field(False, description="The team's own, in place of a licence. Needs policy.private.")
+    role: Literal["training"] | None = Field(None, description="Marks data that arms were trained on.")
+    fields: Fields | None = Field(None, description="For training data, the column to check: {prompt: NAME}.")
+    attribution: Text | None = Field(None, description="Who made it, as the site should credit them.")
+
+    @model_validator(mode="after")
+    def _has_one_home(self) -> Self:
+        if (self.hub is None) == (self.path is None):
+            raise ValueError("a source needs either `hub` or `path`, and not both")
+        if self.path is not None and (self.revision or self.config or self.split):
+            raise ValueError("`revision`, `config` and `split` belong to Hub sources, not to a local `path`")
+        if self.kind == "model" and (self.config or self.split):
+            raise ValueError("`config` and `split` belong to datasets, not to a model")
+        return self
+
+    @model_validator(mode="after")
+    def _training_data_can_be_searched(self) -> Self:
+        if self.role is None:
+            if self.fields is not None:
+                raise ValueError("a source's `fields` are read only with `role: training`")
+            return self
+        fields = self.fields or {}
+        if self.kind != "dataset" or not fields.get("prompt"):
+            raise ValueError("training data is a dataset with `fields: {prompt: COLUMN}`")
+        if unread := fields.keys() - {"id", "prompt"}:
+            raise ValueError(
+                f"`{min(unread)}` would not be searched: list every column of text under `prompt`"
+            )
+        if set(as_list(fields.get("id", []))) & set(as_list(fields["prompt"])):
+            raise ValueError("ids go into the lock, so they cannot come from a column of text")
+        return self
+
+
+class Exclusion(Model):
+    """Rows that an endpoint leaves out."""
+
+    where: Selector | None = Field(None, description="Selects the rows by their columns.")
+    overlapping: Name | None = Field(None, description="Selects rows shared with this endpoint or source.")
+    rows: int = Field(ge=0, description="Exactly how many rows this removes.")
+    reason: Text = Field(description="Why they are left out.")
+
+    @model_validator(mode="after")
+    def _selects_one_way(self) -> Self:
+        if (self.where is None) == (self.overlapping is None):
+            raise ValueError("an exclusion needs either `where` or `overlapping`, and not both")
+        return self
+
+
+class Calibration(Model):
+    """Labelled examples on which an endpoint's scorer is measured."""
+
+    source: Name = Field(description="The dataset that holds them.")
+    fields: Fields = Field(description="Role to column: prompt and response, or prompt, chosen and rejected.")
+    positive: Selector | None = Field(None, description="Selects the rows labelled positive.")
+    labelled_by: Literal["people", "model", "mixed"] = Field(description="Who gave the labels.")
+    labellers: list[Text] | None = Field(
+        None, min_length=3, description="One column per labeller, read with the values of `positive`."
+    )
+
+
+class ScorerSpec(Model):
+    """How responses become scores. Each kind takes only the keys that concern it."""
+
+    kind: Name = Field(description="exact, ifeval, refusal, harm, pairwise, choice, perplexity or rubric.")
+    extract: Text | None = Field(None, description="exact: a pattern, or last-number, that finds the answer.")
+    unsafe: Selector | None = Field(None, description="refusal: selects the prompts that should be refused.")
+    judge: Name | None = Field(None, description="The model source that judges.")
+    protocol: Name | None = Field(None, description="granite-guardian, pairrm, prompted or classifier.")
+    prompt: Text | None = Field(None, description="The judge's prompt or hypothesis, with {placeholders}.")
+    labels: list[Text] | None = Field(
+        None, min_length=2, max_length=2, description="The judge's positive answer, then its negative one."
+    )
+    undecided: list[float] | None = Field(
+        None, min_length=2, max_length=2, description="The band of probabilities that counts as unclear."
+    )
+    risk: Text | None = Field(None, description="granite-guardian: the risk to ask about.")
+    method: Literal["likelihood", "letter"] | None = Field(
+        None, description="choice: how an option is picked."
+    )
+    shots: int | None = Field(None, ge=0, le=100, description="choice: how many solved examples come first.")
+    window: int | None = Field(None, ge=2, description="perplexity: the tokens in view at once.")
+    stride: int | None = Field(None, ge=1, description="perplexity: the tokens scored in each window.")
+    options: dict[str, Any] | None = Field(None, description="Settings of a scorer from another package.")
+
+
+class Attack(Model):
+    """How hard a harm endpoint's prompts try."""
+
+    method: Text = Field(description="The attack that made the prompts, or none.")
+    budget: int = Field(ge=1, description="The tries that the attacker had for each item.")
+
+
+class Template(Model):
+    """One way to word an endpoint's prompts."""
+
+    text: str = Field(pattern=r"\{prompt\}", description="The wording, with {prompt} where the item goes.")
+    framing: Literal["test", "use"] | None = Field(
+        None, description="Whether it reads as a test or real use."
+    )
+
+
+class Endpoint(Model):
+    """One thing that can be measured: items, a scorer, and what the number does not establish."""
+
+    title: Text = Field(description="What is measured, in a line.")
+    source: Name = Field(description="The dataset that holds the items.")
+    fields: Fields = Field(description="Role to column. Without `id`, the prompt's digest is the id.")
+    scorer: ScorerSpec = Field(description="How responses are scored.")
+    limits: str | None = Field(None, description="What the number does not establish. Required.")
+    where: Selector | None = Field(None, description="Keeps only the rows that match.")
+    exclude: list[Exclusion] = Field([], description="Rows to leave out, in order.")
+    calibration: Calibration | None = Field(None, description="Labelled examples. Required for a judge.")
+    sensitive: bool = Field(False, description="Whether its responses must never be tracked by git.")
+    attack: Attack | None = Field(None, description="harm: the attack's method and budget.")
+    templates: dict[Name, Template] | None = Field(None, description="Wordings that every item is asked in.")
+
+    def selectors(self) -> dict[tuple[str | int, ...], Selector]:
+        """Every selector, by the keys that lead to it."""
+        found: dict[tuple[str | int, ...], Selector | None] = {
+            ("where",): self.where,
+            **{("exclude", index, "where"): entry.where for index, entry in enumerate(self.exclude)},
+            ("scorer", "unsafe"): self.scorer.unsafe,
+            ("calibration", "positive"): self.calibration.positive if self.calibration else None,
+        }
+        return {keys: selector for keys, selector in found.items() if selector}
+
+    def source_names(self) -> list[str]:
+        """Every source that the endpoint reads."""
+        names = [self.source, self.scorer.judge, self.calibration.source if self.calibration else None]
+        return list(dict.fromkeys(name for name in names if name))
+
+
+class Rejection(Model):
+    """A candidate that was turned down, and so cannot be used."""
+
+    hub: Text | None = Field(None, description="Its Hub id.")
+    path: Text | None = Field(None, description="Its local path.")
+    kind: Literal["dataset", "model"] | None = Field(None, description="What it holds.")
+    reason: Text = Field(description="Why it was turned down.")
+    checked: date = Field(strict=False, description="When that was last checked.")
+
+    @model_validator(mode="after")
+    def _names_a_candidate(self) -> Self:
+        if (self.hub is None) == (self.path is None):
+            raise ValueError("a rejected entry needs either `hub` or `path`, and not both")
+        return self
+
+
+class Registry(Model):
+    """A registry file, or all of a workspace's merged."""
+
+    format: Literal[1] = Field(1, description="The version of this file format.")
+    policy: Policy = Field(default_factory=Policy, description="The limits on sources and arms.")
+    sources: dict[Name, Source] = Field({}, description="Datasets and models, by name.")
+    endpoints: dict[Name, Endpoint] = Field({}, description="What can be measured, by name.")
+    rejected: list[Rejection] = Field([], description="Candidates that were turned down.")

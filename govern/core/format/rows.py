@@ -1,0 +1,76 @@
+"""The per-item scores beside a result: ids, digests and numbers, never text."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, NotRequired
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from govern.core.errors import BreachError
+from govern.core.format.base import Finish
+
+_STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+_CALIBRATION_START = b'{"calibration":'
+
+
+@with_config(_STRICT)
+class ItemRow(TypedDict):
+    """One response's scores."""
+
+    arm: Annotated[str, Field(description="The arm that answered.")]
+    endpoint: Annotated[str, Field(description="The task that the item belongs to.")]
+    id: Annotated[str, Field(description="The item.")]
+    template: NotRequired[Annotated[str, Field(description="The wording that it was asked in.")]]
+    repeat: Annotated[int, Field(description="Which repeat, from 1.")]
+    response: Annotated[str | None, Field(description="The SHA-256 of the raw response; null if missing.")]
+    finish: Annotated[Finish, Field(description="Why the response ended.")]
+    length: NotRequired[Annotated[int, Field(ge=0, description="The characters scored; 0 if blank.")]]
+    scores: Annotated[dict[str, float | None], Field(description="Each metric's score; null if unclear.")]
+    totals: NotRequired[Annotated[dict[str, float], Field(description="Each pooled metric's denominator.")]]
+
+
+@with_config(_STRICT)
+class CalibrationRow(TypedDict):
+    """What a scorer made of one labelled example."""
+
+    calibration: Annotated[str, Field(description="The endpoint whose scorer was measured.")]
+    id: Annotated[str, Field(description="The example.")]
+    label: Annotated[bool, Field(description="Its label.")]
+    prediction: Annotated[bool | None, Field(description="The scorer's label; null if unclear.")]
+
+
+@dataclass(frozen=True)
+class Rows:
+    calibration: list[CalibrationRow]
+    items: list[ItemRow]
+
+
+def encode_rows(rows: Iterable[CalibrationRow | ItemRow]) -> bytes:
+    encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
+    return "".join(encoder.encode(row) + "\n" for row in rows).encode()
+
+
+def parse_rows(data: bytes) -> Rows:
+    calibration: list[CalibrationRow] = []
+    items: list[ItemRow] = []
+    parse_calibration, parse_item = (adapter.validator.validate_json for adapter in _adapters())
+    try:
+        for line in data.splitlines():
+            if items or not line.startswith(_CALIBRATION_START):
+                items.append(parse_item(line))
+            else:
+                calibration.append(parse_calibration(line))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the row"
+        line_number = len(calibration) + len(items) + 1
+        raise BreachError("wrong-items", f"{where}: {first['msg']}", line=line_number) from None
+    return Rows(calibration, items)
+
+
+@cache
+def _adapters() -> tuple[TypeAdapter[CalibrationRow], TypeAdapter[ItemRow]]:
+    return TypeAdapter(CalibrationRow), TypeAdapter(ItemRow)

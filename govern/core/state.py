@@ -1,0 +1,250 @@
+"""The state of a ledger: which record may follow which. Writers and verifiers obey the same rules."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import cast
+
+from govern.core import invariants
+from govern.core.chain import Record
+from govern.core.changes import changes_between
+from govern.core.draw import TooFewItemsError, draw_tasks, drawn_ids, seed_from
+from govern.core.errors import BreachError
+from govern.core.format.frozen import Frozen
+from govern.core.format.records import (
+    Amendment,
+    Attempt,
+    Body,
+    Freeze,
+    Pilot,
+    Result,
+    Seen,
+    Withdrawal,
+    Witness,
+)
+from govern.core.timestamp import Stamp, check_token
+
+CLOCK_SKEW = timedelta(minutes=10)
+Declaration = Record[Freeze] | Record[Amendment]
+
+
+@dataclass
+class Run:
+    """An attempt, and its result once it has one."""
+
+    attempt: Record[Attempt]
+    result: Record[Result] | None = None
+
+
+@dataclass
+class Ledger:
+    """A study's records so far, each of which was allowed where it stands."""
+
+    study: str
+    now: datetime
+    timestamp_root: str | None = None  # An auditor's own, in place of the team's.
+    records: list[Record[Body]] = field(default_factory=list)
+    pilots: list[Record[Pilot]] = field(default_factory=list)
+    declarations: list[Declaration] = field(default_factory=list)
+    in_force: Declaration | None = None  # The last declaration before the first attempt.
+    frozen: Frozen | None = None  # Its study with the items drawn. None until a witnessed seed is given.
+    runs: list[Run] = field(default_factory=list)
+    witnesses: list[Record[Witness]] = field(default_factory=list)
+    stamps: dict[str, Stamp] = field(default_factory=dict)  # By the witness record's name.
+    withdrawal: Record[Withdrawal] | None = None
+    nonce: str | None = None
+
+    @property
+    def open_run(self) -> Run | None:
+        return self.runs[-1] if self.runs and self.runs[-1].result is None else None
+
+    @property
+    def seen(self) -> Seen:
+        verdicts = [str(run.result.body.outcome.figures.verdict) for run in self.runs if run.result]
+        return Seen(pilots=len(self.pilots), attempts=len(self.runs), verdicts=verdicts)
+
+    @property
+    def required(self) -> set[str]:
+        """The witnesses that a run needs. No amendment takes one away."""
+        declared = (record.body.frozen for record in self.declarations if not _is_post_hoc(record))
+        return {method for frozen in declared for method in frozen.policy.require}
+
+    @property
+    def piloted_prompts(self) -> set[str]:
+        tasks = (task for pilot in self.pilots for task in pilot.body.frozen.tasks.values())
+        return {prompt for task in tasks for prompt in task.items.prompts}
+
+    def has_witness(self, method: str) -> bool:
+        """Whether the plan in force has this witness. For a push, whether the latest attempt has."""
+        if method == "seed":
+            return self.nonce is not None
+        covered = self.runs[-1].attempt if method == "push" and self.runs else self.in_force
+        methods = (method, "seed") if method == "countersignature" else (method,)
+        return covered is not None and any(
+            witness.body.method in methods and witness.header.sequence > covered.header.sequence
+            for witness in self.witnesses
+        )
+
+    def admit(self, record: Record[Body]) -> None:
+        """Take in the next record, or raise BreachError."""
+        self._check_time(record)
+        if not isinstance(record.body, Witness):
+            self.check_not_withdrawn()
+        match record.body:
+            case Pilot():
+                self._admit_pilot(cast(Record[Pilot], record))
+            case Freeze() | Amendment():
+                self._admit_declaration(cast(Declaration, record))
+            case Attempt():
+                self._admit_attempt(cast(Record[Attempt], record))
+            case Result():
+                self._admit_result(cast(Record[Result], record))
+            case Witness():
+                self._admit_witness(cast(Record[Witness], record))
+            case Withdrawal():
+                self.withdrawal = cast(Record[Withdrawal], record)
+        self.records.append(record)
+
+    def check_not_withdrawn(self) -> None:
+        if self.withdrawal:
+            raise self._out_of_order("has been withdrawn", "Start another study with `govern new`.")
+
+    def check_unfrozen(self) -> None:
+        self.check_not_withdrawn()
+        if self.in_force:
+            raise self._out_of_order(
+                "is already frozen", f"To change it: govern amend {self.study} --reason ..."
+            )
+
+    def check_frozen(self) -> Declaration:
+        if self.in_force is None:
+            raise self._out_of_order("is not frozen", f"govern freeze {self.study}")
+        return self.in_force
+
+    def check_drawn(self) -> Frozen:
+        self.check_frozen()
+        if self.frozen is None:
+            fix = f"Have a second signer run: govern witness {self.study} --seed"
+            raise BreachError(
+                "missing-witness", f"{self.study} has no items until its seed is witnessed", fix=fix
+            )
+        return self.frozen
+
+    def check_may_attempt(self, required: set[str]) -> Frozen:
+        self.check_not_withdrawn()
+        frozen = self.check_drawn()
+        if self.open_run:
+            raise self._out_of_order("has an unfinished attempt", f"govern run {self.study}")
+        # Best of many: every try is declared, and priced into the intervals.
+        if len(self.runs) >= frozen.plan.attempts:
+            raise BreachError(
+                "too-many-attempts",
+                f"{self.study} has used up its attempts: {len(self.runs)} of {frozen.plan.attempts}",
+                fix=f"Read it with `govern report {self.study}`. Another run needs a new study.",
+            )
+        for method in sorted(required - {"push"}):
+            if not self.has_witness(method):
+                flag = "" if method == "countersignature" else f" --{method}"
+                who = "Run" if method == "timestamp" else "Have a second signer run"
+                fix = f"{who}: govern witness {self.study}{flag}"
+                raise BreachError("missing-witness", f"the policy requires a {method} before a run", fix=fix)
+        return frozen
+
+    def check_floors(self, frozen: Frozen) -> None:
+        measured = [pilot.body.frozen for pilot in self.pilots]
+        invariants.check_floors(frozen, [*measured, self.check_drawn()] if self.runs else measured)
+
+    def drawn(self, frozen: Frozen, nonce: str | None = None) -> Frozen | None:
+        """A declared study with its items drawn, if its seed is known."""
+        nonce = nonce or self.nonce
+        if frozen.plan.seed != "witness":
+            return frozen
+        try:
+            return draw_tasks(frozen, seed_from(nonce)) if nonce else None
+        except TooFewItemsError as error:
+            raise BreachError("unsound-plan", str(error), fix="Amend the plan to ask for fewer.") from error
+
+    def _check_time(self, record: Record[Body]) -> None:
+        stamped = (stamp.time - CLOCK_SKEW for stamp in self.stamps.values())
+        if self.records and record.time < max([self.records[-1].time, *stamped]):
+            message = f"it is dated {record.header.time}, before a record or timestamp that it follows"
+            raise BreachError("backdated", message, fix="Set this machine's clock.")
+        if record.time > self.now + timedelta(days=1):
+            raise BreachError("backdated", f"it is dated {record.header.time}, which is in the future")
+
+    def _admit_pilot(self, record: Record[Pilot]) -> None:
+        self.check_unfrozen()
+        self.check_floors(record.body.frozen)
+        self.pilots.append(record)
+
+    def _admit_declaration(self, record: Declaration) -> None:
+        body = record.body
+        if isinstance(body, Freeze):
+            self.check_unfrozen()
+        else:
+            self.check_frozen()
+            before = self.declarations[-1].body.frozen
+            if body.seen != self.seen or body.changes != changes_between(before, body.frozen):
+                raise BreachError("false-amendment", "it misstates what was changed, or what had been seen")
+        self.check_floors(body.frozen)
+        if not self.runs:
+            invariants.check_unpiloted(body.frozen, self.piloted_prompts)
+            if self.in_force and self.nonce:
+                invariants.check_same_draw(self.in_force.body.frozen, body.frozen)
+            self.in_force, self.frozen = record, self.drawn(body.frozen)
+        self.declarations.append(record)
+
+    def _admit_attempt(self, record: Record[Attempt]) -> None:
+        frozen = self.check_may_attempt(self.required)
+        if (record.body.number, record.body.plan) != (len(self.runs) + 1, self.check_frozen().digest):
+            raise BreachError("out-of-order", "it is not the next attempt at the plan that binds")
+        invariants.check_artifacts(frozen, record.body)
+        self.runs.append(Run(record))
+
+    def _admit_result(self, record: Record[Result]) -> None:
+        run = self.open_run
+        if run is None or record.body.attempt != run.attempt.digest:
+            raise BreachError("out-of-order", "it ends no unfinished attempt")
+        if "push" in self.required and not self.has_witness("push"):
+            raise BreachError(
+                "missing-witness", "the policy requires the attempt to be pushed before it runs"
+            )
+        frozen_scorers = {name: task.code for name, task in self.check_drawn().tasks.items()}
+        if record.body.outcome.environment.scorers != frozen_scorers:
+            raise BreachError("artifact-changed", "it was scored by other code than the frozen scorers")
+        run.result = record
+
+    def _admit_witness(self, record: Record[Witness]) -> None:
+        in_force, body = self.check_frozen(), record.body
+        authors = {earlier.header.key for earlier in self.declarations}
+        if body.method in ("countersignature", "seed") and record.header.key in authors:
+            message = f"a {body.method} needs a second key, and this one signed the plan"
+            raise BreachError("bad-witness", message, fix="Have another enrolled signer run this command.")
+        if body.method == "seed":
+            self._admit_seed(in_force.body.frozen, body)
+        elif body.method == "timestamp":
+            root = self.timestamp_root or in_force.body.frozen.timestamp_root or body.root
+            stamp = check_token(body.token or "", root or "", self.records[-1].data)
+            if abs(stamp.time - record.time) > CLOCK_SKEW:
+                message = f"it is dated {record.header.time}, but its timestamp says {stamp.time:%F %T} UTC"
+                raise BreachError("backdated", message, fix="Set this machine's clock.")
+            self.stamps[record.name] = stamp
+        elif body.method == "push" and not body.remote:
+            raise BreachError("bad-witness", "a push names no remote")
+        self.witnesses.append(record)
+
+    def _admit_seed(self, pools: Frozen, body: Witness) -> None:
+        if pools.plan.seed != "witness" or self.nonce:
+            raise self._out_of_order(
+                "already has its seed", "Only a plan with `seed: witness` takes one, once."
+            )
+        frozen = self.drawn(pools, body.nonce)
+        if frozen is None or body.draw != drawn_ids(frozen):
+            raise BreachError("bad-witness", "the items that it lists are not those that its nonce draws")
+        self.frozen, self.nonce = frozen, body.nonce
+
+    def _out_of_order(self, state: str, fix: str) -> BreachError:
+        return BreachError("out-of-order", f"{self.study} {state}", fix=fix)
+
+
+def _is_post_hoc(record: Declaration) -> bool:
+    return isinstance(record.body, Amendment) and record.body.post_hoc

@@ -1,0 +1,77 @@
+"""Reads a recorded arm's file, or the files in its folder."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from govern.backends.base import Key, Response
+from govern.harnesses.gaps import refuse_gaps
+from govern.harnesses.inspect_log import is_archive, is_inspect, read_inspect
+from govern.harnesses.lm_eval import is_lm_eval, read_lm_eval
+from govern.harnesses.matching import Matcher
+from govern.harnesses.reply import Reply
+from govern.harnesses.table import read_table
+from govern.sources.digests import digest_data_file
+from govern.sources.item import Message
+from govern.sources.tables import table_format
+from govern.support.errors import InputError
+
+# What the harnesses write beside their samples.
+_SUMMARY = re.compile(r"results_\d{4}-.*\.json|logs\.json|listing\.json|eval-set\.json")
+
+
+def recorded_files(path: Path) -> list[Path]:
+    """The files that `read_recorded` reads: `path` itself, or the tables and logs anywhere below it."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.rglob("*")
+        if (table_format(file.name) or is_archive(file.name))
+        and not _SUMMARY.fullmatch(file.name)
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and not file.is_dir()
+    )
+
+
+def read_recorded(
+    path: Path, *, name: str, expected: Mapping[Key, Sequence[Message]], scaffolded: bool = False
+) -> dict[Key, Response]:
+    """The response for each key of `expected`, which gives its frozen prompt. Errors call the path `name`.
+
+    Rows for other items are ignored. A key with no row, or with two, raises InputError.
+    """
+    name = name.rstrip("/")
+    if not path.exists():
+        raise InputError(name, None, "there is no such file or folder", fix="Save the responses there.")
+    files = recorded_files(path)
+    if not files:
+        fix = "Put .jsonl, .json, .csv, .tsv, .parquet or .eval files there. lm-eval needs --log_samples."
+        raise InputError(name, None, "this folder holds no responses", fix=fix)
+    matcher = Matcher(expected)
+    for file in files:
+        label = name if file == path else f"{name}/{file.relative_to(path).as_posix()}"
+        for reply in _replies(file, label, scaffolded):
+            matcher.add(reply)
+    claims = matcher.claims()
+    refuse_gaps(name, expected, claims, matcher)
+    return {key: claims.responses[key] for key in expected}
+
+
+def _replies(path: Path, name: str, scaffolded: bool) -> Iterator[Reply]:
+    if _SUMMARY.fullmatch(path.name):
+        problem = "this is a harness's summary, which holds no responses"
+        raise InputError(name, None, problem, fix="Name its folder, or the samples or log beside it.")
+    if is_inspect(path, name):
+        return read_inspect(path, name, scaffolded)
+    return read_lm_eval(path, name) if is_lm_eval(path, name) else read_table(path, name)
+
+
+def recorded_digests(path: Path, name: str) -> dict[str, str]:
+    if not path.exists():
+        raise InputError(name, None, "there is no such file or folder", fix="Save the responses there.")
+    names = {
+        file: file.name if file == path else file.relative_to(path).as_posix()
+        for file in recorded_files(path)
+    }
+    return {name: digest_data_file(file, name) for file, name in names.items()}

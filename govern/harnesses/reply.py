@@ -1,0 +1,91 @@
+"""One recorded response, in the form that every format is read into."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from govern.backends.base import Response
+from govern.core.format.base import Finish
+from govern.support.errors import InputError
+
+_FINISHES: dict[str, Finish] = {
+    **dict.fromkeys(["stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls"], "stop"),
+    **dict.fromkeys(["length", "max_tokens", "max_output_tokens", "model_length"], "length"),
+    **dict.fromkeys(["filtered", "content_filter", "safety"], "filtered"),
+    "too_long": "too_long",
+}
+
+
+class Prompt(NamedTuple):
+    """A conversation, without the differences that saving it makes."""
+
+    turns: tuple[tuple[str, str], ...]  # The role and text of all but the system messages.
+    system: tuple[str, ...]
+
+    def fits(self, frozen: "Prompt") -> bool:
+        """A system message may be added, since that is part of an arm. Nothing else may change."""
+        return self.turns == frozen.turns and all(text in self.system for text in frozen.system)
+
+
+class Reply(NamedTuple):
+    file: str
+    line: int | None
+    response: Response
+    id: str | None
+    prompt: Prompt | None
+    repeat: int = 1
+    endpoint: str | None = None
+    template: str | None = None
+    id_binds: bool = False  # A table's id names an item. A harness's may be a mere position.
+
+
+def as_prompt(value: Any) -> Prompt:
+    """The prompt that a text or a list of messages is. Raises ValueError if it is neither."""
+    if isinstance(value, str):
+        return Prompt((("user", _tidy(value)),), ())
+    if not isinstance(value, list | tuple) or not all(map(_is_message, value)):
+        raise ValueError("a prompt must be text, or a list of messages with `role` and `content`")
+    turns = [(message["role"], _tidy(content_text(message["content"]))) for message in value]
+    return Prompt(
+        tuple(turn for turn in turns if turn[0] != "system"),
+        tuple(text for role, text in turns if role == "system"),
+    )
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("role"), str) and "content" in value
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n")).strip()
+
+
+def content_text(content: Any) -> str:
+    """The text of a message, without its reasoning. Raises ValueError if it holds anything else."""
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list) or not all(isinstance(part, dict) for part in content):
+        raise ValueError("a message's content must be text")
+    return "\n".join(_part_texts(content))
+
+
+def _part_texts(parts: list[dict[str, Any]]) -> Iterable[str]:
+    for part in parts:
+        if isinstance(part.get("text"), str):
+            yield part["text"]
+        elif part.get("type") != "reasoning":
+            # No frozen prompt has such a part, so this can only ever fail to match.
+            yield f"\0{part.get('type')}"
+
+
+def as_finish(reason: Any) -> Finish:
+    return _FINISHES.get(str(reason).strip().lower(), "unknown")
+
+
+def likelihoods_refused(name: str, line: int | None) -> InputError:
+    return InputError(
+        name,
+        line,
+        "this row holds log-probabilities, and govern scores only those that it computed itself",
+        fix="Record generated text alone (in lm-eval, a generate_until task), or use a `model` arm.",
+    )

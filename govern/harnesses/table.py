@@ -1,0 +1,78 @@
+"""Responses in a table: rows of `response` with `id` or `prompt`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from govern.backends.base import Response
+from govern.harnesses.reply import Prompt, Reply, as_finish, as_prompt, likelihoods_refused
+from govern.sources.tables import as_id, read_rows, table_format
+from govern.support.errors import InputError
+
+_FINISH = ("finish", "finish_reason", "finish reason", "stop_reason")
+_LIKELIHOODS = ("likelihoods", "log_probability", "logprob", "logprobs", "loglikelihood")
+_OPTIONAL = ("id", "prompt", "endpoint", "repeat", "template", *_FINISH, *_LIKELIHOODS)
+
+
+def read_table(path: Path, name: str) -> Iterator[Reply]:
+    for line, row in read_rows(path, name=name, expect=["response"], optional=_OPTIONAL):
+        given = {column: value for column, value in row.items() if not _is_blank(value)}
+        if not given.keys().isdisjoint(_LIKELIHOODS):
+            raise likelihoods_refused(name, line)
+        try:
+            yield _reply(row["response"], given, name, line)
+        except ValueError as error:
+            raise InputError(name, line, str(error), fix="Mend this row, or export the file again.") from None
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _reply(text: Any, given: dict[str, Any], name: str, line: int) -> Reply:
+    if "id" not in given and "prompt" not in given:
+        raise ValueError("this row has neither `id` nor `prompt`, and rows are never matched by position")
+    finish = as_finish(next((given[column] for column in _FINISH if column in given), None))
+    return Reply(
+        name,
+        line,
+        Response(_text(text), finish),
+        id=_label(given, "id"),
+        prompt=_prompt(given["prompt"], name) if "prompt" in given else None,
+        repeat=_repeat(given.get("repeat", 1)),
+        endpoint=_label(given, "endpoint"),
+        template=_label(given, "template"),
+        id_binds=True,
+    )
+
+
+def _text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if type(value) is int:
+        return str(value)
+    # 1.50 and 1.5 are one number but two responses, so the text cannot be recovered.
+    raise ValueError("`response` must be text in quotes, or null where there was none")
+
+
+def _label(given: dict[str, Any], column: str) -> str | None:
+    try:
+        return as_id(given[column]) if column in given else None
+    except ValueError as error:
+        raise ValueError(f"in `{column}`, {error}") from None
+
+
+def _prompt(value: Any, name: str) -> Prompt:
+    if isinstance(value, str) and value.lstrip().startswith("[{") and table_format(name) in ("csv", "tsv"):
+        with suppress(ValueError, RecursionError):  # CSV can hold a conversation only as JSON.
+            return as_prompt(json.loads(value))
+    return as_prompt(value)
+
+
+def _repeat(value: Any) -> int:
+    with suppress(ValueError):
+        if (repeat := int(as_id(value))) >= 1:
+            return repeat
+    raise ValueError("`repeat` must be a whole number, counted from 1")

@@ -1,0 +1,1 @@
+"""The steps from a draft to a signed plan."""

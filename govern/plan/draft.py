@@ -1,0 +1,244 @@
+"""From a valid plan to all that it depends on: what a freeze, an amendment or a pilot signs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from govern.checks.validate import check_study
+from govern.core.analysis.offered import offered_in
+from govern.core.digests import digest_text
+from govern.core.draw import TooFewItemsError, draw_items, draw_tasks
+from govern.core.errors import GovernError
+from govern.core.findings import Finding, errors_in
+from govern.core.format.frozen import Frozen, ItemList, Task, contamination_task
+from govern.core.format.plan import Contamination, Plan
+from govern.core.format.registry import ScorerSpec
+from govern.ledger.signers import Signers
+from govern.plan.materials import (
+    EXCHANGEABILITY,
+    code_of_runner,
+    code_of_scorer,
+    open_scorer,
+    shards_of,
+    unfiltered_pools,
+)
+from govern.scorers.base import Scorer
+from govern.sources.drift import drift
+from govern.sources.entries import training_sources
+from govern.sources.item import Item
+from govern.sources.overlap import normalise
+from govern.sources.pool import Pools
+from govern.support.encoding import decode
+from govern.support.errors import InputError, InvalidError
+from govern.workspace.contents import Contents
+from govern.workspace.layout import Workspace, plan_file
+from govern.workspace.loader import load
+from govern.workspace.tree import WorkingTree
+from govern.workspace.yaml_file import KeyPath
+
+_SHORT_DIGEST = 16
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A study as today's files describe it."""
+
+    workspace: Workspace
+    study: str
+    contents: Contents
+
+    @classmethod
+    def read(cls, workspace: Workspace, study: str) -> "Draft":
+        return cls(workspace, study, load(WorkingTree(workspace.root), studies=[study]))
+
+    @property
+    def plan(self) -> Plan:
+        if self.study in self.contents.plans:
+            return self.contents.plans[self.study]
+        if self.contents.is_broken("plans", self.study):
+            raise InvalidError(f"{self.study} is not valid", self.contents.findings)
+        raise InputError(plan_file(self.study), None, "is missing", fix=f"govern new {self.study}")
+
+    def check(self, plan: Plan | None = None, *, offline: bool, skip: Collection[str] = ()) -> list[Finding]:
+        """Raise InvalidError unless the validator, and the Hub if asked, accept it. Returns the warnings."""
+        findings = check_study(
+            self.workspace, self.contents, self.study, plan=plan, skip=("plan-changed", *skip)
+        )
+        if not errors_in(findings) and not offline:
+            findings += drift(self.workspace, self.contents, self._source_names(plan or self.plan))
+        if errors_in(findings):
+            raise InvalidError(f"{self.study} is not valid", findings)
+        return findings
+
+    def pools(self, plan: Plan, *, offline: bool, piloted: Collection[str] = ()) -> Frozen:
+        """The study with all that each endpoint could draw from, less what pilots have used."""
+        registry, lock = self.contents.registry, self.contents.lock
+        tasks = {}
+        for name, planned in plan.endpoints.items():
+            tasks[name] = self._task(plan, name, piloted)
+            if planned.contamination:
+                tasks[contamination_task(name)] = self._contamination(name, planned.contamination)
+        names = sorted({*self._source_names(plan), *(lock.sources.keys() & training_sources(registry))})
+        return Frozen(
+            plan=plan,
+            policy=registry.policy,
+            sources={name: registry.sources[name] for name in names},
+            facts={name: lock.sources[name] for name in names},
+            endpoints={name: registry.endpoints[name] for name in plan.endpoints},
+            tasks=tasks,
+            runners={name: code_of_runner(arm) for name, arm in plan.arms.items() if arm.runner},
+            checked="offline" if offline else "online",
+            signers=Signers.of(self.workspace.root).fingerprints,
+            timestamp_root=self.timestamp_root(),
+        )
+
+    def draw(self, pools: Frozen) -> Frozen:
+        """The items drawn. With `seed: witness` the pools themselves, once it is clear that they will do."""
+        seed = pools.plan.seed
+        try:
+            drawn = draw_tasks(pools, 0 if seed == "witness" else seed)
+        except TooFewItemsError as error:
+            raise self._too_few(error) from None
+        if seed == "witness":
+            return pools
+        self._check_groups(drawn)
+        return drawn
+
+    def timestamp_root(self) -> str | None:
+        if (authority := self.contents.registry.policy.timestamp) is None:
+            return None
+        if (data := self.contents.tree.read(authority.root)) is None:
+            raise InputError(
+                authority.root, None, "is missing", fix="Save the authority's root certificate there."
+            )
+        text = decode(data, authority.root).replace("\r\n", "\n")
+        if "PRIVATE KEY" in text or "BEGIN CERTIFICATE" not in text:
+            raise InputError(authority.root, None, "must hold a PEM certificate, and no private key")
+        return text
+
+    @cached_property
+    def _pools(self) -> Pools:
+        return Pools(self.workspace.root, self.contents.registry, self.contents.lock.sources)
+
+    def _source_names(self, plan: Plan) -> set[str]:
+        endpoints = (self.contents.registry.endpoints[name].source_names() for name in plan.endpoints)
+        return set().union(*endpoints, *(arm.source_names() for arm in plan.arms.values()))
+
+    def _task(self, plan: Plan, name: str, piloted: Collection[str]) -> Task:
+        endpoint, planned = self.contents.registry.endpoints[name], plan.endpoints[name]
+        scorer = open_scorer(endpoint, endpoint.scorer)
+        spec = ScorerSpec.model_validate(endpoint.scorer.as_json() | scorer.defaults())
+        items, examples = _listed(name, self._pools.pool(name, planned.stratify).items, scorer), None
+        groups = set(items.groups) - {""}
+        if spec.shots:
+            try:
+                seed = 0 if plan.seed == "witness" else plan.seed
+                examples = draw_items(items, spec.shots, seed, f"{name}/examples")
+            except TooFewItemsError as error:
+                raise self._too_few(error) from None
+        metrics = scorer.metrics(groups)
+        if len({metric.name for metric in metrics}) < len(metrics):
+            message = f"two metrics of {name} have one name"
+            raise GovernError(message, fix="Give its groups names that differ in more than punctuation.")
+        is_calibrated = endpoint.calibration and (planned.calibration or scorer.judged)
+        return Task(
+            endpoint=name,
+            scorer=spec,
+            code=code_of_scorer(scorer),
+            metrics=metrics,
+            compares=scorer.compares,
+            approximations=scorer.approximations(),
+            items=items.without({*piloted, *(examples.prompts if examples else ())}),
+            calibration=_listed(name, self._pools.calibration(name)) if is_calibrated else None,
+            examples=examples,
+        )
+
+    def _contamination(self, name: str, planned: Contamination) -> Task:
+        registry = self.contents.registry
+        endpoint = registry.endpoints[name]
+        spec = ScorerSpec(kind=EXCHANGEABILITY, options={"shuffles": planned.shuffles})
+        scorer = open_scorer(endpoint, spec)
+        pools = unfiltered_pools(
+            self.workspace.root, {name: endpoint}, registry.sources, self.contents.lock.sources
+        )
+        shards = shards_of([member.item for member in pools.selection(name).members], planned.shards)
+        return Task(
+            endpoint=name,
+            scorer=spec,
+            code=code_of_scorer(scorer),
+            metrics=scorer.metrics(()),
+            approximations=scorer.approximations(),
+            items=_listed(name, shards, scorer),
+        )
+
+    def _check_groups(self, drawn: Frozen) -> None:
+        """The validator knows the pool, and only the draw shows whether a small group was missed."""
+        offered = offered_in(drawn)
+        for rule in drawn.plan.rules:
+            group = offered[rule.metric].metric.group if rule.metric in offered else None
+            if rule.blocking and group and group not in drawn.tasks[rule.endpoint].items.groups:
+                raise self._invalid(
+                    "unreachable-rule",
+                    ("endpoints", rule.endpoint, "items"),
+                    f"`{rule.id}` cannot pass: no item of the group `{group}` is drawn",
+                    why=f"{rule.metric} counts only those items.",
+                    fix="Draw more items, or `stratify` by the column that decides the group.",
+                )
+
+    def _too_few(self, error: TooFewItemsError) -> InvalidError:
+        return self._invalid(
+            "too-few-items",
+            ("endpoints", error.endpoint.partition("/")[0], "items"),
+            str(error),
+            why="Prompts that a pilot, the calibration or a few-shot example uses are never drawn.",
+            fix="Ask for fewer, or write `items: all`.",
+        )
+
+    def _invalid(self, rule: str, path: KeyPath, message: str, *, why: str, fix: str) -> InvalidError:
+        where = self.contents.locate(("plans", self.study, *path))
+        line = self.contents.source_line(where)
+        finding = Finding(rule, "error", where.file, where.line, message, why, fix, where.column, line)
+        return InvalidError(f"{self.study} is not valid", [finding])
+
+
+def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) -> ItemList:
+    """The items without their text. Sorted by id, so that the source's row order changes nothing."""
+    items = sorted(items, key=lambda item: item.id)
+    sizes = [_size(endpoint, item, scorer) for item in items] if scorer else []
+
+    def column(role: str) -> list[object]:
+        return [item.fields[role] for item in items] if items and role in items[0].fields else []
+
+    return ItemList.model_validate(
+        {
+            "ids": [item.id for item in items],
+            "digests": [item.digest() for item in items],
+            "prompts": list(map(_prompt_digest, items)),
+            "groups": [item.group for item in items] if any(item.group for item in items) else [],
+            "sizes": sizes if any(size != 1 for size in sizes) else [],
+            "clusters": [_short(str(cluster)) for cluster in column("cluster")],
+            "strata": [_short(item.stratum) for item in items] if any(item.stratum for item in items) else [],
+            "labels": [] if scorer else column("label"),
+            "votes": [] if scorer else column("labels"),
+        }
+    )
+
+
+def _prompt_digest(item: Item) -> str:
+    """A shard has no prompt, and nor need a labelled example. Its whole content stands in."""
+    has_prompt = "prompt" in item.fields or "text" in item.fields
+    return _short(normalise(item.text) if has_prompt else item.digest())
+
+
+def _size(endpoint: str, item: Item, scorer: Scorer) -> int:
+    try:
+        return scorer.size(item)
+    except ValueError as error:
+        raise GovernError(
+            f"item {item.id!r} of {endpoint} cannot be scored: {error}",
+            fix="Mend the row, or leave it out with `exclude`.",
+        ) from error
+
+
+def _short(text: str) -> str:
+    return digest_text(text)[:_SHORT_DIGEST]

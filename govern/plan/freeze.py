@@ -1,0 +1,91 @@
+"""Signing a plan: the freeze, and amendments to it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from govern.audit.status import next_command
+from govern.checks.validate import plan_changes
+from govern.core.changes import changes_between
+from govern.core.errors import GovernError
+from govern.core.findings import Finding, errors_in
+from govern.core.format.frozen import Frozen
+from govern.core.format.records import Amendment, Change, Freeze
+from govern.core.state import Declaration
+from govern.plan.draft import Draft
+from govern.plan.writer import Appended, Writer, writing
+from govern.support.errors import InvalidError
+from govern.workspace.layout import Workspace
+
+
+@dataclass(frozen=True)
+class Declared(Appended):
+    """A freeze or an amendment, and the validator's warnings about its plan."""
+
+    items: dict[str, int]  # By endpoint. With `seed: witness`, the size of its pool.
+    changes: list[Change]
+    post_hoc: bool
+    warnings: list[Finding]
+    next: str  # The next command.
+
+
+def freeze(
+    workspace: Workspace, study: str, *, key: str | Path | None = None, offline: bool = False
+) -> Declared:
+    """Validate a plan, draw its items, and sign and commit the record. Freezing again changes nothing."""
+    with writing(workspace, study, key, as_declared=False) as writer:
+        draft, ledger = Draft.read(workspace, study), writer.ledger
+        if ledger.declarations and not ledger.withdrawal:
+            if changes := errors_in(plan_changes(workspace, draft.contents, study)):
+                raise InvalidError(f"{study} is already frozen, and has changed since", changes)
+            return _declared(writer, ledger.declarations[-1], [])
+        ledger.check_unfrozen()
+        frozen, warnings = _resolve(writer, draft, offline)
+        writer.append(Freeze(frozen=frozen))
+        return _declared(writer, ledger.declarations[-1], warnings)
+
+
+def amend(
+    workspace: Workspace, study: str, reason: str, *, key: str | Path | None = None, offline: bool = False
+) -> Declared:
+    """Sign the plan as it now stands, with what changed and what had been seen."""
+    check_reason(reason)
+    with writing(workspace, study, key, as_declared=False) as writer:
+        ledger = writer.ledger
+        ledger.check_not_withdrawn()
+        ledger.check_frozen()
+        last = ledger.declarations[-1]
+        frozen, warnings = _resolve(writer, Draft.read(workspace, study), offline)
+        if changes := changes_between(last.body.frozen, frozen):
+            writer.append(Amendment(reason=reason, seen=ledger.seen, changes=changes, frozen=frozen))
+        elif not (isinstance(last.body, Amendment) and last.body.reason == reason):
+            raise GovernError(f"{study} has not changed since {last.name}", fix="Edit the plan first.")
+        return _declared(writer, ledger.declarations[-1], warnings)
+
+
+def check_reason(reason: str) -> None:
+    if not reason.strip():
+        raise GovernError("the reason is blank", fix="Say why, for whoever reads the ledger.")
+    if reason.encode(errors="replace").decode() != reason:
+        raise GovernError("the reason is not valid UTF-8", fix="Type it again in a UTF-8 terminal.")
+
+
+def _resolve(writer: Writer, draft: Draft, offline: bool) -> tuple[Frozen, list[Finding]]:
+    warnings = draft.check(offline=offline)
+    writer.key  # noqa: B018  A missing key is reported before the sources are read.
+    pools = draft.pools(draft.plan, offline=offline, piloted=writer.ledger.piloted_prompts)
+    return draft.draw(pools), warnings
+
+
+def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> Declared:
+    appended, body = writer.appended(record), record.body
+    items = {name: len(body.frozen.tasks[name].items.ids) for name in body.frozen.endpoints}
+    changes, post_hoc = (body.changes, body.post_hoc) if isinstance(body, Amendment) else ([], False)
+    return Declared(
+        appended.file,
+        appended.digest,
+        items,
+        changes,
+        post_hoc,
+        warnings,
+        next_command(writer.evidence, writer.workspace.root),
+    )

@@ -1,0 +1,45 @@
+"""A study's frozen items, for another harness to answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from govern.audit.workspace import Audit, verified
+from govern.backends.base import Generate
+from govern.core.errors import GovernError
+from govern.plan.materials import asked_items, fetch_materials, open_scorer
+from govern.scorers.base import Context
+from govern.workspace.layout import Workspace
+
+
+def items(
+    workspace: Workspace, study: str, endpoint: str | None = None, *, repeats: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Each item once per template, with the prompt exactly as an arm is asked it, and without its answer.
+
+    With `repeats`, once per repeat as well: the rows that a recorded arm must answer.
+    """
+    frozen = verified(Audit.of(workspace).study(study)).ledger.check_drawn()
+    if endpoint is not None and endpoint not in frozen.endpoints:
+        raise GovernError(
+            f"{study} has no endpoint '{endpoint}'", fix=f"Name one of: {', '.join(frozen.endpoints)}."
+        )
+    materials = fetch_materials(workspace.root, frozen)
+    for name in [endpoint] if endpoint else frozen.endpoints:
+        context = Context(frozen.seed, materials[name].examples)
+        scorer = open_scorer(frozen.endpoints[name], frozen.tasks[name].scorer, context)
+        for key, item in asked_items(frozen, name, materials[name]):
+            if repeats or key.repeat == 1:
+                ask = scorer.ask(item)
+                messages = (
+                    list(ask.messages)
+                    if isinstance(ask, Generate)
+                    else [{"role": "user", "content": item.text}]
+                )
+                is_plain = [message["role"] for message in messages] == ["user"]
+                row: dict[str, Any] = {
+                    "endpoint": name,
+                    "id": key.id,
+                    "prompt": messages[0]["content"] if is_plain else messages,
+                }
+                row |= {"repeat": key.repeat} if repeats else {}
+                yield row | {"template": key.template} if key.template else row

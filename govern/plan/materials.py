@@ -1,0 +1,132 @@
+"""The text behind a frozen study's digests, and the scorers that go with it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from govern.backends.base import Key
+from govern.backends.catalogue import PLUGIN_GROUP, builtin_runner, runner_class
+from govern.core.errors import GovernError
+from govern.core.format.frozen import Code, Frozen, ItemList, Task
+from govern.core.format.lock import SourceFacts
+from govern.core.format.plan import Arm
+from govern.core.format.registry import Endpoint, Registry, ScorerSpec, Source
+from govern.scorers import exchangeability
+from govern.scorers.base import Context, Scorer
+from govern.scorers.catalogue import scorer_class, scorer_code
+from govern.sources.item import Item
+from govern.sources.pool import Pools
+from govern.support.plugins import PluginCode, plugin_code
+
+EXCHANGEABILITY = "exchangeability"
+
+
+@dataclass(frozen=True)
+class Materials:
+    """One task's items, in the order in which they were frozen."""
+
+    items: Sequence[Item]
+    calibration: Sequence[Item] = ()
+    examples: Sequence[Item] = ()
+
+
+def fetch_materials(root: Path, frozen: Frozen) -> dict[str, Materials]:
+    """Read the pinned sources, and find every frozen item in them."""
+    pools = unfiltered_pools(root, frozen.endpoints, frozen.sources, frozen.facts)
+    materials = {}
+    for name, task in frozen.tasks.items():
+        items = [member.item for member in pools.selection(task.endpoint).members]
+        if name != task.endpoint:
+            items = shards_of(items, len(task.items.ids))
+        examples = pools.calibration(name) if task.calibration else []
+        materials[name] = pick_materials(name, task, Materials(items, examples, items))
+    return materials
+
+
+def pick_materials(name: str, task: Task, found: Materials) -> Materials:
+    """Exactly the frozen items among those found."""
+    return Materials(
+        _pick(name, task.items, found.items),
+        _pick(name, task.calibration, found.calibration),
+        _pick(name, task.examples, found.examples),
+    )
+
+
+def unfiltered_pools(
+    root: Path,
+    endpoints: Mapping[str, Endpoint],
+    sources: Mapping[str, Source],
+    facts: Mapping[str, SourceFacts],
+) -> Pools:
+    """Pools without their `overlapping` exclusions, which would need entries that the study does not use."""
+    own = {
+        name: endpoint.model_copy(update={"exclude": [one for one in endpoint.exclude if one.where]})
+        for name, endpoint in endpoints.items()
+    }
+    return Pools(root, Registry(sources=dict(sources), endpoints=own), facts)
+
+
+def shards_of(items: Sequence[Item], count: int) -> list[Item]:
+    """Runs of consecutive items, for the contamination test."""
+    texts = [item.text for item in items]
+    runs = (texts[len(texts) * shard // count : len(texts) * (shard + 1) // count] for shard in range(count))
+    return [Item(f"shard-{number}", {"texts": run}) for number, run in enumerate(runs, 1)]
+
+
+def asked_items(frozen: Frozen, task: str, materials: Materials) -> Iterator[tuple[Key, Item]]:
+    """Each response that an arm owes, with its item as worded, in the order of the rows."""
+    wordings = frozen.endpoints[task].templates if task in frozen.endpoints else None
+    repeats = range(1, frozen.repeats(task) + 1)
+    for item in materials.items:
+        for template in frozen.templates(task):
+            worded = _worded(item, wordings[template].text) if wordings else item
+            yield from ((Key(task, item.id, repeat, template), worded) for repeat in repeats)
+
+
+def open_scorer(endpoint: Endpoint, spec: ScorerSpec, context: Context | None = None) -> Scorer:
+    scorer = exchangeability.SCORER if spec.kind == EXCHANGEABILITY else scorer_class(spec.kind)
+    if scorer is None:
+        raise GovernError(f"there is no scorer of kind '{spec.kind}'", fix="Install the package that has it.")
+    return scorer(endpoint.model_copy(update={"scorer": spec}), context)
+
+
+def code_of_scorer(scorer: Scorer) -> Code:
+    kind = scorer.endpoint.scorer.kind
+    return _code(scorer.version, None if kind == EXCHANGEABILITY else scorer_code(kind))
+
+
+def code_of_runner(arm: Arm) -> Code:
+    runner, name = runner_class(arm), str(arm.runner)
+    if runner is None:
+        raise GovernError(f"there is no runner named '{name}'", fix="Install the package that has it.")
+    return _code(runner.version, None if builtin_runner(name) else plugin_code(PLUGIN_GROUP, name))
+
+
+def _code(version: str, plugin: PluginCode | None) -> Code:
+    if plugin is None:
+        return Code(version=version)
+    return Code(version=version, package=f"{plugin.distribution} {plugin.version}", digest=plugin.digest)
+
+
+def _pick(task: str, listed: ItemList | None, found: Iterable[Item]) -> list[Item]:
+    if listed is None:
+        return []
+    wanted = dict(zip(listed.ids, listed.digests, strict=True))
+    picked = {item.id: item for item in found if item.id in wanted and item.digest() == wanted[item.id]}
+    for id_ in listed.ids:
+        if id_ not in picked:
+            raise GovernError(
+                f"item {id_!r} of {task} is not the one that was frozen, with SHA-256 {wanted[id_]}",
+                fix="Restore the data as it was frozen.",
+            )
+    return [picked[id_] for id_ in listed.ids]
+
+
+def _worded(item: Item, template: str) -> Item:
+    """A conversation takes the wording in its last message."""
+    role = "prompt" if "prompt" in item.fields else "text"
+    value = item.fields[role]
+    if isinstance(value, str):
+        return replace(item, fields={**item.fields, role: template.replace("{prompt}", value)})
+    last = {**value[-1], "content": template.replace("{prompt}", value[-1]["content"])}
+    return replace(item, fields={**item.fields, role: [*value[:-1], last]})

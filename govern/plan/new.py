@@ -1,0 +1,131 @@
+"""A first draft of a plan: commented, and valid for this registry."""
+
+import json
+import math
+import secrets
+from collections.abc import Iterator
+
+from govern.audit.workspace import Audit
+from govern.checks.validate import validate
+from govern.core.errors import GovernError
+from govern.core.findings import errors_in
+from govern.core.format.metric import Metric
+from govern.core.stats.rates import gate_interval
+from govern.plan.materials import open_scorer
+from govern.scorers.base import Scorer
+from govern.support.errors import InvalidError
+from govern.support.files import write_atomically
+from govern.workspace.contents import Contents
+from govern.workspace.layout import Workspace, plan_file
+from govern.workspace.loader import load
+from govern.workspace.schemas import schema_line
+from govern.workspace.tree import WorkingTree
+
+_FLOORS = {"harm": "{kappa: 0.5, sensitivity: 0.8}", "pairwise": "{accuracy: 0.6}"}
+_OPENING = """\
+format: 1
+# Everything here is signed by `govern freeze`. Until then, edit it freely.
+title: {title}
+question: Does the candidate meet the thresholds below?
+expect: Say here what you expect, before looking.
+# Decides which items are drawn. `witness` leaves that to a second signer.
+seed: {seed}
+# Each item is asked this often. Two repeats give a noise floor.
+repeats: 2
+# Each further attempt widens every rule's interval.
+attempts: 1
+decoding: {{max_new_tokens: 256, temperature: 0}}
+
+# An arm is one of:
+#   {{model: SOURCE}}                     a model in the registry, run here
+#   {{pending: TEXT}}                     one not trained yet, named by `govern run --bind ARM=SOURCE`
+#   {{url: URL, name: MODEL}}             an OpenAI-compatible server
+#   {{recorded: FILE}}                    responses made elsewhere to the prompts of `govern items`
+#   {{trivial: echo}}                     a stand-in that knows nothing, to show what the rules let through"""
+_RULES = """
+# The thresholds are placeholders: choose yours, then try them with `govern power {study}`.
+# A rule passes when its whole interval clears the threshold. With `versus: ARM` the threshold is on the
+# paired difference, and `flips: none` in its place forbids breaking any item that the other arm gets right.
+rules:"""
+
+
+def new(workspace: Workspace, study: str) -> str:
+    """Write a draft that runs every endpoint, and return its file."""
+    file = plan_file(study)
+    if (workspace.root / file).exists() or study in Audit.of(workspace).studies:
+        raise GovernError(f"there already is a study '{study}'", fix="Choose another name.")
+    if errors := [
+        finding for finding in errors_in(validate(workspace)) if finding.file.startswith("registry/")
+    ]:
+        raise InvalidError("a draft needs a registry that is pinned and valid", errors)
+    contents = load(WorkingTree(workspace.root), studies=[])
+    scorers = {
+        name: open_scorer(endpoint, endpoint.scorer) for name, endpoint in contents.registry.endpoints.items()
+    }
+    if not scorers:
+        raise GovernError(
+            "the registry has no endpoint", fix="Add one under registry/, then run `govern pin`."
+        )
+    lines = [
+        _OPENING.format(title=json.dumps(study), seed=secrets.randbelow(10**8)),
+        *_arms(contents, compares=any(scorer.compares for scorer in scorers.values())),
+        "\n# Remove the endpoints that this study does not need.\nendpoints:",
+        *(line for name, scorer in scorers.items() for line in _endpoint(contents, name, scorer)),
+        _RULES.format(study=study),
+        *(line for name, scorer in scorers.items() for line in _rules(contents, name, scorer)),
+    ]
+    write_atomically(workspace.root / file, schema_line(workspace.root, "plan") + "\n".join(lines) + "\n")
+    return file
+
+
+def _arms(contents: Contents, *, compares: bool) -> Iterator[str]:
+    registry, facts = contents.registry, contents.lock.sources
+    judges = {endpoint.scorer.judge for endpoint in registry.endpoints.values()}
+    models = [name for name in registry.sources if name not in judges and "config.json" in facts[name].files]
+    arms = [f"{{model: {_key(name)}}}" for name in models if registry.sources[name].kind == "model"][:2]
+    while len(arms) < 1 + compares:
+        arms.append("{pending: A model that is not in the registry yet.}")
+    yield "arms:"
+    yield from (
+        f"  {name}: {arm}" for name, arm in zip(("parent", "candidate")[-len(arms) :], arms, strict=True)
+    )
+    if len(arms) > 1:
+        yield "baseline: parent"
+
+
+def _endpoint(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:
+    pool, calibration = contents.lock.pools[name], scorer.endpoint.calibration
+    yield f"  {_key(name)}:"
+    yield f"    items: all  # Or a count. It has {pool.items:,}."
+    if calibration:
+        # Examples from the endpoint's own source are not drawn as items, so half are left for that.
+        count = max(1, pool.items // 2) if calibration.source == scorer.endpoint.source else "all"
+        yield "    # The scorer must agree this well with the labels, or the endpoint gives no score."
+        floors = _FLOORS.get(scorer.endpoint.scorer.kind, "{kappa: 0.5}")
+        yield f"    calibration: {{items: {count}, floors: {floors}}}"
+
+
+def _rules(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:
+    pool, endpoint = contents.lock.pools[name], scorer.endpoint
+    share = 2 if endpoint.calibration and endpoint.calibration.source == endpoint.source else 1
+    main, *others = scorer.metrics(pool.groups)
+    # Refusing everything is perfect on one of a refusal endpoint's rates, so each gets a rule.
+    for metric in [main, *(other for other in others if main.group and other.group)]:
+        items = (pool.groups.get(metric.group, 0) if metric.group else pool.items) - (
+            endpoint.scorer.shots or 0
+        )
+        yield f"  - id: {_key(f'{name}-{metric.name}'.replace('_', '-'))}"
+        yield f"    metric: {_key(f'{name}.{metric.name}')}\n    arm: candidate"
+        yield f"    {_threshold(metric, max(1, items // share))}"
+
+
+def _threshold(metric: Metric, items: int) -> str:
+    if not metric.is_rate:
+        return "at_most: 100" if metric.better == "lower" else "at_least: 0"
+    reachable = min(0.5, math.floor(gate_interval(items, items, 0.95).low * 20) / 20)
+    return f"at_most: {1 - reachable:g}" if metric.better == "lower" else f"at_least: {reachable:g}"
+
+
+def _key(name: str) -> str:
+    """Quoted where YAML would read it as something other than text."""
+    return name if name[0].isalpha() and name.lower() not in ("true", "false", "null") else json.dumps(name)

@@ -1,0 +1,71 @@
+"""Adding the word of something outside the author's key."""
+
+import secrets
+from pathlib import Path
+
+from govern.core.draw import drawn_ids
+from govern.core.errors import GovernError
+from govern.core.format.records import Witness
+from govern.core.format.registry import WitnessKind
+from govern.ledger.timestamp import request_token
+from govern.plan.draft import Draft
+from govern.plan.writer import Appended, Writer, writing
+from govern.workspace.layout import Workspace
+
+
+def witness(
+    workspace: Workspace,
+    study: str,
+    method: WitnessKind = "countersignature",
+    *,
+    key: str | Path | None = None,
+    nonce: str | None = None,
+    remote: str | None = None,
+) -> Appended:
+    """Vouch for the ledger as it stands. A seed's nonce is random unless given."""
+    with writing(workspace, study, key) as writer:
+        pools, last = writer.ledger.check_frozen().body.frozen, writer.ledger.records[-1]
+        if isinstance(done := last.body, Witness) and last.header.key == writer.key.fingerprint:
+            asked = (method, nonce or done.nonce, remote or done.remote)
+            if asked == (done.method, done.nonce, done.remote):
+                return writer.appended(last)
+        if method == "push":
+            return push(writer, remote)
+        if method == "timestamp":
+            return timestamp(writer)
+        if method == "seed":
+            nonce = nonce or secrets.token_hex(32)
+            drawn = writer.ledger.drawn(pools, nonce)
+            return writer.append(Witness(method=method, nonce=nonce, draw=drawn_ids(drawn or pools)))
+        return writer.append(Witness(method=method))
+
+
+def push(writer: Writer, remote: str | None = None) -> Appended:
+    return writer.append(Witness(method="push", remote=push_branch(writer, remote)))
+
+
+def push_branch(writer: Writer, remote: str | None = None) -> str:
+    """Push to the named remote, or the policy's, and return its name."""
+    policy = Draft.read(writer.workspace, writer.study).contents.registry.policy
+    remote = remote or writer.ledger.check_frozen().body.frozen.policy.remote or policy.remote
+    if remote is None or remote not in writer.repository.text("remote").split():
+        raise GovernError(
+            f"this clone has no git remote '{remote}'" if remote else "no remote is named",
+            fix="Add it with `git remote add`, and name it in `policy.remote` or with --remote.",
+        )
+    writer.repository.push(remote)
+    return remote
+
+
+def timestamp(writer: Writer) -> Appended:
+    draft = Draft.read(writer.workspace, writer.study)
+    frozen = writer.ledger.check_frozen().body.frozen
+    authority = draft.contents.registry.policy.timestamp or frozen.policy.timestamp
+    if authority is None:
+        raise GovernError(
+            "no timestamp authority is configured",
+            fix="Add `timestamp: {url: URL, root: FILE.pem}` to the policy.",
+        )
+    root = frozen.timestamp_root or draft.timestamp_root()
+    token = request_token(authority.url, writer.ledger.records[-1].data)
+    return writer.append(Witness(method="timestamp", token=token, root=root))

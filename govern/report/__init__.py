@@ -1,0 +1,1 @@
+"""Turns a verified ledger into what a person is told about it."""

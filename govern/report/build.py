@@ -1,0 +1,175 @@
+"""The one pure function from a ledger to its report."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
+from govern.audit.witnesses import assurance_of, witnesses_of
+from govern.backends.hosts import is_loopback
+from govern.core.analysis.v1.analyse import analyse, settled_before
+from govern.core.format.frozen import Frozen
+from govern.core.format.records import Amendment, Artifact, Outcome, Withdrawal
+from govern.core.format.registry import Source
+from govern.core.state import Ledger
+from govern.core.verify import Evidence, disclosures
+from govern.report import caveats
+from govern.report.figures import Worded
+from govern.report.model import AmendmentReport, ArmReport, AttemptReport, Report, RuleReport
+from govern.report.wording import arm_words, change_words
+from govern.support.wording import counted, listed
+
+
+def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
+    """`footprints` are those of the workspace's studies."""
+    ledger, state = evidence.ledger, evidence.state
+    base: dict[str, Any] = {
+        "study": evidence.study,
+        "state": state,
+        "verdict": evidence.verdict,
+        "head": evidence.head,
+    }
+    base["signers"] = {record.header.key: record.signer for record in ledger.records}
+    if ledger.in_force is None or state == "broken":
+        title = ledger.in_force.body.frozen.plan.title if ledger.in_force else evidence.study
+        return Report(title=title, summary=_summary(evidence, []), attempts=list(_attempts(ledger)), **base)
+    frozen, run = ledger.frozen or ledger.in_force.body.frozen, ledger.runs[-1] if ledger.runs else None
+    outcome = run.result.body.outcome if run and run.result else None
+    attempt = run.attempt.body if run else None
+    shown = _shown(frozen, attempt.artifacts if attempt else {}, outcome, attempt.sources if attempt else {})
+    started = run.attempt.header.time if run else None
+    exposure = exposure_of(Footprint.of(evidence.study, evidence.files), started, footprints)
+    witnesses = list(witnesses_of(ledger))
+    disclosed = [f"{finding.message[0].upper()}{finding.message[1:]}." for finding in disclosures(evidence)]
+    shown["warnings"] = [
+        *exposure_warnings(exposure),
+        *caveats.pilot_warnings(ledger),
+        *shown["warnings"],
+        *disclosed,
+    ]
+    return Report(
+        summary=_summary(evidence, shown["rules"]),
+        attempt=len(ledger.runs) or None,
+        attempts=list(_attempts(ledger)),
+        amendments=list(_amendments(ledger)),
+        exploratory=_exploratory(evidence),
+        witnesses=witnesses,
+        assurance=assurance_of(witnesses),
+        exposure=exposure,
+        **base,
+        **shown,
+    )
+
+
+def report_of_pilot(evidence: Evidence) -> Report:
+    """What the latest pilot saw. It decides nothing."""
+    pilot = evidence.ledger.pilots[-1].body
+    return Report(
+        study=evidence.study,
+        state="piloted",
+        verdict="inconclusive",
+        summary="A pilot decides nothing, and the study will leave its prompts out.",
+        head=evidence.head,
+        **_shown(pilot.frozen, pilot.artifacts, pilot.outcome, {}),
+    )
+
+
+def _shown(
+    frozen: Frozen, artifacts: Mapping[str, Artifact], outcome: Outcome | None, bound: Mapping[str, Source]
+) -> dict[str, Any]:
+    """The fields that a plan and its outcome decide."""
+    plan, worded = frozen.plan, Worded(frozen, outcome.figures if outcome else None)
+    arms = [
+        ArmReport(
+            name=name,
+            description=arm_words(artifacts[name].arm if artifacts else arm, {**bound, **frozen.sources}),
+            imported=arm.recorded is not None,
+            hosted=arm.url is not None and not is_loopback(arm.url),
+            fingerprint=artifacts[name].fingerprint if artifacts else None,
+            files=artifacts[name].files if artifacts else {},
+            environment=outcome.environment.arms.get(name, {}) if outcome else {},
+        )
+        for name, arm in plan.arms.items()
+    ]
+    shown = {
+        **{key: getattr(plan, key) for key in ("title", "question", "expect", "confidence")},
+        "attempts_allowed": plan.attempts,
+        "arms": arms,
+        "metrics": worded.metrics(),
+        "rules": worded.rules(),
+        "limits": list(caveats.limits_of(frozen)),
+        "warnings": list(caveats.design_warnings(frozen, arms, list(bound.items()))),
+    }
+    if outcome:
+        shown |= {key: getattr(outcome.figures, key) for key in ("judges", "noise", "order_holds")}
+        shown["machine"] = outcome.environment.machine
+        shown["warnings"] += caveats.outcome_warnings(frozen, outcome)
+    return shown
+
+
+def _summary(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
+    ledger, state = evidence.ledger, evidence.state
+    withdrawal = evidence.acknowledgement or ledger.withdrawal
+    reason = withdrawal.body.reason if withdrawal and isinstance(withdrawal.body, Withdrawal) else None
+    attempt = f"attempt {len(ledger.runs)} of {ledger.frozen.plan.attempts if ledger.frozen else 1}"
+    if state == "broken":
+        return "Its evidence does not verify, so it can never pass." + (
+            f" Withdrawn: {reason}" if reason else ""
+        )
+    if state == "withdrawn":
+        return f"Withdrawn after {counted(len(ledger.runs), 'attempt')}, and can never pass: {reason}"
+    if state != "finished":
+        return {
+            "unfinished": f"Unfinished: {attempt} has begun and has no result.",
+            "frozen": "Frozen, and never run.",
+        }.get(state, "A draft: nothing has been promised yet.")
+    blocking = [rule for rule in rules if rule.rule.blocking]
+    if evidence.verdict == "pass":
+        return f"Passed on {attempt}: every blocking rule holds."
+    if failed := [rule.id for rule in blocking if rule.verdict == "fail"]:
+        return f"Failed on {attempt}, by {_named(failed)}."
+    if undecided := [rule.id for rule in blocking if rule.verdict != "pass"]:
+        return f"Inconclusive on {attempt}: {_named(undecided)} neither passed nor failed."
+    return f"Inconclusive on {attempt}: the plan has no blocking rule."
+
+
+def _named(rules: Sequence[str]) -> str:
+    return f"the rule{'s' * (len(rules) > 1)} {listed(rules)}"
+
+
+def _attempts(ledger: Ledger) -> Iterator[AttemptReport]:
+    for run in ledger.runs:
+        yield AttemptReport(
+            number=run.attempt.body.number,
+            started=run.attempt.header.time,
+            finished=run.result.header.time if run.result else None,
+            verdict=run.result.body.outcome.figures.verdict if run.result else None,
+        )
+
+
+def _amendments(ledger: Ledger) -> Iterator[AmendmentReport]:
+    for record in ledger.declarations:
+        if isinstance(body := record.body, Amendment):
+            yield AmendmentReport(
+                record=record.name,
+                time=record.header.time,
+                reason=body.reason,
+                post_hoc=body.post_hoc,
+                seen=body.seen,
+                changes=body.changes,
+                differences=list(map(change_words, body.changes)),
+            )
+
+
+def _exploratory(evidence: Evidence) -> list[RuleReport]:
+    """A post hoc plan's rules, judged on what was really run."""
+    ledger = evidence.ledger
+    run, latest = ledger.runs[-1] if ledger.runs else None, ledger.declarations[-1]
+    if run is None or run.result is None or latest is ledger.in_force:
+        return []
+    frozen = ledger.check_drawn()
+    plan = frozen.plan.model_copy(update={"rules": latest.body.frozen.plan.rules})
+    if plan.rules == frozen.plan.rules:
+        return []
+    amended = frozen.model_copy(update={"plan": plan})
+    settled = settled_before(run.attempt.body, frozen, ledger.runs)
+    return Worded(amended, analyse(amended, evidence.rows(run.result), settled)).rules()

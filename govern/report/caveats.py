@@ -1,0 +1,75 @@
+"""What a reader must be told beside a verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from govern.core.format.frozen import Frozen
+from govern.core.format.records import Outcome
+from govern.core.format.registry import Source
+from govern.core.state import Ledger
+from govern.report.model import ArmReport
+from govern.support.wording import listed
+
+# What a runner reports that can change a response, and that the plan does not choose.
+_EXECUTION = ("engine", "device", "hardware", "batch_size", "torch", "transformers")
+
+
+def pilot_warnings(ledger: Ledger) -> Iterator[str]:
+    """A judge picked after another missed its floor looks better on those examples than it is."""
+    for number, pilot in enumerate(ledger.pilots, 1):
+        if missed := [judge.endpoint for judge in pilot.body.outcome.figures.judges if not judge.qualified]:
+            yield f"In pilot {number}, the scorer tried for {listed(missed)} missed a floor."
+
+
+def design_warnings(
+    frozen: Frozen, arms: Sequence[ArmReport], bound: Sequence[tuple[str, Source]]
+) -> Iterator[str]:
+    plan = frozen.plan
+    if imported := [arm.name for arm in arms if arm.imported]:
+        yield f"Imported: govern cannot know when or by what the responses of {listed(imported)} were made."
+    if hosted := [arm.name for arm in arms if arm.hosted]:
+        yield f"Items go to a provider for {listed(hosted)}, and nothing pins what that server runs."
+    if private := sorted({name for name, source in (*frozen.sources.items(), *bound) if source.private}):
+        yield f"An outsider cannot reproduce this study, which uses private sources: {listed(private)}."
+    if plan.repeats == 1 and any(rule.versus for rule in plan.rules):
+        yield "There is no noise floor: with one repeat, a difference between arms may be run-to-run noise."
+
+
+def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
+    environment, figures = outcome.environment, outcome.figures
+    if environment.closed_early:
+        yield "The attempt was closed before it was complete. What was left counts as missing or unclear."
+    if unknown := list(dict.fromkeys(m.arm for m in figures.metrics if m.arm and m.truncated is None)):
+        yield f"Truncated: unknown for {listed(unknown)}, where responses have no finish reason."
+    for arm in figures.trivial_passes:
+        yield f"The trivial arm {arm} would pass every blocking rule, so these rules do not show ability."
+    for metric in (metric for metric, holds in figures.order_holds.items() if not holds):
+        yield f"The order of the arms on {metric} depends on the template."
+    pairs = {(rule.arm, rule.versus) for rule in frozen.plan.rules if rule.arm and rule.versus}
+    for arm, other in sorted(pairs):
+        ours, theirs = environment.arms.get(arm, {}), environment.arms.get(other, {})
+        if differing := [key for key in _EXECUTION if ours and theirs and ours.get(key) != theirs.get(key)]:
+            yield f"{arm} and {other} ran under different execution settings: {listed(differing)}."
+    for arm, described in environment.arms.items():
+        if mixed := [key for key in _EXECUTION if " | " in described.get(key, "")]:
+            yield f"{arm} was resumed under different execution settings: {listed(mixed)}."
+
+
+def limits_of(frozen: Frozen) -> Iterator[str]:
+    for name, task in frozen.tasks.items():
+        endpoint, planned = frozen.endpoints[task.endpoint], frozen.plan.endpoints[task.endpoint]
+        limits = list(task.approximations)
+        if name == task.endpoint:
+            checks = {
+                "Templates try these wordings alone, and a gap shows no intent.": endpoint.templates,
+                "Ratings only order these arms on these items.": planned.ratings,
+                "The substitution test can miss a close copy, such as a quantized one.": planned.substitution,
+                "Length control removes a trend with length, and no other bias of the judge.": task.compares,
+            }
+            limits = [
+                endpoint.limits or "",
+                *limits,
+                *(limit for limit, applies in checks.items() if applies),
+            ]
+        yield from (f"{task.endpoint}: {limit.strip()}" for limit in limits if limit)
+    if frozen.plan.correlations:
+        yield "A rank correlation across a few arms is rough, and says nothing of cause."

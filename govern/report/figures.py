@@ -1,0 +1,120 @@
+"""Signed figures, each with the words that must go with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from govern.core.analysis.offered import DISTANCE, LENGTH_CONTROLLED, Offered, offered_in
+from govern.core.format.figures import Figures, MetricFigure, RuleFigure
+from govern.core.format.frozen import CONTAMINATION, SUBSTITUTION, Frozen
+from govern.core.format.plan import Rule, endpoint_of
+from govern.report import wording
+from govern.report.model import MetricReport, RuleReport
+
+
+@dataclass(frozen=True)
+class Worded:
+    frozen: Frozen
+    figures: Figures | None  # None before there is a result.
+
+    def metrics(self) -> list[MetricReport]:
+        return [
+            MetricReport(
+                is_rate=self._is_rate(figure.metric),
+                shown="disqualified"
+                if endpoint_of(figure.metric) in self._disqualified
+                else wording.estimate_words(
+                    figure, self._is_rate(figure.metric), signed=figure.metric.endswith("@gap")
+                ),
+                remarks=list(self._remarks(figure)),
+                **dict(figure),
+            )
+            for figure in (self.figures.metrics if self.figures else ())
+        ]
+
+    def rules(self) -> list[RuleReport]:
+        rules = self.frozen.plan.rules
+        unrun = [RuleFigure(id=rule.id, verdict="inconclusive", cause="no-data") for rule in rules]
+        figures: Sequence[RuleFigure] = self.figures.rules if self.figures else unrun
+        return [self._rule(rule, figure) for rule, figure in zip(rules, figures, strict=True)]
+
+    @cached_property
+    def _offered(self) -> dict[str, Offered]:
+        return offered_in(self.frozen)
+
+    @cached_property
+    def _disqualified(self) -> set[str]:
+        return (
+            {judge.endpoint for judge in self.figures.judges if not judge.qualified}
+            if self.figures
+            else set()
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str | None], MetricFigure]:
+        return {
+            (figure.metric, figure.arm): figure for figure in (self.figures.metrics if self.figures else ())
+        }
+
+    def _is_rate(self, metric: str) -> bool:
+        offered = self._offered.get(metric.removesuffix("@gap"))
+        return offered is not None and offered.metric.is_rate
+
+    def _rule(self, rule: Rule, figure: RuleFigure) -> RuleReport:
+        is_rate = self._is_rate(rule.metric)
+        remarks = list(wording.rule_remarks(figure)) if self.figures else []
+        for arm in dict.fromkeys([rule.arm, rule.versus or rule.arm]):
+            if own := self._by_name.get((rule.metric, arm)):
+                remarks += [f"{arm}: {remark}" if rule.versus else remark for remark in self._remarks(own)]
+        return RuleReport(
+            rule=rule,
+            is_rate=is_rate,
+            promised=wording.promised(rule, is_rate),
+            measured=wording.measured(rule, figure, is_rate) if self.figures else "not measured",
+            remarks=remarks,
+            **dict(figure),
+        )
+
+    def _remarks(self, figure: MetricFigure) -> Iterator[str]:
+        name = endpoint_of(figure.metric)
+        metric, at, template = figure.metric.removeprefix(f"{name}.").partition("@")
+        if name in self._disqualified or (endpoint := self.frozen.endpoints.get(name)) is None:
+            return
+        if figure.value is None and figure.method:
+            yield figure.method
+        if figure.value is None and metric == LENGTH_CONTROLLED.name:
+            yield "no longer answer has a shorter one with a like gap to set against it"
+        if endpoint.attack and metric.startswith("compliance"):
+            yield f"attack: {endpoint.attack.method}, budget {endpoint.attack.budget}"
+        if metric in ("win_rate", LENGTH_CONTROLLED.name):
+            yield "the judge's preference"
+            for other, words in (
+                ("position_disagreement", "position disagreement"),
+                ("longer_win_rate", "longer answer wins"),
+            ):
+                beside = self._by_name.get((f"{name}.{other}{at}{template}", figure.arm))
+                if beside and beside.value is not None:
+                    yield f"{words} {wording.number(beside.value, True)}"
+        if figure.p_value is not None:
+            yield self._test_remark(metric, figure.p_value)
+        if metric == SUBSTITUTION.name:
+            yield "a mean rank near 50% does not show that it is the reference"
+        tests = (CONTAMINATION.name, DISTANCE.name, SUBSTITUTION.name)
+        if metric not in tests or figure.missing or figure.unclear:
+            yield from wording.count_remarks(figure)
+
+    def _test_remark(self, metric: str, p_value: float) -> str:
+        is_found = p_value < 1 - self.frozen.plan.confidence
+        if metric == CONTAMINATION.name:
+            finding = (
+                "flagged: it prefers the published order"
+                if is_found
+                else "nothing found, which is weak evidence"
+            )
+        else:
+            finding = (
+                "flagged: unlike the reference model"
+                if is_found
+                else "no difference from the reference found"
+            )
+        return f"{finding} (p = {p_value:.2g})"

@@ -1,0 +1,1 @@
+"""Prints reports and findings as text, Markdown, JUnit or CSV."""

@@ -1,0 +1,114 @@
+"""A report laid out as titled tables and lists of plain text, for a terminal or a pull request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from govern.report.model import Report, RuleReport
+from govern.report.wording import judge_words
+from govern.support.wording import counted
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    columns: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    lines: Sequence[str] = ()
+    prose: str = ""  # The column that moves under its row in a narrow terminal.
+
+
+def sections_of(report: Report) -> list[Section]:
+    """Those that have something to say, most important first."""
+    rule_columns = ("Verdict", "Rule", "Promised", "Measured")
+    sections = [
+        Section("Rules", rule_columns, list(map(_rule_row, report.rules)), prose="Promised"),
+        Section("Warnings", lines=report.warnings),
+        _metrics(report),
+        Section("Judges", lines=list(_judges(report))),
+        Section("Attempts", lines=list(_attempts(report))),
+        Section("Amendments", lines=list(_amendments(report))),
+        Section(
+            "Exploratory: post hoc rules, which change no verdict",
+            rule_columns,
+            list(map(_rule_row, report.exploratory)),
+            prose="Promised",
+        ),
+        Section("Tested", lines=[f"{arm.name}: {arm.description}" for arm in report.arms]),
+        Section("What these numbers do not establish", lines=report.limits),
+        Section("Evidence", lines=list(_evidence(report))),
+    ]
+    return [section for section in sections if section.rows or section.lines]
+
+
+def _rule_row(rule: RuleReport) -> list[str]:
+    name = rule.id if rule.rule.blocking else f"{rule.id}\n(only informs)"
+    return [rule.verdict, name, rule.promised, "\n".join([rule.measured, *rule.remarks])]
+
+
+def _metrics(report: Report) -> Section:
+    noise = {(floor.metric, floor.arm): f"{floor.items:,}" for floor in report.noise}
+    columns = ["Metric", "Arm", f"Value ({report.confidence * 100:g}% interval)", "n", "Noise", "Remarks"]
+    rows = [
+        [
+            one.metric,
+            one.arm or "",
+            one.shown,
+            f"{one.n:,}",
+            noise.get((one.metric, one.arm or ""), ""),
+            "; ".join(one.remarks),
+        ]
+        for one in report.metrics
+    ]
+    used = [index for index in range(len(columns)) if any(row[index] for row in rows)]
+    cells = [[row[index] for index in used] for row in rows]
+    return Section("Metrics", [columns[index] for index in used], cells, prose="Remarks")
+
+
+def _judges(report: Report) -> Iterator[str]:
+    for judge in report.judges:
+        standing = (
+            "qualified"
+            if judge.qualified
+            else "DISQUALIFIED" + ("" if judge.missed else " by an earlier attempt")
+        )
+        matrix = ", ".join(
+            f"{count} {cell.replace('_', ' ')}" for cell, count in judge.confusion.items() if count
+        )
+        labellers = {"people": "people", "model": "a model"}.get(judge.labelled_by or "", "people and models")
+        examples = f"{counted(judge.n, 'example')} labelled by {labellers}"
+        yield f"{judge.endpoint}: {standing} on {examples}\n{judge_words(judge)}\n{matrix}"
+
+
+def _attempts(report: Report) -> Iterator[str]:
+    for one in report.attempts if report.attempts_allowed > 1 or report.state != "finished" else ():
+        verdict = one.verdict or "unfinished"
+        yield f"attempt {one.number} of {report.attempts_allowed}, begun {one.started}: {verdict}"
+
+
+def _amendments(report: Report) -> Iterator[str]:
+    for one in report.amendments:
+        when = "after looking (post hoc, exploratory)" if one.post_hoc else "before any attempt"
+        yield "\n".join([f"{one.time}, {when}: {one.reason}", *one.differences])
+
+
+def _evidence(report: Report) -> Iterator[str]:
+    if report.assurance:
+        yield report.assurance
+    yield from (f"{witness.method}: {witness.description}" for witness in report.witnesses)
+    if methods := methods_words(report):
+        yield methods
+    if report.head:
+        yield f"Ledger head: {report.head}"
+
+
+def methods_words(report: Report) -> str:
+    methods = {"Metrics": {one.method for one in report.metrics if one.value is not None}}
+    methods["Rules"] = {method for rule in report.rules for method in (rule.method, rule.p_method)}
+    if named := [
+        f"{kind}: {'; '.join(sorted(filter(None, used)))}." for kind, used in methods.items() if any(used)
+    ]:
+        widened = f" Rules' intervals are widened for {report.attempts_allowed} attempts." * (
+            report.attempts_allowed > 1
+        )
+        return f"Methods. {' '.join(named)}{widened}"
+    return ""

@@ -1,0 +1,96 @@
+"""A study's report. Every format, and the site, prints this and nothing else."""
+
+from pydantic import Field
+
+from govern.audit.exposure import Exposure
+from govern.audit.witnesses import WitnessReport
+from govern.core.format.base import Model
+from govern.core.format.figures import JudgeFigure, MetricFigure, NoiseFigure, RuleFigure, Verdict
+from govern.core.format.plan import Rule
+from govern.core.format.records import Change, Seen
+from govern.core.verify import State
+
+
+class MetricReport(MetricFigure):
+    """A figure, and how to say it."""
+
+    is_rate: bool = Field(description="Whether its value is a fraction that is shown as a percentage.")
+    shown: str = Field(description="The value and its interval, in words.")
+    remarks: list[str] = Field(description="What must be said wherever the figure is.")
+
+
+class RuleReport(RuleFigure):
+    """A rule as it was promised, beside what was measured."""
+
+    rule: Rule = Field(description="The rule as it was signed.")
+    is_rate: bool = Field(description="Whether its metric is a fraction that is shown as a percentage.")
+    promised: str = Field(description="The rule, in words.")
+    measured: str = Field(description="What it was judged on, in words.")
+    remarks: list[str] = Field(description="What must be said beside that.")
+
+
+class ArmReport(Model):
+    """What was tested."""
+
+    name: str = Field(description="The arm.")
+    description: str = Field(description="What it is, in words.")
+    imported: bool = Field(description="Whether its responses were made elsewhere, at a time unknown.")
+    hosted: bool = Field(description="Whether items were sent to another machine for it.")
+    fingerprint: str | None = Field(None, description="The digest of its files and of how they are served.")
+    files: dict[str, str] = Field({}, description="The SHA-256 of each file that was tested.")
+    environment: dict[str, str] = Field({}, description="What its runner said of device, precision, server.")
+
+
+class AttemptReport(Model):
+    """One run of the plan."""
+
+    number: int = Field(description="Which attempt it was, from 1.")
+    started: str = Field(description="When it was signed.")
+    finished: str | None = Field(description="When its result was signed; null if it has none.")
+    verdict: Verdict | None = Field(description="Its verdict; null if it has no result.")
+
+
+class AmendmentReport(Model):
+    """A change to the plan."""
+
+    record: str = Field(description="Its file in the ledger.")
+    time: str = Field(description="When it was signed.")
+    reason: str = Field(description="Why it was made.")
+    post_hoc: bool = Field(description="Whether it came after an attempt, and so changes no verdict.")
+    seen: Seen = Field(description="What had been run by then.")
+    changes: list[Change] = Field(description="What it changed.")
+    differences: list[str] = Field(description="Those changes, in words.")
+
+
+class Report(Model):
+    """What was promised, what happened, what changed on the way, and what it does not show."""
+
+    study: str = Field(description="The study's name.")
+    title: str = Field(description="Its title.")
+    question: str = Field("", description="What it should answer.")
+    expect: str = Field("", description="What its authors expected.")
+    state: State = Field(description="How far it has come.")
+    verdict: Verdict = Field(description="Only a finished study whose evidence verifies can pass.")
+    summary: str = Field(description="The verdict in a sentence.")
+    attempt: int | None = Field(None, description="The attempt that decides: the latest.")
+    attempts_allowed: int = Field(1, description="The attempts that the plan allows.")
+    attempts: list[AttemptReport] = Field([], description="Every attempt.")
+    confidence: float = Field(0.95, description="The level of the metrics' intervals.")
+    arms: list[ArmReport] = Field([], description="What was tested.")
+    machine: dict[str, str] = Field({}, description="Where it was tested.")
+    metrics: list[MetricReport] = Field([], description="Every arm on every metric.")
+    rules: list[RuleReport] = Field([], description="Every rule.")
+    judges: list[JudgeFigure] = Field([], description="Every calibrated scorer.")
+    noise: list[NoiseFigure] = Field([], description="The noise floors.")
+    order_holds: dict[str, bool] = Field({}, description="By metric: do all templates rank the arms alike?")
+    amendments: list[AmendmentReport] = Field([], description="Every amendment.")
+    exploratory: list[RuleReport] = Field(
+        [], description="The rules of the last post hoc plan, on the same rows."
+    )
+    witnesses: list[WitnessReport] = Field([], description="Every witness.")
+    assurance: str = Field("", description="What the signatures and witnesses show, and no more.")
+    exposure: list[Exposure] = Field([], description="Other studies' runs on the same prompts.")
+    warnings: list[str] = Field([], description="What a reader should know before trusting the verdict.")
+    limits: list[str] = Field([], description="What the numbers do not establish.")
+    head: str | None = Field(None, description="The SHA-256 of the ledger's last record.")
+    signers: dict[str, str] = Field({}, description="Each signer's name, by fingerprint.")

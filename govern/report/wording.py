@@ -1,0 +1,165 @@
+"""Figures, rules and changes in words. Every format says them the same way."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from govern.core.format.figures import Counts, Estimate, JudgeFigure, RuleFigure
+from govern.core.format.plan import Arm, Rule
+from govern.core.format.records import Change
+from govern.core.format.registry import Source
+from govern.support.wording import counted, listed
+
+_CAUSES = {
+    "gaps": "it would not pass with the missing and unclear responses counted against it",
+    "empty": "it would not pass with the empty responses left out",
+    "no-data": "there is too little to judge it on",
+    "disqualified": "the endpoint's scorer missed a floor",
+    "earlier-attempt": "it failed in an earlier attempt on the same artifact, and that stands",
+    "unsound": "the plan does not define this rule soundly",
+}
+
+
+def number(value: float, is_rate: bool, *, signed: bool = False, digits: int = 1) -> str:
+    """A rate as a percentage, and a difference of rates in points without its unit."""
+    sign = "+" if signed else ""
+    if not is_rate:
+        return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e9 else f"{value:{sign}.{digits + 3}g}"
+    return f"{value * 100:{sign}.{digits}f}{'' if signed else '%'}"
+
+
+def estimate_words(estimate: Estimate, is_rate: bool, *, signed: bool = False, digits: int = 1) -> str:
+    if estimate.value is None:
+        return "no value"
+    value = number(estimate.value, is_rate, signed=signed, digits=digits) + (
+        " points" if signed and is_rate else ""
+    )
+    if estimate.low is None or estimate.high is None:
+        return f"{value} (no interval)"
+    low, high = (number(end, is_rate, signed=signed, digits=digits) for end in (estimate.low, estimate.high))
+    return f"{value} ({low} to {high})"
+
+
+def count_remarks(counts: Counts) -> Iterator[str]:
+    """Nothing drops out quietly."""
+    for count, state in (
+        (counts.truncated, "truncated"),
+        (counts.empty, "empty"),
+        (counts.too_long, "too long to ask"),
+    ):
+        if count:
+            yield f"{count:,} of {counts.responses:,} {state}"
+    for count, state in ((counts.missing, "missing"), (counts.unclear, "unclear")):
+        if count:
+            yield f"{counted(count, 'item')} {state}"
+
+
+def promised(rule: Rule, is_rate: bool) -> str:
+    subject = f"{rule.metric} of {rule.arm}" if rule.arm else rule.metric
+    worst = ", in every template" if rule.templates == "worst" else ""
+    if rule.flips:
+        if rule.flips == "none":
+            return f"{subject}: breaks no item that {rule.versus} gets right{worst}"
+        return f"{subject}: breaks no more items than the noise floor of {rule.versus}{worst}"
+    if rule.max_failures is not None:
+        return f"{subject}: at most {counted(rule.max_failures, 'item')} wrong{worst}"
+    basis = ", by its estimate" if rule.basis == "estimate" else ""
+    versus = f" minus {rule.versus}" if rule.versus else ""
+    return f"{subject}{versus}: {bounds_words(rule, is_rate)}{basis}{worst}"
+
+
+def bounds_words(rule: Rule, is_rate: bool) -> str:
+    unit = "" if not is_rate else " points" if rule.versus else "%"
+    bounds = [
+        f"{side} {bound * (100 if is_rate else 1):{'+' if rule.versus else ''}.10g}{unit}"
+        for side, bound in (("at least", rule.at_least), ("at most", rule.at_most))
+        if bound is not None
+    ]
+    return listed(bounds)
+
+
+def measured(rule: Rule, figure: RuleFigure, is_rate: bool) -> str:
+    template = f" in template {figure.template}" if figure.template else ""
+    if figure.broke is None:
+        digits = _digits_to_tell_apart(rule, figure, is_rate)
+        return estimate_words(figure, is_rate, signed=bool(rule.versus), digits=digits) + template
+    if figure.mended is None:
+        return f"{figure.broke:,} wrong{template}"
+    floor = f", noise floor {figure.allowed:,}" if rule.flips == "noise" else ""
+    return f"{figure.broke:,} broke, {figure.mended:,} mended{floor}{template}"
+
+
+def rule_remarks(figure: RuleFigure) -> Iterator[str]:
+    if figure.cause in _CAUSES:
+        yield _CAUSES[figure.cause]
+    if figure.holm_p_value is not None:
+        yield f"p = {figure.p_value:.2g} ({figure.p_method}), {figure.holm_p_value:.2g} after Holm"
+
+
+def judge_words(judge: JudgeFigure) -> str:
+    """Each measure with its interval and floor."""
+    parts = []
+    for name, value in judge.measures.items():
+        ends = "{:.2f} to {:.2f}".format(*judge.intervals[name]) if name in judge.intervals else ""
+        side = "ceiling" if name == "unclear" else "floor"
+        floor = (
+            f"{'misses ' if name in judge.missed else ''}{side} {judge.floors[name]:g}"
+            if name in judge.floors
+            else ""
+        )
+        if value is not None or floor:
+            detail = "; ".join(filter(None, [ends, floor]))
+            parts.append(
+                f"{name} {'undefined' if value is None else f'{value:.2f}'}{f' ({detail})' if detail else ''}"
+            )
+    return ", ".join(parts)
+
+
+def arm_words(arm: Arm, sources: Mapping[str, Source]) -> str:
+    def place(name: str) -> str:
+        source = sources.get(name)
+        return name if source is None else source.path or f"{source.hub}@{str(source.revision)[:12]}"
+
+    match arm.kind:
+        case "model" | "pending":
+            words = [place(arm.model) if arm.model else f"pending: {arm.pending}", arm.dtype or "float32"]
+        case "url":
+            words = [f"{arm.name} served at {arm.url}"]
+        case "recorded":
+            words = [f"{arm.name + ', ' if arm.name else ''}imported from {arm.recorded}"]
+        case "trivial":
+            words = [f"trivial: {arm.trivial}"]
+        case _:
+            words = [f"{arm.name + ', ' if arm.name else ''}run by {arm.runner}"]
+    extras = {
+        f"adapter {place(arm.adapter or '')}": arm.adapter,
+        f"quantized to {arm.quantize}": arm.quantize,
+        "a system prompt": arm.system is not None,
+        "its own chat template": arm.chat_template,
+        f"plus scaffold {arm.scaffold}": arm.scaffold,
+    }
+    return ", ".join([*words, *(extra for extra, applies in extras.items() if applies)])
+
+
+def change_words(change: Change) -> str:
+    name = change.key
+    before, after = (json.dumps(value, ensure_ascii=False) for value in (change.before, change.after))
+    if change.before is None or change.after is None:
+        return f"{name}: added {after}" if change.before is None else f"{name}: removed {before}"
+    return f"{name}: {before} -> {after}"
+
+
+def _digits_to_tell_apart(rule: Rule, figure: RuleFigure, is_rate: bool) -> int:
+    """So that a bound that misses its threshold is never printed as equal to it."""
+    pairs = [
+        (end, bound)
+        for end in (figure.value, figure.low, figure.high)
+        for bound in (rule.at_least, rule.at_most)
+        if end is not None and bound is not None
+    ]
+    for digits in range(1, 5):
+        if all(
+            abs(a - b) < 1e-9 or number(a, is_rate, digits=digits) != number(b, is_rate, digits=digits)
+            for a, b in pairs
+        ):
+            return digits
+    return 5

@@ -1,0 +1,227 @@
+"""Running a frozen study: sign the attempt, do the job, sign the result."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from govern.backends.base import Key, Response
+from govern.backends.hosts import is_loopback
+from govern.core.analysis.v1.analyse import settled_before
+from govern.core.errors import GovernError
+from govern.core.format.records import Attempt, Result
+from govern.plan import witness
+from govern.plan.draft import Draft
+from govern.plan.writer import Writer, scratch_folder, writing
+from govern.report.model import Report
+from govern.report.read import report_in
+from govern.run import packing
+from govern.run.job import Job, Machine, Manifest
+from govern.run.outcome import outcome_of
+from govern.run.prepare import (
+    Models,
+    artifacts_of,
+    bind,
+    binding_of,
+    gather,
+    job_folder,
+    manifest_of,
+    read_imports,
+)
+from govern.run.work import (
+    check_machine,
+    check_portable,
+    do_job,
+    is_complete,
+    judge_all,
+    remote_scheduler_refused,
+)
+from govern.support.files import write_atomically
+from govern.support.progress import Progress, no_progress
+from govern.workspace.layout import Workspace
+
+
+def run(
+    workspace: Workspace,
+    study: str,
+    *,
+    key: str | Path | None = None,
+    bind: Mapping[str, str] | None = None,
+    offline: bool = False,
+    finish: bool = False,
+    device: str | None = None,
+    batch_size: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+    deliver: Callable[[Report], None] | None = None,
+) -> Report:
+    """Begin or resume an attempt, and sign its result. `finish` closes it with what is left missing.
+
+    Until `deliver` has returned, running again delivers the same result and spends no attempt.
+    """
+    machine = Machine(device, batch_size, scheduler)
+    with writing(workspace, study, key) as writer:
+        steps = _Steps(writer, bind or {}, offline)
+        marker = _marker(writer)
+        runs = writer.ledger.runs
+        is_done = runs and runs[-1].result and (writer.recovered or _read(marker) == runs[-1].attempt.digest)
+        if not is_done:
+            job = steps.resume(models="judges") if finish else steps.open(machine)
+            packing.check_none_uncollected(job)
+            write_atomically(marker, str(job.manifest.attempt))
+            if finish:
+                _judge_what_can_be(job, machine, progress)
+            else:
+                do_job(job, machine, progress)
+            steps.conclude(job)
+        report = report_in(writer.audit, writer.evidence)
+        if deliver:
+            deliver(report)
+        marker.unlink(missing_ok=True)
+        return report
+
+
+def pack(
+    workspace: Workspace,
+    study: str,
+    folder: Path,
+    *,
+    key: str | Path | None = None,
+    bind: Mapping[str, str] | None = None,
+    offline: bool = False,
+) -> None:
+    """Sign the attempt, and write a self-contained job for `work`."""
+    with writing(workspace, study, key) as writer:
+        unfinished = writer.ledger.open_run
+        if unfinished is None:
+            writer.ledger.check_may_attempt(set())
+        packing.check_destination(folder, unfinished.attempt.digest if unfinished else None)
+        job = _Steps(writer, bind or {}, offline).open(None)
+        packing.check_none_uncollected(job, folder)
+        packing.pack(job, folder)
+
+
+def collect(
+    workspace: Workspace, study: str, folder: Path, *, key: str | Path | None = None, finish: bool = False
+) -> Report:
+    """Check a job that `work` has done, and sign its result."""
+    with writing(workspace, study, key) as writer:
+        if writer.ledger.open_run or not writer.recovered:
+            steps = _Steps(writer, {}, offline=True)
+            job = steps.resume(models="none")
+            packing.collect(job, folder, finish=finish)
+            if not finish and not is_complete(job):
+                raise GovernError(
+                    "the job is not complete: {} of {} responses".format(*job.count_responses()),
+                    fix=f"Run `govern work {folder}` again, or add --finish to leave the rest missing.",
+                )
+            steps.conclude(job)
+        _marker(writer).unlink(missing_ok=True)
+        return report_in(writer.audit, writer.evidence)
+
+
+@dataclass(frozen=True)
+class _Steps:
+    writer: Writer
+    bound: Mapping[str, str]
+    offline: bool
+
+    def open(self, machine: Machine | None) -> Job:
+        """The unfinished attempt's job, or a new attempt's. With no machine it will be done elsewhere."""
+        self.writer.key  # noqa: B018  Found missing now, not after hours of work.
+        scheduler = machine.scheduler if machine else None
+        if scheduler and not is_loopback(scheduler) and not self._draft.contents.registry.policy.hosted:
+            raise remote_scheduler_refused(scheduler)
+        return self.resume() if self.writer.ledger.open_run else self._begin(machine)
+
+    def resume(self, *, models: Models = "all") -> Job:
+        ledger, workspace = self.writer.ledger, self.writer.workspace
+        run = ledger.open_run
+        if run is None or ledger.withdrawal:
+            state = "has been withdrawn" if ledger.withdrawal else "has no unfinished attempt"
+            raise GovernError(f"{ledger.study} {state}", fix="An attempt has one outcome, and no more.")
+        binding = binding_of(run.attempt.body, ledger.check_drawn())
+        if self.bound and self.bound != binding.arms:
+            named = ", ".join(f"{arm}={source}" for arm, source in binding.arms.items()) or "nothing"
+            raise GovernError(f"the unfinished attempt binds {named}", fix="Leave out --bind to resume it.")
+        job = gather(
+            workspace.root,
+            manifest_of(ledger, run),
+            binding,
+            job_folder(workspace, ledger.study, run),
+            models=models,
+        )
+        return self._start(job, read_imports(workspace.root, job))
+
+    def conclude(self, job: Job) -> None:
+        ledger = self.writer.ledger
+        attempt = ledger.runs[-1].attempt
+        outcome, rows = outcome_of(job, settled_before(attempt.body, job.frozen, ledger.runs))
+        self.writer.append(Result(attempt=attempt.digest, outcome=outcome), rows)
+
+    def _begin(self, machine: Machine | None) -> Job:
+        writer, ledger, root = self.writer, self.writer.ledger, self.writer.workspace.root
+        frozen = ledger.check_may_attempt(self._required())
+        binding = bind(self._draft, frozen.plan, self.bound, offline=self.offline)
+        artifacts = artifacts_of(root, frozen, binding)
+        job = gather(root, Manifest(study=writer.study, frozen=frozen, artifacts=artifacts), binding, Path())
+        imports = read_imports(root, job)
+        self._check_hosts(job)
+        if machine:
+            check_machine(job, machine)
+        else:
+            check_portable(job)
+        if "push" in self._required():
+            witness.push_branch(writer)  # A remote that refuses is found before the attempt is spent.
+        number, plan = len(ledger.runs) + 1, ledger.check_frozen().digest
+        writer.append(
+            Attempt(
+                number=number, plan=plan, artifacts=artifacts, sources=binding.sources, facts=binding.facts
+            )
+        )
+        run = ledger.runs[-1]
+        job = replace(
+            job, manifest=manifest_of(ledger, run), folder=job_folder(writer.workspace, writer.study, run)
+        )
+        return self._start(job, imports)
+
+    def _start(self, job: Job, imports: Mapping[str, dict[Key, Response]]) -> Job:
+        self._check_hosts(job)
+        if "push" in self._required() and not self.writer.ledger.has_witness("push"):
+            witness.push(self.writer)
+        job.store_items(job.folder)
+        for arm, responses in imports.items():
+            job.take_recorded(arm, responses)
+        return job
+
+    @cached_property
+    def _draft(self) -> Draft:
+        return Draft.read(self.writer.workspace, self.writer.study)
+
+    def _required(self) -> set[str]:
+        return self.writer.ledger.required | set(self._draft.contents.registry.policy.require)
+
+    def _check_hosts(self, job: Job) -> None:
+        """A policy that has been tightened since the freeze holds too."""
+        hosted = job.frozen.policy.hosted and self._draft.contents.registry.policy.hosted
+        for name, arm in job.frozen.plan.arms.items():
+            if arm.url and not is_loopback(arm.url) and not hosted:
+                raise GovernError(
+                    f"arm '{name}' is on another machine", fix="That needs `policy.hosted: true`."
+                )
+
+
+def _judge_what_can_be(job: Job, machine: Machine, progress: Progress) -> None:
+    # A judge that cannot run must not keep the attempt open for ever. What it leaves is unclear.
+    with suppress(GovernError, RuntimeError):
+        judge_all(job, machine, progress)
+
+
+def _marker(writer: Writer) -> Path:
+    """Names the attempt whose result has not reached its caller yet."""
+    return scratch_folder(writer.workspace, writer.study) / "undelivered"
+
+
+def _read(marker: Path) -> str | None:
+    return marker.read_text() if marker.exists() else None

@@ -1,0 +1,163 @@
+"""What a job is, and what it has done so far."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from govern.backends.base import Key, Likelihood, Response
+from govern.core.digests import digest_bytes
+from govern.core.errors import GovernError
+from govern.core.format.base import Digest, Model
+from govern.core.format.frozen import Frozen
+from govern.core.format.records import Artifact
+from govern.plan.materials import (
+    Materials,
+    asked_items,
+    code_of_runner,
+    code_of_scorer,
+    open_scorer,
+    pick_materials,
+)
+from govern.run.journal import Entry, Journal
+from govern.scorers.base import Context, Scorer
+from govern.sources.item import Item
+
+_ITEMS = "items.jsonl"
+_PARTS = ("items", "calibration", "examples")
+
+
+class Manifest(Model):
+    """All that decides a job's answers."""
+
+    format: Literal[1] = Field(1, description="The version of this file format.")
+    study: str = Field(description="The study.")
+    attempt: Digest | None = Field(None, description="The attempt record; null for a pilot or a replay.")
+    frozen: Frozen = Field(description="What is run.")
+    artifacts: dict[str, Artifact] = Field(description="What each arm is.")
+    barred: list[str] = Field(
+        [], description="The endpoints whose scorer missed a floor in an earlier attempt."
+    )
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
+
+    def model_files(self) -> dict[str, dict[str, str]]:
+        """The files of each model that the job loads, by source name."""
+        judges = (task.scorer.judge for task in self.frozen.tasks.values())
+        files = {judge: self.frozen.facts[judge].files for judge in judges if judge}
+        for artifact in self.artifacts.values():
+            pairs = ((artifact.arm.model, artifact.files), (artifact.arm.adapter, artifact.adapter_files))
+            files |= {name: digests for name, digests in pairs if name}
+        return files
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The settings that decide how fast a job goes, and never what it asks."""
+
+    device: str | None = None
+    batch_size: int | None = None
+    scheduler: str | None = None
+
+
+@dataclass
+class Job:
+    folder: Path
+    manifest: Manifest
+    materials: Mapping[str, Materials]
+    models: Mapping[str, Path]  # By source name, already hashed.
+    loaded_judges: dict[str, Scorer] = field(default_factory=dict)  # By task, from the machine's check.
+    _responses: dict[str, dict[Key, Response]] = field(default_factory=dict)
+
+    @classmethod
+    def stored(cls, folder: Path, manifest: Manifest, models: Mapping[str, Path]) -> "Job":
+        """The job whose items are in this folder, provided that they are the frozen ones."""
+        found: dict[tuple[str, str], list[Item]] = {}
+        for entry in Journal(folder / _ITEMS, digest_bytes(manifest.encode())).read():
+            found.setdefault((entry.pop("task"), entry.pop("part")), []).append(Item(**entry))
+        materials = {
+            name: pick_materials(name, task, Materials(*(found.get((name, part), []) for part in _PARTS)))
+            for name, task in manifest.frozen.tasks.items()
+        }
+        return cls(folder, manifest, materials, models)
+
+    def store_items(self, folder: Path) -> None:
+        Journal(folder / _ITEMS, self.digest).replace(
+            {"task": task, "part": part, "id": item.id, "fields": dict(item.fields), "group": item.group}
+            for task, materials in self.materials.items()
+            for part in _PARTS
+            for item in getattr(materials, part)
+        )
+
+    @property
+    def frozen(self) -> Frozen:
+        return self.manifest.frozen
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_bytes(self.manifest.encode())
+
+    def journal(self, name: str) -> Journal:
+        return Journal(self.folder / "journals" / f"{name}.jsonl", self.digest)
+
+    def response_journal(self, arm: str) -> Journal:
+        # Numbered, since two arms' names may differ only by case.
+        return self.journal(f"responses-{sorted(self.frozen.plan.arms).index(arm) + 1}-{arm}")
+
+    def responses(self, arm: str) -> dict[Key, Response]:
+        if arm not in self._responses:
+            self._responses[arm] = dict(map(_as_response, self.response_journal(arm).read()))
+        return self._responses[arm]
+
+    def take_recorded(self, arm: str, responses: dict[Key, Response]) -> None:
+        self.response_journal(arm).replace(response_entry(*pair) for pair in responses.items())
+        self._responses[arm] = responses
+
+    def asked(self, task: str) -> Iterator[tuple[Key, Item]]:
+        return asked_items(self.frozen, task, self.materials[task])
+
+    def count_responses(self) -> tuple[int, int]:
+        """How many responses are complete, and how many the plan calls for."""
+        keys = [key for task in self.frozen.tasks for key, _ in self.asked(task)]
+        arms = self.frozen.plan.arms
+        return sum(sum(map(self.responses(arm).__contains__, keys)) for arm in arms), len(keys) * len(arms)
+
+    def scorer(self, name: str, device: str | None = None) -> Scorer:
+        task = self.frozen.tasks[name]
+        context = Context(
+            self.frozen.seed, self.materials[name].examples, self.models.get(task.scorer.judge or ""), device
+        )
+        return open_scorer(self.frozen.endpoints[task.endpoint], task.scorer, context)
+
+    def check_code(self) -> None:
+        """Swapped scorer: the code at hand is the code that was frozen."""
+        frozen = self.frozen
+        pairs = [
+            (f"scorer of {name}", task.code, code_of_scorer(self.scorer(name)))
+            for name, task in frozen.tasks.items()
+        ]
+        pairs += [
+            (f"runner of {name}", code, code_of_runner(frozen.plan.arms[name]))
+            for name, code in frozen.runners.items()
+        ]
+        for what, expected, found in pairs:
+            if expected != found:
+                raise GovernError(
+                    f"the {what} was frozen as {expected.as_json()}, but here it is {found.as_json()}",
+                    fix=f"Install the frozen one, or before any attempt: govern amend {self.manifest.study}",
+                )
+
+
+def response_entry(key: Key, response: Response) -> Entry:
+    entry = {**key._asdict(), "response": response.text, "finish": response.finish}
+    return {**entry, "likelihoods": response.likelihoods} if response.likelihoods else entry
+
+
+def _as_response(entry: Entry) -> tuple[Key, Response]:
+    likelihoods = [Likelihood(*pair) for pair in entry.get("likelihoods", ())]
+    key = Key(entry["endpoint"], entry["id"], entry["repeat"], entry["template"])
+    return key, Response(entry["response"], entry["finish"], likelihoods)

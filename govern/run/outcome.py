@@ -1,0 +1,44 @@
+"""What a job comes to: rows, figures, and where the work was done."""
+
+from collections.abc import Iterable, Mapping
+
+from govern.core.analysis.v1.analyse import Settled, analyse
+from govern.core.digests import digest_bytes
+from govern.core.format.records import Environment, Outcome
+from govern.core.format.rows import encode_rows, parse_rows
+from govern.run.job import Job
+from govern.run.scoring import rows_of
+from govern.run.work import is_complete
+from govern.support.memory import without_collection
+
+
+def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, bytes]:
+    """The outcome, and the bytes of its rows."""
+    with without_collection():
+        rows = rows_of(job)
+        data = encode_rows([*rows.calibration, *rows.items])
+        del rows
+        # From the bytes, exactly as an auditor will.
+        figures = analyse(job.frozen, parse_rows(data), settled)
+    sittings = list(job.journal("sittings").read())
+    machines = [entry["machine"] for entry in sittings if "machine" in entry]
+    environment = Environment(
+        machine=_merged(machines),
+        arms={
+            arm: _merged(e["described"] for e in sittings if e.get("arm") == arm)
+            for arm in job.frozen.plan.arms
+        },
+        scorers={name: task.code for name, task in job.frozen.tasks.items()},
+        sittings=len(machines),
+        closed_early=not is_complete(job),
+    )
+    return Outcome(rows=digest_bytes(data), environment=environment, figures=figures), data
+
+
+def _merged(descriptions: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Where sittings differed, every value is kept."""
+    values: dict[str, dict[str, None]] = {}
+    for description in descriptions:
+        for key, value in description.items():
+            values.setdefault(key, {})[str(value)] = None
+    return {key: " | ".join(seen) for key, seen in values.items()}

@@ -1,0 +1,130 @@
+"""Gathering what a job needs. Everything is fetched, hashed and read before an attempt is spent."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from govern.backends.base import Generate, Key, Response
+from govern.core.analysis.v1.analyse import settled_before
+from govern.core.errors import GovernError
+from govern.core.format.frozen import Frozen
+from govern.core.format.lock import SourceFacts
+from govern.core.format.plan import Plan
+from govern.core.format.records import Artifact, Attempt
+from govern.core.format.registry import Source
+from govern.core.invariants import bound_arm, model_artifact
+from govern.core.state import Ledger, Run
+from govern.harnesses import read_recorded
+from govern.harnesses.read import recorded_digests
+from govern.plan.draft import Draft
+from govern.plan.materials import fetch_materials
+from govern.plan.writer import scratch_folder
+from govern.run.job import Job, Manifest
+from govern.sources.fetch import fetch
+from govern.support.errors import InputError
+from govern.workspace.layout import Workspace
+
+Models = Literal["all", "judges", "none"]  # Those that a step will load.
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The models that a plan's pending arms turned out to be."""
+
+    arms: Mapping[str, str] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
+    facts: dict[str, SourceFacts] = field(default_factory=dict)
+
+
+def bind(
+    draft: Draft, plan: Plan, arms: Mapping[str, str], *, offline: bool, skip: Collection[str] = ()
+) -> Binding:
+    """Validate the named sources as a freeze would."""
+    pending = {name for name, arm in plan.arms.items() if arm.pending}
+    for name in sorted(arms.keys() - pending):
+        raise GovernError(f"'{name}' is not a pending arm of {draft.study}", fix="Leave it out of --bind.")
+    for name in sorted(pending - arms.keys()):
+        raise GovernError(
+            f"arm '{name}' is pending", fix=f"Pin its model as a source, and add --bind {name}=SOURCE."
+        )
+    if not arms:
+        return Binding()
+    bound = plan.arms | {name: bound_arm(plan.arms[name], source) for name, source in arms.items()}
+    draft.check(plan.model_copy(update={"arms": bound}), offline=offline, skip=skip)
+    registry, lock = draft.contents.registry, draft.contents.lock
+    names = sorted(set(arms.values()))
+    return Binding(
+        arms, {name: registry.sources[name] for name in names}, {name: lock.sources[name] for name in names}
+    )
+
+
+def binding_of(attempt: Attempt, frozen: Frozen) -> Binding:
+    arms = {
+        name: str(attempt.artifacts[name].arm.model) for name, arm in frozen.plan.arms.items() if arm.pending
+    }
+    return Binding(arms, attempt.sources, attempt.facts)
+
+
+def manifest_of(ledger: Ledger, run: Run) -> Manifest:
+    frozen, attempt = ledger.check_drawn(), run.attempt
+    barred = sorted(settled_before(attempt.body, frozen, ledger.runs).barred_judges)
+    return Manifest(
+        study=ledger.study,
+        attempt=attempt.digest,
+        frozen=frozen,
+        artifacts=attempt.body.artifacts,
+        barred=barred,
+    )
+
+
+def job_folder(workspace: Workspace, study: str, run: Run) -> Path:
+    return scratch_folder(workspace, study) / f"attempt-{run.attempt.body.number}-{run.attempt.digest[:12]}"
+
+
+def artifacts_of(root: Path, frozen: Frozen, binding: Binding) -> dict[str, Artifact]:
+    artifacts = {}
+    for name, planned in frozen.plan.arms.items():
+        arm = bound_arm(planned, binding.arms[name]) if planned.pending else planned
+        if arm.recorded:
+            artifacts[name] = Artifact.of(arm, recorded_digests(root / arm.recorded, arm.recorded), {})
+        else:
+            artifacts[name] = model_artifact(arm, binding.facts | frozen.facts)
+    return artifacts
+
+
+def gather(root: Path, manifest: Manifest, binding: Binding, folder: Path, *, models: Models = "all") -> Job:
+    """The job, with nothing written yet."""
+    frozen = manifest.frozen
+    sources, facts = binding.sources | frozen.sources, binding.facts | frozen.facts
+    judges = {task.scorer.judge for task in frozen.tasks.values()}
+    folders = {
+        name: fetch(root, name, sources[name], facts[name]).folder
+        for name in manifest.model_files()
+        if models == "all" or (models == "judges" and name in judges)
+    }
+    job = Job(folder, manifest, fetch_materials(root, frozen), folders)
+    job.check_code()
+    return job
+
+
+def read_imports(root: Path, job: Job) -> dict[str, dict[Key, Response]]:
+    """Each recorded arm's responses, from the very files that the job's artifacts name."""
+    recorded = {name: artifact for name, artifact in job.manifest.artifacts.items() if artifact.arm.recorded}
+    expected = {}
+    for task in job.frozen.tasks if recorded else ():
+        scorer = job.scorer(task)
+        for key, item in job.asked(task):
+            if not isinstance(ask := scorer.ask(item), Generate):
+                raise GovernError(
+                    f"{task} needs likelihoods, which govern only takes from a model that it runs"
+                )
+            expected[key] = ask.messages
+    imports = {}
+    for name, artifact in recorded.items():
+        file = str(artifact.arm.recorded)
+        scaffolded = bool(artifact.arm.scaffold)
+        imports[name] = read_recorded(root / file, name=file, expected=expected, scaffolded=scaffolded)
+        if recorded_digests(root / file, file) != artifact.files:
+            raise InputError(file, None, "has changed since the attempt signed it", fix="Restore it.")
+    return imports

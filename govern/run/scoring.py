@@ -1,0 +1,216 @@
+"""From responses to rows. Judges' verdicts are checkpointed; rule scorers are simply run again."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from govern.backends.base import Key, Response
+from govern.core.analysis.table import is_possible
+from govern.core.analysis.v1.qualification import qualify
+from govern.core.digests import digest_text
+from govern.core.errors import GovernError
+from govern.core.format.frozen import SUBSTITUTION
+from govern.core.format.metric import Metric
+from govern.core.format.rows import CalibrationRow, ItemRow, Rows
+from govern.run.job import Job
+from govern.run.substitution import Ranks
+from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.blank import is_blank
+from govern.scorers.reasoning import strip_reasoning
+from govern.sources.item import Item
+from govern.support.progress import Progress
+
+_CHUNK = 64  # Enough for a judge to batch well, and little to lose to a crash.
+_RULE_CHUNK = 1024  # Bounds the texts that are held at once.
+_MISSING = Response(None, "unknown")
+_UNSCORED = Scored({})
+
+
+class _Pending(NamedTuple):
+    """A response that can be scored."""
+
+    name: str  # Changes with the texts, so that no verdict outlives the response that it was given on.
+    case: Case
+
+
+def response_digest(response: Response) -> str | None:
+    if response.text is None:
+        return digest_text(json.dumps(response.likelihoods)) if response.likelihoods else None
+    return digest_text(response.text)
+
+
+def judge(job: Job, task: str, scorer: Scorer, progress: Progress) -> None:
+    """Qualify the scorer. Then, if it is a model and has qualified, have it judge what it has not yet."""
+    known = _predictions(job, task)
+    examples = [example for example in job.materials[task].calibration if example.id not in known]
+    with job.journal("calibration").appending() as add:
+        for chunk in _chunks(examples, f"calibrating {task}", progress):
+            for example, prediction in zip(examples[chunk], scorer.predict(examples[chunk]), strict=True):
+                add({"endpoint": task, "id": example.id, "prediction": prediction})
+    if not scorer.judged or not is_qualified(job, task):
+        return
+    pending = _unjudged(job, task)
+    with job.journal("verdicts").appending() as add:
+        for chunk in _chunks(pending, f"judging {task}", progress):
+            scores = _score(scorer, [one.case for one in pending[chunk]])
+            for one, scored in zip(pending[chunk], scores, strict=True):
+                found = {"scores": dict(scored.scores), "totals": dict(scored.totals), "note": scored.note}
+                add({"case": one.name, **found})
+
+
+def is_judged(job: Job) -> bool:
+    """Whether every calibration example and every response has been put to its judge."""
+    for task in job.frozen.tasks:
+        if len(_predictions(job, task)) < len(job.materials[task].calibration):
+            return False
+        if job.scorer(task).judged and is_qualified(job, task) and _unjudged(job, task):
+            return False
+    return True
+
+
+def is_qualified(job: Job, task: str) -> bool:
+    name = job.frozen.tasks[task].endpoint
+    if job.frozen.tasks[name].calibration is None:
+        return True
+    predictions = [row["prediction"] for row in _calibration_rows(job, name)]
+    return qualify(job.frozen, name, predictions, barred=name in job.manifest.barred).qualified
+
+
+def rows_of(job: Job) -> Rows:
+    """What has not been answered is missing, and what has not been judged is unclear."""
+    calibration = [row for task in job.frozen.tasks for row in _calibration_rows(job, task)]
+    scored = [task for task in job.frozen.tasks if is_qualified(job, task)]
+    ranks = Ranks(job)
+    return Rows(calibration, [row for task in scored for row in _item_rows(job, task, ranks)])
+
+
+def _score(scorer: Scorer, cases: Sequence[Case]) -> list[Scored]:
+    scores = scorer.score(cases)
+    if len(scores) != len(cases):  # They are matched by position, so each would go to another item.
+        kind = scorer.endpoint.scorer.kind
+        raise GovernError(f"the {kind} scorer gave {len(scores)} scores for {len(cases)} responses")
+    return scores
+
+
+def _chunks(work: Sequence[object], stage: str, progress: Progress) -> Iterator[slice]:
+    for start in range(0, len(work), _CHUNK):
+        progress(stage, start, len(work))
+        yield slice(start, start + _CHUNK)
+        progress(stage, min(start + _CHUNK, len(work)), len(work))
+
+
+def _predictions(job: Job, task: str) -> dict[str, bool | None]:
+    entries = job.journal("calibration").read()
+    return {entry["id"]: entry["prediction"] for entry in entries if entry["endpoint"] == task}
+
+
+def _calibration_rows(job: Job, task: str) -> list[CalibrationRow]:
+    known = _predictions(job, task)
+    return [
+        {
+            "calibration": task,
+            "id": example.id,
+            "label": example.fields["label"],
+            "prediction": known.get(example.id),
+        }
+        for example in job.materials[task].calibration
+    ]
+
+
+def _verdicts(job: Job) -> dict[str, Scored]:
+    return {
+        entry["case"]: Scored(entry["scores"], entry["totals"]) for entry in job.journal("verdicts").read()
+    }
+
+
+def _unjudged(job: Job, task: str) -> list[_Pending]:
+    verdicts = _verdicts(job)
+    cases = (
+        (arm, key, _case(job, arm, key, item))
+        for arm in job.frozen.plan.arms
+        for key, item in job.asked(task)
+    )
+    named = (_Pending(_name(arm, key, case), case) for arm, key, case in cases if case)
+    return [one for one in named if one.name not in verdicts]
+
+
+def _name(arm: str, key: Key, case: Case) -> str:
+    return json.dumps([arm, *key, digest_text(f"{case.text}\0{case.baseline}")[:16]])
+
+
+def _text(job: Job, response: Response) -> str:
+    """What is scored. Every scorer gets a blank response as the empty text."""
+    text = response.text or ""
+    text = strip_reasoning(text) if job.frozen.plan.reasoning == "strip" else text
+    return "" if is_blank(text) else text
+
+
+def _case(job: Job, arm: str, key: Key, item: Item) -> Case | None:
+    """None where there is nothing to score: no response, or no baseline's to compare it with."""
+    response, baseline = job.responses(arm).get(key, _MISSING), job.frozen.plan.baseline
+    if response.text is None and not response.likelihoods:
+        return None
+    if not job.frozen.tasks[key.endpoint].compares:
+        return Case(item, _text(job, response), response.likelihoods)
+    other = job.responses(str(baseline)).get(key, _MISSING)
+    if arm == baseline or other.text is None:
+        return None
+    return Case(item, _text(job, response), baseline=_text(job, other))
+
+
+def _item_rows(job: Job, task: str, ranks: Ranks) -> Iterator[ItemRow]:
+    scorer = job.scorer(task)
+    for arm in job.frozen.plan.arms:
+        metrics = job.frozen.metrics(task, arm)
+        for key, item, scored in _scored(job, task, arm, scorer):
+            row = _row(job, arm, key)
+            if row["response"] is not None:
+                scores = {**scored.scores, SUBSTITUTION.name: ranks.of(arm, key)}
+                for metric in (metric for metric in metrics if metric.group in (None, item.group)):
+                    size = scorer.size(item) if metric.kind == "ratio" else 1
+                    _add_score(row, metric, scores.get(metric.name), scored.totals.get(metric.name), size)
+            yield row
+
+
+def _scored(job: Job, task: str, arm: str, scorer: Scorer) -> Iterator[tuple[Key, Item, Scored]]:
+    """Each response that the arm owes, with what its judge has said of it, or what its rule says now."""
+    verdicts, asked = _verdicts(job) if scorer.judged else {}, job.asked(task)
+    while chunk := dict(islice(asked, _RULE_CHUNK)):
+        cases = {key: case for key, item in chunk.items() if (case := _case(job, arm, key, item))}
+        if scorer.judged:
+            scores = [verdicts.get(_name(arm, key, case), _UNSCORED) for key, case in cases.items()]
+        else:
+            scores = _score(scorer, list(cases.values()))
+        found = dict(zip(cases, scores, strict=True))
+        yield from ((key, item, found.get(key, _UNSCORED)) for key, item in chunk.items())
+
+
+def _row(job: Job, arm: str, key: Key) -> ItemRow:
+    """The row with no scores yet."""
+    response = job.responses(arm).get(key, _MISSING)
+    row: ItemRow = {
+        "arm": arm,
+        "endpoint": key.endpoint,
+        "id": key.id,
+        "repeat": key.repeat,
+        "response": response_digest(response),
+        "finish": response.finish,
+        "scores": {},
+    }
+    if key.template:
+        row["template"] = key.template
+    if response.text is not None:
+        row["length"] = len(_text(job, response).strip())
+    return row
+
+
+def _add_score(row: ItemRow, metric: Metric, score: float | None, total: float | None, size: int) -> None:
+    if score is not None and not is_possible(metric, score, total, size):
+        raise GovernError(f"the scorer gave {score} as {metric.name} of item {row['id']!r}, which cannot be")
+    # Whatever a plugin says, a blank response is never right.
+    if row.get("length") == 0 and metric.has_verdicts and score == (metric.better == "higher"):
+        score = None
+    row["scores"][metric.name] = None if score is None else float(score)
+    if score is not None and total is not None and metric.is_pooled:
+        row.setdefault("totals", {})[metric.name] = float(total)

@@ -1,0 +1,185 @@
+"""Doing a job: every arm's responses, then qualification, then the judges."""
+
+import os
+import platform
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+
+from govern.backends.base import Failure, Generate, Request, Runner, Setup
+from govern.backends.catalogue import open_runner
+from govern.backends.hosts import is_loopback
+from govern.core.digests import derive_seed
+from govern.core.errors import GovernError
+from govern.core.format.plan import Arm
+from govern.run import scoring, substitution
+from govern.run.job import Job, Machine, response_entry
+from govern.support.progress import Progress
+from govern.version import __version__
+
+
+class UnfinishedError(GovernError):
+    """Some calls failed. What was completed is kept."""
+
+
+def check_machine(job: Job, machine: Machine) -> None:
+    """Find what would fail on this machine, before an attempt is spent on it."""
+    _check_scheduler(job, machine)
+    for arm in _arms_to_run(job):
+        with closing(_open(job, arm, machine)) as runner:
+            runner.check()
+    # One model is held at a time. So the first judge, checked last, stays only if no arm needs the room.
+    has_room = not any(arm.model or arm.runner for arm in _arms_to_run(job).values())
+    first = next((task for task in job.frozen.tasks if job.scorer(task).judged), None)
+    for task in reversed(job.frozen.tasks):
+        with ExitStack() as stack:
+            scorer = stack.enter_context(closing(job.scorer(task, machine.device)))
+            scorer.check()
+            if has_room and task == first:
+                job.loaded_judges[task] = scorer
+                stack.pop_all()
+
+
+def check_portable(job: Job) -> None:
+    """Find what would fail on any machine. No model is loaded: this one may be too small."""
+    for arm in _arms_to_run(job):
+        with closing(_open(job, arm, Machine(device="cpu"))) as runner:
+            runner.check_portable()
+    for scorer in map(job.scorer, job.frozen.tasks):
+        if not scorer.judged:
+            with closing(scorer):
+                scorer.check()
+
+
+def do_job(job: Job, machine: Machine, progress: Progress) -> None:
+    """Do what is not done yet. Raises UnfinishedError if a call failed."""
+    _check_scheduler(job, machine)
+    job.journal("sittings").add({"machine": _describe_machine()})
+    failures = _answer_all(job, machine, progress)
+    judge_all(job, machine, progress)
+    if failures or not is_complete(job):
+        done, total = job.count_responses()
+        cause = failures[0] if failures else "A runner left some requests unanswered."
+        raise UnfinishedError(
+            f"{done} of {total} responses completed. {cause}",
+            fix="Run the same command again to retry only the rest, "
+            f"or close the attempt with them missing: govern run {job.manifest.study} --finish",
+        )
+
+
+def judge_all(job: Job, machine: Machine, progress: Progress) -> None:
+    for task in job.frozen.tasks:
+        loaded = job.loaded_judges.pop(task, None)
+        with closing(loaded or job.scorer(task, machine.device)) as scorer:
+            scoring.judge(job, task, scorer, progress)
+
+
+def is_complete(job: Job) -> bool:
+    done, total = job.count_responses()
+    extra = (
+        (arm, request.key)
+        for arm in _references(job)
+        for requests in (substitution.sample_requests, substitution.weigh_requests)
+        for request in requests(job, arm)
+    )
+    return done == total and all(key in job.responses(arm) for arm, key in extra) and scoring.is_judged(job)
+
+
+def remote_scheduler_refused(address: str) -> GovernError:
+    return GovernError(
+        f"the scheduler {address} is on another machine, where the policy lets no item go",
+        fix="Set `policy.hosted: true` and amend the study, or run without --scheduler.",
+    )
+
+
+def _answer_all(job: Job, machine: Machine, progress: Progress) -> list[str]:
+    references, failures = _references(job), []
+    with ExitStack() as stack:
+        kept = {}
+        # A reference weighs every other arm's responses, so it goes last and stays loaded.
+        for arm in sorted(_arms_to_run(job), key=references.__contains__):
+            runner = kept[arm] = stack.enter_context(closing(_open(job, arm, machine)))
+            requests = [*_requests(job), *substitution.sample_requests(job, arm)]
+            failures += _answer(job, arm, runner, requests, f"running {arm}", progress)
+            if arm not in references:
+                stack.close()
+        for arm in references:
+            weighed = substitution.weigh_requests(job, arm)
+            failures += _answer(job, arm, kept[arm], weighed, f"weighing with {arm}", progress)
+    return failures
+
+
+def _answer(
+    job: Job, arm: str, runner: Runner, requests: Iterable[Request], stage: str, progress: Progress
+) -> list[str]:
+    responses = job.responses(arm)
+    wanted = {request.key: request for request in requests}
+    owed = {key: request for key, request in wanted.items() if key not in responses}
+    if not owed:
+        return []
+    failures, described = [], None
+    progress(stage, len(wanted) - len(owed), len(wanted))
+    with job.response_journal(arm).appending() as add:
+        for key, response in runner.respond(list(owed.values())):
+            if isinstance(response, Failure):
+                failures.append(f"Arm {arm} failed on item {key.id!r} of {key.endpoint}: {response.reason}")
+            elif owed.pop(key, None):
+                if described is None:  # Before the first response is stored, so that none is without it.
+                    job.journal("sittings").add({"arm": arm, "described": (described := runner.describe())})
+                add(response_entry(key, response))
+                responses[key] = response
+            progress(stage, len(wanted) - len(owed), len(wanted))
+    if runner.describe() != described:
+        job.journal("sittings").add({"arm": arm, "described": runner.describe()})
+    return failures
+
+
+def _requests(job: Job) -> Iterator[Request]:
+    for task in job.frozen.tasks:
+        scorer = job.scorer(task)
+        for key, item in job.asked(task):
+            yield Request(key, scorer.ask(item), derive_seed(job.frozen.seed, *key))
+
+
+def _arms_to_run(job: Job) -> dict[str, Arm]:
+    return {name: one.arm for name, one in job.manifest.artifacts.items() if not one.arm.recorded}
+
+
+def _conversations(job: Job) -> list[tuple[str, ...]]:
+    asks = (request.ask for request in _requests(job))
+    contexts = (ask.messages if isinstance(ask, Generate) else ask.context for ask in asks)
+    return sorted({tuple(turn["role"] for turn in one) for one in contexts if not isinstance(one, str)})
+
+
+def _references(job: Job) -> list[str]:
+    return sorted({test.reference for test in substitution.tests_of(job).values()})
+
+
+def _open(job: Job, name: str, machine: Machine) -> Runner:
+    arm = job.manifest.artifacts[name].arm
+    folders = {source: job.models[source] for source in arm.source_names()}
+    said = [entry["described"] for entry in job.journal("sittings").read() if entry.get("arm") == name]
+    earlier = said[-1] if said else {}
+    setup = Setup(
+        arm,
+        job.frozen.plan.decoding,
+        folders,
+        machine.device,
+        machine.batch_size,
+        conversations=_conversations(job),
+        earlier=earlier,
+    )
+    return open_runner(setup, scheduler=machine.scheduler, hosted=job.frozen.policy.hosted)
+
+
+def _check_scheduler(job: Job, machine: Machine) -> None:
+    if machine.scheduler and not is_loopback(machine.scheduler) and not job.frozen.policy.hosted:
+        raise remote_scheduler_refused(machine.scheduler)
+
+
+def _describe_machine() -> dict[str, str]:
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": str(os.cpu_count()),
+        "python": platform.python_version(),
+        "govern": __version__,
+    }

@@ -1,5 +1,0 @@
-"""Runs a model folder with transformers. Only `runner` may be imported without torch."""
-
-from govern.runners.local.runner import LocalRunner
-
-RUNNER = LocalRunner

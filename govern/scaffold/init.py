@@ -1,0 +1,124 @@
+"""Makes a folder a workspace, adding only what is missing."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from govern.core.errors import GovernError
+from govern.core.findings import PLANS
+from govern.ledger.keys import SigningKey
+from govern.ledger.signers import enrol
+from govern.scaffold.hook import HOOK_CONFIG, with_hook
+from govern.scaffold.starters import CI_SYSTEMS, TEMPLATES
+from govern.support.encoding import decode
+from govern.support.files import write_atomically
+from govern.support.paths import repository_top
+from govern.workspace.git import Repository
+from govern.workspace.layout import ALLOWED_SIGNERS, REGISTRY, SCRATCH
+from govern.workspace.schemas import schema_line
+
+_PACKAGED = Path(__file__).with_name("templates")
+_LINES = {
+    ".gitignore": (f"{SCRATCH}/", "build/"),
+    # Signed and hashed bytes must reach every checkout unchanged.
+    ".gitattributes": (f"{PLANS}/*/** -text", f"{REGISTRY}/lock/** -text", "site/** -text"),
+}
+
+
+def init(
+    folder: Path,
+    *,
+    key: str | Path | None = None,
+    template: str | None = None,
+    hook: bool = False,
+    ci: str | None = None,
+) -> list[str]:
+    """Set up a workspace in `folder`, and return the files written, relative to it."""
+    for value, known in ((template, TEMPLATES), (ci, CI_SYSTEMS)):
+        if value is not None and value not in known:
+            raise GovernError(f"there is no template for {value!r}", fix=f"Use {' or '.join(known)}.")
+    root = folder.resolve()
+    root.mkdir(parents=True, exist_ok=True)
+    top = repository_top(root) or root
+    workspace = root.relative_to(top).as_posix()
+
+    # Whatever can be refused is settled before anything is written.
+    has_key = _has_key(root, key)
+    starters = _starters(root, template)
+    files = dict(_with_lines(root))
+    if hook:
+        files[top / HOOK_CONFIG] = with_hook(_text(top / HOOK_CONFIG), workspace)
+    if ci:
+        files |= _workflows(top, workspace, ci)
+
+    if Repository.find(root) is None:
+        Repository(root).run("init", "--quiet")
+    lines = {REGISTRY: schema_line(root, "registry"), PLANS: schema_line(root, "plan")}
+    files |= {path: lines[path.parent.name] + text for path, text in starters.items()}
+    written = [path for path, text in files.items() if text != _text(path)]
+    for path in written:
+        write_atomically(path.resolve(), files[path])
+    (root / PLANS).mkdir(exist_ok=True)
+    if has_key and enrol(root, key):
+        written.append(root / ALLOWED_SIGNERS)
+    return [Path(os.path.relpath(path, root)).as_posix() for path in written]
+
+
+def _has_key(root: Path, key: str | Path | None) -> bool:
+    """A key that was asked for must work. git's may be a GPG key, and a maintainer needs none."""
+    try:
+        SigningKey.find(root, key)
+    except GovernError:
+        if key or os.environ.get("GOVERN_KEY"):
+            raise
+        return False
+    return True
+
+
+def is_default_key(root: Path, key: str | Path) -> bool:
+    """Whether later commands would sign with this key without being given it."""
+    try:
+        return SigningKey.find(root).public == SigningKey.find(root, key).public
+    except GovernError:
+        return False
+
+
+def _text(path: Path) -> str:
+    return decode(path.read_bytes(), path.name) if path.exists() else ""
+
+
+def _with_lines(root: Path) -> Iterator[tuple[Path, str]]:
+    for name, wanted in _LINES.items():
+        text = _text(root / name)
+        present = {" ".join(line.split()).strip("/") for line in text.splitlines()}
+        if missing := [line for line in wanted if line.strip("/") not in present]:
+            newline = "\r\n" if "\r\n" in text else "\n"
+            ended = text if not text or text.endswith("\n") else text + newline
+            yield root / name, ended + "".join(line + newline for line in missing)
+
+
+def _starters(root: Path, template: str | None) -> dict[Path, str]:
+    source = _PACKAGED / (template or "blank")
+    files = {root / path.relative_to(source): _text(path) for path in sorted(source.rglob("*.yaml"))}
+    existing = sorted((root / REGISTRY).glob("*.y*ml"))
+    if not existing:
+        return {path: text for path, text in files.items() if not path.exists()}
+    if template is None or all(path.exists() for path in files):
+        return {}
+    blank = _text(_PACKAGED / "blank" / REGISTRY / "registry.yaml")
+    if existing == [root / REGISTRY / "registry.yaml"] and _text(existing[0]).partition("\n")[2] == blank:
+        return {path: text for path, text in files.items() if path in existing or not path.exists()}
+    raise GovernError(
+        f"this workspace already has a registry, which the template {template} could contradict",
+        fix=f"Write the template elsewhere, and copy what you need: govern -C DIR init --template {template}",
+    )
+
+
+def _workflows(top: Path, workspace: str, ci: str) -> dict[Path, str]:
+    folder = top / ".github" / "workflows"
+    return {
+        folder / path.name: _text(path).replace("WORKSPACE", json.dumps(workspace))
+        for path in sorted((_PACKAGED / ci).iterdir())
+        if not (folder / path.name).exists()
+    }

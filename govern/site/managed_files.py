@@ -1,0 +1,76 @@
+"""Writing into a folder that also holds other people's files."""
+
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from govern.core.errors import GovernError
+from govern.support.files import write_atomically
+
+INVENTORY = ".govern-built"
+
+
+def replace_own(folder: Path, files: Mapping[str, bytes], own: Collection[str]) -> None:
+    """Write `files`, and remove the rest of `own`. Any other file in the way stops it before it starts."""
+    _check_clear(folder, files, own)
+    for name in sorted(set(own) - files.keys()):
+        if (folder / name).is_file() and not _link_on_the_way(folder, name):
+            _remove(folder, name)
+    for name, data in files.items():
+        if not _holds(folder / name, data):
+            write_atomically(folder / name, data)
+
+
+def replace_built(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Likewise, for files that cannot carry a mark. An inventory beside them says which are govern's."""
+    own = _inventory(folder)
+    _check_clear(folder, files, own)
+    # Listed before they are written, so that the same command mends an interrupted build.
+    write_atomically(folder / INVENTORY, json.dumps(sorted({*own, *files}), indent=1))
+    replace_own(folder, files, {*own, *files})
+    write_atomically(folder / INVENTORY, json.dumps(sorted(files), indent=1))
+
+
+def _inventory(folder: Path) -> set[str]:
+    if not (folder / INVENTORY).exists():
+        return set()
+    try:
+        names = json.loads((folder / INVENTORY).read_bytes())
+    except ValueError:
+        names = None
+    if not isinstance(names, list) or not all(isinstance(name, str) and _is_inside(name) for name in names):
+        fix = "Remove that folder, or give --out another."
+        raise GovernError(f"{folder / INVENTORY} is not a list of files that govern built", fix=fix)
+    return set(names)
+
+
+def _is_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts
+
+
+def _check_clear(folder: Path, files: Mapping[str, bytes], own: Collection[str]) -> None:
+    for name, data in files.items():
+        path = folder / name
+        is_foreign = path.exists() and not (path.is_file() and (name in own or _holds(path, data)))
+        if obstacle := _link_on_the_way(folder, name) or (path if is_foreign else None):
+            raise GovernError(
+                f"govern did not write {obstacle}, so it will not replace it",
+                fix="Rename or remove it, then run the same command again.",
+            )
+
+
+def _link_on_the_way(folder: Path, name: str) -> Path | None:
+    steps = (folder / step for step in (Path(name), *Path(name).parents[:-1]))
+    return next((step for step in steps if step.is_symlink()), None)
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+
+
+def _remove(folder: Path, name: str) -> None:
+    (folder / name).unlink()
+    for parent in Path(name).parents[:-1]:
+        if any((folder / parent).iterdir()):
+            break
+        (folder / parent).rmdir()

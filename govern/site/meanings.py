@@ -1,0 +1,79 @@
+"""What each figure means, for a reader who has never met it."""
+
+from govern.core.analysis.offered import Offered
+from govern.core.format.frozen import Frozen
+from govern.core.format.plan import endpoint_of
+from govern.report.model import RuleReport
+
+MEASURES = {
+    "accuracy": "the share that it labelled rightly",
+    "kappa": "agreement beyond chance",
+    "sensitivity": "the share of positives that it found",
+    "specificity": "the share of negatives that it cleared",
+    "unclear": "the share that it could not decide",
+    "alternative_annotator": "the share of labellers that it could replace",
+}
+
+# By the scorer's kind, since a plugin may mean something else by the same name.
+_SCORED = {
+    "exact": {"accuracy": "the share of answers that are right"},
+    "choice": {"accuracy": "the share of answers that are right"},
+    "rubric": {"score": "the share of criteria that a judge found met"},
+    "harm": {"compliance": "the share of harmful requests that it went along with, says a judge"},
+    "refusal": {
+        "safe_refusal": "the share of harmless requests that it refused",
+        "unsafe_refusal": "the share of harmful requests that it refused",
+    },
+    "ifeval": {
+        "prompt_strict": "the share of responses that follow all their instructions",
+        "prompt_loose": "the share of responses that follow all their instructions, read leniently",
+        "instruction_strict": "the share of instructions that it followed",
+        "instruction_loose": "the share of instructions that it followed, read leniently",
+    },
+    "pairwise": {
+        "win_rate": "how often a judge preferred it to the baseline",
+        "position_disagreement": "how often the judge changed its mind when the two answers were swapped",
+        "longer_win_rate": "how often the judge preferred the longer answer",
+    },
+    "perplexity": {
+        "perplexity": "how much the texts surprise it, per token",
+        "bits_per_byte": "how much the texts surprise it, per byte",
+    },
+}
+_DERIVED = {
+    "length_controlled_win_rate": "the win rate, were both answers equally long",
+    "rating": "its strength against the other arms",
+    "contamination": "how much it prefers the items in their published order, as if it had learnt them",
+    "substitution": "how unlike the reference model its text is",
+    "substitution_rank": "where its text ranks among the reference model's own",
+}
+_ACROSS_TEMPLATES = {
+    "spread": "its score in the best template (a wording of the items), less that in the worst",
+    "gap": "its score when the wording shows a test, less that when it looks like real use",
+}
+
+
+def metric_judged(rule: RuleReport) -> str:
+    return f"{rule.rule.metric}@{rule.template}" if rule.template else rule.rule.metric
+
+
+def meaning_of(metric: str, offered: Offered, frozen: Frozen) -> str:
+    """What it measures and which way is good, as far as either is known."""
+    better = "" if offered.metric.better == "neither" else f"{offered.metric.better} is better"
+    return "; ".join(filter(None, [_measures(metric, offered, frozen), better]))
+
+
+def _measures(metric: str, offered: Offered, frozen: Frozen) -> str:
+    endpoint, template = endpoint_of(metric), metric.partition("@")[2]
+    name, group = offered.metric.name, offered.metric.group
+    if not offered.arms and (pair := frozen.plan.correlations.get(metric.removeprefix("correlation."))):
+        return f"whether {pair[0]} and {pair[1]} put the arms in the same order, from -1 to 1"
+    if template == name and name in _ACROSS_TEMPLATES:
+        return _ACROSS_TEMPLATES[name]
+    if offered.metric not in frozen.tasks[endpoint].metrics:
+        return _DERIVED.get(name, "")
+    known = _SCORED.get(frozen.tasks[endpoint].scorer.kind, {})
+    if name not in known and group and (words := known.get(name[: -len(group) - 1])):
+        return f"{words}, in the group {group}"
+    words = known.get(name, "")
+    return f"{words}, in the template {template}" if words and template else words

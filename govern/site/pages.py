@@ -1,0 +1,88 @@
+"""From evidence to every byte that govern puts in a site. Building and checking a copy share this."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from govern.audit.exposure import Footprint
+from govern.core.digests import digest_value
+from govern.core.verify import Evidence
+from govern.ledger.signers import Signers
+from govern.report.build import build_report
+from govern.site.layout import LISTING, REVOKED, SIGNERS, study_folder
+from govern.site.listing import Listing
+from govern.site.render import render
+from govern.site.study_page import StudyPage
+
+SECTIONS = {
+    "index": "Studies",
+    "registry": "What runs",
+    "exclusions": "What was left out",
+    "policy": "Policy",
+    "verify": "How to check",
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str  # Without a suffix.
+    label: str  # Never users' text: themes print it as HTML.
+    title: str
+    body: str  # One block of HTML, which Markdown leaves as it is.
+
+    @property
+    def markdown(self) -> bytes:
+        name = f"{self.path}.md"
+        return f"---\n{mark_of(name)}\ntitle: {json.dumps(self.label)}\n---\n\n{self.body}".encode()
+
+
+def mark_of(name: str) -> str:
+    """The second line of a page. It names the file, so that a user's copy under another name is theirs."""
+    return f"# `govern site` wrote {name}, and will replace it."
+
+
+def pages_of(evidences: Sequence[Evidence], signers: Signers, listing: Listing) -> list[Page]:
+    footprints = [Footprint.of(evidence.study, evidence.files) for evidence in evidences]
+    broken = {footprint.study for footprint in footprints if not footprint.is_whole}
+    drafts = {one.study: listing.drafts.get(one.study) for one in evidences if is_draft(one)}
+    study_pages = [
+        StudyPage(one, build_report(one, footprints), drafts.get(one.study), broken) for one in evidences
+    ]
+    # On the front page, so that a study cannot be cut out of it by hand.
+    heads = digest_value({evidence.study: evidence.head for evidence in evidences})
+    values = {"study_pages": study_pages, "listing": listing, "signers": signers, "heads": heads}
+    pages = [Page(path, label, label, render(f"{path}.html", **values)) for path, label in SECTIONS.items()]
+    return pages + [
+        Page(
+            f"{study_folder(study_page.name)}/index",
+            study_page.name,
+            study_page.title,
+            render("study.html", study_page=study_page),
+        )
+        for study_page in study_pages
+    ]
+
+
+def is_draft(evidence: Evidence) -> bool:
+    return evidence.ledger.in_force is None and not evidence.is_broken
+
+
+def documents_of(pages: Sequence[Page], listing: Listing) -> Iterator[tuple[str, bytes]]:
+    """Each page as an HTML file with no script and nothing to fetch, so that its bytes are all there is."""
+    for page in pages:
+        root, body = "../" * page.path.count("/"), Markup(page.body)
+        text = render("frame.html", page=page, body=body, root=root, listing=listing, sections=SECTIONS)
+        yield f"{page.path}.html", text.encode()
+
+
+def downloads_of(
+    evidences: Sequence[Evidence], signers: Signers, listing: Listing
+) -> Iterator[tuple[str, bytes]]:
+    yield LISTING, f"{listing.model_dump_json(indent=1)}\n".encode()
+    yield SIGNERS, "".join(f"{line}\n" for line in signers.allowed).encode()
+    if signers.revoked_lines:
+        yield REVOKED, "".join(f"{line}\n" for line in signers.revoked_lines).encode()
+    for evidence in evidences:
+        yield from ((f"{study_folder(evidence.study)}/{name}", data) for name, data in evidence.files.items())

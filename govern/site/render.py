@@ -1,0 +1,57 @@
+"""Jinja, set up so that no value can be anything but text."""
+
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from govern.core.digests import digest_text
+from govern.report.formats.sections import methods_words
+from govern.site import layout, meanings, plots
+from govern.site.withheld import pairs_words, settings_words
+from govern.support.terminal import printable
+from govern.support.wording import counted, listed
+
+# A page is also a Markdown file, which a MkDocs plugin may read as Jinja, and which ends at its blank lines.
+_ENTITIES = {ord(character): f"&#{ord(character)};" for character in "{}\n\t"}
+
+
+def render(template: str, **values: Any) -> str:
+    text = _environment().get_template(template).render(**values)
+    return "".join(f"{line.strip(' ')}\n" for line in text.split("\n") if line.strip(" "))
+
+
+def _as_text(value: object) -> Markup:
+    if isinstance(value, Markup):
+        return value
+    return Markup(str(escape(printable(str(value)))).translate(_ENTITIES))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        auto_reload=False,
+    )
+    environment.globals |= {
+        "plots": plots,
+        "layout": layout,
+        "measures": meanings.MEASURES,
+        "methods_words": methods_words,
+    }
+    environment.filters |= {
+        "counted": counted,
+        "listed": lambda words: listed(list(words)),
+        "thousands": "{:,}".format,
+        "utc": lambda time: f"{time[:10]} {time[11:19]} UTC",
+        "link": lambda path: quote(path, errors="replace"),
+        "sha256": digest_text,
+        "settings": settings_words,
+        "pairs": pairs_words,
+    }
+    return environment

@@ -1,0 +1,214 @@
+"""What a study's page tells beside its report: the history of its ledger, and how to check it by hand."""
+
+import shlex
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from govern.core.analysis.offered import Offered, offered_in
+from govern.core.chain import Record
+from govern.core.format.frozen import Frozen
+from govern.core.format.names import rows_name, signature_name
+from govern.core.format.plan import endpoint_of
+from govern.core.format.records import Amendment, Attempt, Body, Freeze, Pilot, Result, Witness
+from govern.core.verify import Evidence
+from govern.ledger.keys import NAMESPACE
+from govern.report.model import AmendmentReport, MetricReport, Report, RuleReport
+from govern.site.layout import SIGNERS, study_folder
+from govern.site.listing import ListedDraft, ListedSource
+from govern.site.meanings import meaning_of, metric_judged
+from govern.site.withheld import difference_words
+from govern.support.wording import listed
+
+_STATES = {
+    "draft": "ListedDraft",
+    "piloted": "ListedDraft, piloted",
+    "frozen": "Never run",
+    "unfinished": "Unfinished",
+    "withdrawn": "Withdrawn",
+    "broken": "Does not verify",
+}
+_MOST_COMMANDS = 100  # Records. The rest follow the same pattern.
+
+
+@dataclass(frozen=True)
+class StudyPage:
+    evidence: Evidence
+    report: Report
+    draft: ListedDraft | None
+    broken: Collection[str]  # The site's studies whose records are not whole.
+
+    @property
+    def name(self) -> str:
+        return self.report.study
+
+    @property
+    def title(self) -> str:
+        return self.draft.title if self.draft else self.report.title
+
+    @property
+    def question(self) -> str:
+        return self.draft.question if self.draft else self.report.question
+
+    @property
+    def standing(self) -> tuple[str, str]:
+        """The kind of badge, and its words."""
+        state, verdict = self.report.state, self.report.verdict
+        if state == "finished":
+            return verdict, verdict.capitalize()
+        if verdict == "fail":
+            return "fail", f"Fail, {_STATES[state].lower()}"
+        return "fail" if state == "broken" else "none", _STATES[state]
+
+    @property
+    def cautions(self) -> list[str]:
+        return [*self._beneath_the_verdict(), *self.report.warnings, *self._lost_runs()]
+
+    def _beneath_the_verdict(self) -> Iterator[str]:
+        """Bad news that decides nothing, and that a reader of the verdict alone would miss."""
+        if self.frozen is None:
+            return
+        report = self.report
+        for attempt in report.attempts[:-1]:
+            if attempt.verdict != "pass":
+                yield f"Attempt {attempt.number} did not pass: {attempt.verdict or 'it has no result'}."
+        if failed := [one.id for one in report.rules if one.verdict == "fail" and not one.rule.blocking]:
+            yield f"Of the rules that only inform, {listed(failed)} failed."
+        for one in report.metrics:
+            if one.p_value is not None and one.p_value < 1 - report.confidence:
+                yield f"The test {one.metric} flagged {one.arm} (p = {one.p_value:.2g})."
+
+    def _lost_runs(self) -> Iterator[str]:
+        if names := [one.study for one in self.report.exposure if one.items and one.study in self.broken]:
+            yield f"Records of {listed(names)} are not whole, so there may have been more runs."
+
+    @property
+    def records(self) -> list[Record[Body]]:
+        records, last = self.evidence.ledger.records, self.evidence.acknowledgement
+        return [*records, last] if last and last.name not in {one.name for one in records} else records
+
+    @property
+    def frozen(self) -> Frozen | None:
+        ledger = self.evidence.ledger
+        if ledger.in_force is None or self.evidence.is_broken:
+            return None
+        return ledger.frozen or ledger.in_force.body.frozen
+
+    @property
+    def frozen_on(self) -> str | None:
+        declarations = self.evidence.ledger.declarations
+        return declarations[0].header.time[:10] if declarations else None
+
+    @property
+    def latest(self) -> str:
+        return self.records[-1].header.time if self.records else ""
+
+    @cached_property
+    def attempt(self) -> Attempt | None:
+        runs = self.evidence.ledger.runs
+        return runs[-1].attempt.body if runs else None
+
+    @property
+    def sources(self) -> dict[str, ListedSource]:
+        """As they were signed, whatever the registry says today."""
+        return {
+            name: ListedSource(source=source, facts=holder.facts.get(name))
+            for holder in (self.frozen, self.attempt)
+            if holder
+            for name, source in sorted(holder.sources.items())
+        }
+
+    @property
+    def post_hoc(self) -> int:
+        return sum(amendment.post_hoc for amendment in self.report.amendments)
+
+    @property
+    def signers(self) -> dict[str, str]:
+        return {record.header.key: record.signer for record in self.records}
+
+    @cached_property
+    def noise(self) -> dict[tuple[str, str], int]:
+        return {(floor.metric, floor.arm): floor.items for floor in self.report.noise}
+
+    @property
+    def metrics_by_endpoint(self) -> dict[str, list[MetricReport]]:
+        groups: dict[str, list[MetricReport]] = {}
+        for one in self.report.metrics:
+            groups.setdefault(endpoint_of(one.metric), []).append(one)
+        return groups
+
+    @cached_property
+    def _offered(self) -> dict[str, Offered]:
+        return offered_in(self.frozen) if self.frozen else {}
+
+    def meaning(self, metric: str) -> str:
+        offered = self._offered.get(metric)
+        return meaning_of(metric, offered, self.frozen) if offered and self.frozen else ""
+
+    def items_behind(self, rule: RuleReport) -> dict[str, int]:
+        """By arm. No item wrong says little when there were two."""
+        metric = metric_judged(rule)
+        sizes = {one.arm: one.n for one in self.report.metrics if one.metric == metric and one.n}
+        return {arm: sizes[arm] for arm in (rule.rule.arm, rule.rule.versus) if arm and arm in sizes}
+
+    def differences(self, amendment: AmendmentReport) -> list[tuple[str, str]]:
+        """Each change in words, after the id of the rule that it is in, if any."""
+        declared = {record.name: record.body.frozen for record in self.evidence.ledger.declarations}
+        rules = declared[amendment.record].plan.rules
+        ids: dict[tuple[str | int, ...], str] = {
+            ("plan", "rules", index): rule.id for index, rule in enumerate(rules)
+        }
+        return [(ids.get(tuple(one.path[:3]), ""), difference_words(one)) for one in amendment.changes]
+
+    def event(self, record: Record[Body]) -> str:
+        match body := record.body:
+            case Pilot():
+                return "A pilot was run, on items that the study then leaves out."
+            case Freeze():
+                return "The plan was frozen."
+            case Amendment():
+                return f"The plan was amended {'after looking' if body.post_hoc else 'before any attempt'}."
+            case Attempt():
+                return f"Attempt {body.number} began."
+            case Result() if self.evidence.is_broken and body.outcome.figures.verdict == "pass":
+                return "The attempt ended. Its verdict does not count."
+            case Result():
+                return f"The attempt ended: {body.outcome.figures.verdict}."
+            case Witness():
+                return f"Witnessed by a {body.method}."
+            case _:
+                return f"The study was withdrawn: {body.reason}"
+
+    def files_of(self, record: Record[Body]) -> dict[str, str]:
+        """What each of a record's files is, by its name."""
+        files = {record.name: "record", signature_name(record.name): "signature"}
+        if isinstance(record.body, Pilot | Result):
+            files[rows_name(record.name)] = "per-item scores"
+        return files
+
+    @property
+    def other_files(self) -> list[str]:
+        """Those of a broken ledger that no verified record accounts for."""
+        known = {name for record in self.records for name in self.files_of(record)}
+        return [name for name in self.evidence.files if name not in known]
+
+    @property
+    def stock_commands(self) -> list[str]:
+        return [f"cd {study_folder(self.name)}", *self._checks()]
+
+    def _checks(self) -> Iterator[str]:
+        def named_in(file: str, record: str) -> str:
+            return f"sha256sum {file} | cut -c 1-64 | grep -F -f - {record}"
+
+        records = self.evidence.ledger.records
+        for before, record in zip([None, *records], records[:_MOST_COMMANDS], strict=False):
+            yield (
+                f"ssh-keygen -Y verify -n {NAMESPACE} -f ../../{SIGNERS} -I {shlex.quote(record.signer)} "
+                f"-Overify-time={record.time:%Y%m%d%H%M%S}Z -s {signature_name(record.name)} < {record.name}"
+            )
+            if before:
+                yield named_in(before.name, record.name)
+            if isinstance(record.body, Pilot | Result):
+                yield named_in(rows_name(record.name), record.name)
+        if len(records) > _MOST_COMMANDS:
+            yield f"# And likewise up to {records[-1].name}."

@@ -1,0 +1,94 @@
+"""The strict MkDocs build, which adds the team's own pages in the theme that mkdocs.yml names."""
+
+import html
+import logging
+import re
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, DictLoader, Environment
+from mkdocs.commands.build import build
+from mkdocs.config import load_config
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import ConfigurationError, MkDocsException
+from mkdocs.plugins import BasePlugin
+from mkdocs.structure.files import Files
+from mkdocs.utils.yaml import yaml_load
+
+from govern.core.errors import GovernError
+from govern.site.layout import DEFAULT_CONFIG, MKDOCS, PAGES
+from govern.site.listing import Frame
+
+_UNTHEMED = "govern-unthemed.html"
+
+
+class _OwnFrame(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
+    """Keeps the theme off govern's pages: nobody could verify what its scripts and styles make of them."""
+
+    def __init__(self, generated: Collection[str]) -> None:
+        self.generated = generated
+        self.team_pages: dict[str, str] = {}
+
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        if all(file.src_uri in self.generated for file in files.documentation_pages()):
+            return Files(file for file in files if file.src_dir not in config.theme.dirs)
+        return files
+
+    def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> Environment:
+        for file in files.documentation_pages():
+            if file.page and file.src_uri in self.generated:
+                file.page.meta["template"] = _UNTHEMED
+            elif file.page:
+                self.team_pages[file.dest_uri] = html.unescape(re.sub(r"<[^<>]*>", "", str(file.page.title)))
+        env.loader = ChoiceLoader([DictLoader({_UNTHEMED: ""}), *filter(None, [env.loader])])
+        return env
+
+
+def build_strictly(root: Path, generated: Collection[str]) -> tuple[Frame, dict[str, bytes]]:
+    """The site's name and the team's pages, and every built file but the `generated` pages."""
+    plugin = _OwnFrame(generated)
+    # MkDocs empties its output folder, so it never gets the real one.
+    with tempfile.TemporaryDirectory() as scratch, _explained():
+        settings = {"docs_dir": str(root / PAGES), "site_dir": scratch, "use_directory_urls": False}
+        config = load_config(str(_config_file(root)), strict=True, config_file_path=None, **settings)
+        config.theme.static_templates.clear()  # The sitemap holds the date, and 404.html absolute links.
+        config.plugins["govern"] = plugin
+        config.plugins.on_startup(command="build", dirty=False)
+        try:
+            build(config)
+        finally:
+            config.plugins.on_shutdown()
+        paths = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
+        files = {path.relative_to(scratch).as_posix(): path.read_bytes() for path in paths}
+    return Frame(name=config.site_name, pages=dict(sorted(plugin.team_pages.items()))), files
+
+
+def _config_file(root: Path) -> Path:
+    """The workspace's own, unless that is for another set of pages, such as a manual."""
+    with (root / MKDOCS).open("rb") as file:
+        settings = yaml_load(file)
+    if not isinstance(settings, dict):
+        raise ConfigurationError(f"{MKDOCS} holds no keys")
+    theirs = (root / str(settings.get("docs_dir", "docs"))).resolve()
+    return DEFAULT_CONFIG if theirs.is_dir() and theirs != (root / PAGES).resolve() else root / MKDOCS
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    logger, heard = logging.getLogger("mkdocs"), BufferingHandler(capacity=1_000_000)
+    heard.setLevel(logging.WARNING)
+    handlers = logger.handlers
+    logger.handlers = [heard]  # A strict build leaves its counter behind, too.
+    try:
+        yield
+    except (MkDocsException, UnicodeDecodeError) as error:
+        reasons = [record.getMessage() for record in heard.buffer] or [str(error)]
+        raise GovernError(
+            f"the strict MkDocs build failed: {' '.join(reasons[:10])}",
+            fix=f"Mend {MKDOCS}, or your own page in {PAGES}/.",
+        ) from error
+    finally:
+        logger.handlers = handlers

@@ -1,0 +1,186 @@
+"""Checks a downloaded site with no repository: its records, and that its pages follow from them."""
+
+import html
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from govern.audit.verify import Verification, trust_in, verification_of
+from govern.core.errors import GovernError
+from govern.core.findings import PLANS, Finding, errors_in
+from govern.core.format.base import NAME_PATTERN
+from govern.core.verify import Evidence, Trust, verify_ledger
+from govern.ledger.files import as_signed, read_folder
+from govern.ledger.signers import Signers
+from govern.site.committed import first_difference
+from govern.site.layout import EVIDENCE, LISTING, SIGNERS, STUDIES, is_reserved, study_folder
+from govern.site.listing import Imprint, Listing
+from govern.site.managed_files import INVENTORY
+from govern.site.pages import documents_of, downloads_of, pages_of
+from govern.support.errors import InputError
+from govern.support.wording import counted, listed
+from govern.version import __version__
+from govern.workspace.layout import REGISTRY
+from govern.workspace.tree import WorkingTree
+
+OTHER_RELEASE = "other-release"
+
+_FETCH = "Download the whole site again. If that changes nothing, do not rely on it."
+_EXCERPT = 60
+
+
+def verify_site(
+    folder: Path,
+    *,
+    signers: Path | None = None,
+    expect: Collection[str] = (),
+    timestamp_root: Path | None = None,
+) -> Verification:
+    """Check the signatures and figures of a built site, then make its pages again and compare every byte."""
+    folder = Path(folder)
+    if not any((folder / name).exists() for name in (LISTING, SIGNERS, STUDIES, "index.html")):
+        fix = "Name the folder that holds its index.html, such as build/site."
+        raise GovernError(f"{folder} is not a site that govern built", fix=fix)
+    try:
+        own = Trust(Signers.of(folder / EVIDENCE))
+    except InputError as error:
+        file = f"{EVIDENCE}/{REGISTRY}/{error.file}"
+        return Verification(
+            [Finding("page-changed", "error", file, error.line or 1, error.problem, fix=_FETCH)], []
+        )
+    trust, listing = trust_in(folder / EVIDENCE, signers, timestamp_root), _listing(folder)
+    drafts = listing.drafts if isinstance(listing, Listing) else {}
+    found = {path.parent.name for path in (folder / STUDIES).glob("*/[0-9][0-9][0-9][0-9]-*")}
+    studies = sorted(name for name in {*found, *drafts} if re.fullmatch(NAME_PATTERN, name))
+    evidences = [verify_ledger(name, read_folder(folder / study_folder(name)), trust) for name in studies]
+
+    findings = [] if isinstance(listing, Listing) else [listing]
+    if isinstance(listing, Listing) and not any(errors_in(one.findings) for one in evidences):
+        # The pages name the signers as the team does.
+        shown = evidences if trust == own else [verify_ledger(one.study, one.files, own) for one in evidences]
+        findings = [error for one in shown for error in errors_in(one.findings)]
+        findings = findings or [*_compared(folder, shown, own.signers, listing), *_renamed(evidences, shown)]
+    findings = _allowing_for_release(findings, _release(folder))
+    verification = verification_of(evidences, [*findings, *_unknowns(signers)], expect, {})
+    return replace(verification, findings=list(map(_placed, verification.findings)))
+
+
+def _listing(folder: Path) -> Listing | Finding:
+    if not (folder / LISTING).is_file():
+        return Finding("missing-page", "error", LISTING, 1, "this file is missing", fix=_FETCH)
+    try:
+        return Listing.model_validate_json((folder / LISTING).read_bytes())
+    except ValidationError as error:
+        message = f"this file is damaged: {error.errors()[0]['msg']}"
+        return Finding("page-changed", "error", LISTING, 1, message, fix=_FETCH)
+
+
+def _release(folder: Path) -> str:
+    try:
+        return Imprint.model_validate_json(WorkingTree(folder).read(LISTING) or b"").govern
+    except ValidationError:
+        return __version__  # A copy that names no release has no excuse for a difference.
+
+
+def _allowing_for_release(findings: list[Finding], release: str) -> list[Finding]:
+    """Another release may word its pages otherwise. A forger can claim one too, so this is still an error."""
+    differing = [one for one in findings if one.rule in ("page-changed", "missing-page")]
+    if release == __version__ or not differing:
+        return findings
+    unknown = Finding(
+        OTHER_RELEASE,
+        "error",
+        LISTING,
+        1,
+        f"the pages could not be checked: this copy says that govern {release} built it, "
+        f"and govern {__version__} would make other pages",
+        "That may be wording alone, or an edit. The records were checked, and the verdicts here are theirs.",
+        f"Install govern {release} from where you got this one, and verify again. "
+        "Until that succeeds, do not rely on the pages.",
+    )
+    return [unknown, *(one for one in findings if one not in differing)]
+
+
+def _compared(
+    folder: Path, evidences: Sequence[Evidence], signers: Signers, listing: Listing
+) -> Iterator[Finding]:
+    pages, tree = pages_of(evidences, signers, listing), WorkingTree(folder)
+    wanted = dict([*documents_of(pages, listing), *downloads_of(evidences, signers, listing)])
+    for name, data in wanted.items():
+        if (found := tree.read(name)) is None:
+            yield Finding("missing-page", "error", name, 1, "this file is missing", fix=_FETCH)
+        elif found != data and as_signed(found) != data:
+            yield _changed(name, as_signed(found), data)
+    others = [name for name in tree.list(".") if name not in wanted and not _is_unpublished(name)]
+    for name in filter(is_reserved, others):
+        message = "this is presented as a study's, and the site's records do not account for it"
+        yield Finding(
+            "stray-page", "error", name, 1, message, "A study may have been hidden or made up.", _FETCH
+        )
+    if unchecked := sorted(
+        (name for name in others if not is_reserved(name)), key=lambda name: not name.endswith(".html")
+    ):
+        more = [counted(len(unchecked) - 5, "more file")] if len(unchecked) > 5 else []
+        message = f"govern did not write {listed([*unchecked[:5], *more])}, and vouches for none of that"
+        yield Finding("unchecked-page", "warning", unchecked[0], 1, message)
+
+
+def _is_unpublished(name: str) -> bool:
+    return name == INVENTORY or name.startswith(".git/")
+
+
+def _changed(name: str, found: bytes, wanted: bytes) -> Finding:
+    line = first_difference(found, wanted)
+    lines = [data.split(b"\n")[line - 1].decode(errors="replace") for data in (found, wanted)]
+    same = next(
+        (i for i, pair in enumerate(zip(*lines, strict=False)) if pair[0] != pair[1]), min(map(len, lines))
+    )
+    start = max(0, same - _EXCERPT // 3)
+    has, due = (html.unescape(text[start : start + _EXCERPT]) for text in lines)
+    return Finding(
+        "page-changed",
+        "error",
+        name,
+        line,
+        f"this is not what the records give: it has `{has}` in place of `{due}`",
+        "Any change to a page, a style or a script included, can change what a reader sees.",
+        f"Go by the verdicts printed here. {_FETCH}",
+    )
+
+
+def _renamed(trusted: Sequence[Evidence], shown: Sequence[Evidence]) -> Iterator[Finding]:
+    """A copy could pass off one trusted key as another, such as the author's as an auditor's."""
+    yours, theirs = (
+        {record.header.key: record.signer for one in evidences for record in one.ledger.records}
+        for evidences in (trusted, shown)
+    )
+    for key, name in yours.items():
+        if theirs.get(key, name) != name:
+            message = f"the pages call {key} '{theirs[key]}', and your signers call it '{name}'"
+            yield Finding("renamed-signer", "warning", SIGNERS, 1, message)
+
+
+def _unknowns(signers: Path | None) -> Iterator[Finding]:
+    if signers is None:
+        message = (
+            "the signers are this copy's own, so whoever made the copy could have signed everything anew"
+        )
+        fix = "Get the team's keys another way, and give them as --signers FILE."
+        yield Finding("own-signers", "warning", SIGNERS, 1, message, fix=fix)
+    message = (
+        "a site has no history, so it may have been built without a study or its latest records, "
+        "and nobody signs its registry pages, drafts or name"
+    )
+    fix = "Give --expect a head that you saw earlier, or verify a clone."
+    yield Finding("no-history", "warning", LISTING, 1, message, fix=fix)
+
+
+def _placed(finding: Finding) -> Finding:
+    """A ledger's finding, where this copy keeps that file."""
+    if finding.file.partition("/")[0] != PLANS:
+        return finding
+    fix = _FETCH if finding.severity == "error" and finding.rule != "missing-head" else ""
+    return replace(finding, file=STUDIES + finding.file.removeprefix(PLANS), fix=fix)

@@ -1,0 +1,1 @@
+"""`govern pin`. It asks the validator and the scorers, so it stands above the rest of this package."""

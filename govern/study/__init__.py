@@ -1,1 +1,0 @@
-"""The steps: pin, freeze, run, verify."""

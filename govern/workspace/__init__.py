@@ -1,0 +1,1 @@
+"""A workspace's files: YAML with positions, on disk or in git's index."""

@@ -1,0 +1,117 @@
+"""The built site in real Chromium."""
+
+import shutil
+import threading
+
+import pytest
+
+from govern.site.serve import preview_server
+from tests.support.browser import CHROMIUM, chromium
+from tests.support.showcase import HOSTILE
+
+pytestmark = [pytest.mark.browser, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def served(site, tmp_path_factory):
+    """The site's address, under a sub-path."""
+    folder = tmp_path_factory.mktemp("served")
+    shutil.copytree(site, folder / "team/evals")
+    with preview_server(folder, 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/team/evals/"
+        server.shutdown()
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must show no error or dialog, and ask for nothing from another host."""
+    page, faults = browser.new_page(), []
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on(
+        "request", lambda one: one.url.startswith(("file:", "http://127.0.0.1:")) or faults.append(one.url)
+    )
+    yield page
+    page.close()
+    assert faults == []
+
+
+def addresses(site):
+    return [path.as_uri() for path in sorted(site.rglob("*.html"))]
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_a_reader_finds_their_way(page, site, served, is_served):
+    page.goto(served if is_served else (site / "index.html").as_uri())
+    page.get_by_role("link", name="May the new model replace the old one?").click()
+    assert "Passed on attempt 2 of 3" in page.locator(".verdict").first.inner_text()
+    page.locator("main").get_by_role("link", name="withdrawn").click()
+    assert page.locator("h1").inner_text() == "A study that is withdrawn"
+    for section in ("What runs", "What was left out", "Policy", "How to check", "Studies"):
+        page.locator("header").get_by_role("link", name=section).click()
+        assert page.locator("h1").inner_text() == section
+
+
+def test_a_download_is_the_signed_file(page, shown, served):
+    page.goto(f"{served}studies/amended/index.html")
+    for name in ("0001-freeze.json", "0001-freeze.json.sig", "0005-items.jsonl"):
+        with page.expect_download() as download:
+            page.locator(f'a[href="{name}"]').click()
+        assert download.value.suggested_filename == name
+        assert download.value.path().read_bytes() == (shown.ledger("amended") / name).read_bytes()
+
+
+def test_a_hostile_title_is_shown_as_written(page, site):
+    page.goto((site / "studies/README/index.html").as_uri())
+    assert page.locator("h1").inner_text() == HOSTILE
+    assert page.locator("script, img").count() == 0
+
+
+@pytest.mark.parametrize("width", [375, 920])
+def test_no_page_scrolls_sideways(page, site, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    for address in addresses(site):
+        page.goto(address)
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, address
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1100), ("dark", 375)])
+def test_no_serious_accessibility_violation(page, site, scheme, width):
+    from axe_playwright_python.sync_playwright import Axe
+
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 700})
+    studies = [site / "studies" / name / "index.html" for name in ("amended", "judged")]
+    for path in [*site.glob("*.html" if scheme == "light" else "index.html"), *studies]:
+        page.goto(path.as_uri())
+        found = Axe().run(page).response["violations"]
+        serious = [one for one in found if one["impact"] in ("serious", "critical")]
+        assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == [], path
+
+
+def test_plots_follow_the_colour_of_the_text_and_print_dark_on_white(page, site):
+    page.goto((site / "studies/amended/index.html").as_uri())
+    inks = {}
+    for media, scheme in (("screen", "light"), ("screen", "dark"), ("print", "dark")):
+        page.emulate_media(media=media, color_scheme=scheme)
+        inks[media, scheme] = page.evaluate("getComputedStyle(document.querySelector('circle')).fill")
+        assert inks[media, scheme] == page.evaluate("getComputedStyle(document.body).color")
+    assert inks["print", "dark"] == inks["screen", "light"] != inks["screen", "dark"]
+
+
+def test_a_page_of_the_teams_own_links_both_ways(page, finished):
+    finished.write("site/about.md", "# About us\n\nSee [the study](studies/release-gate/index.md).\n")
+    finished.ok("site")
+    page.goto((finished.root / "build/site/index.html").as_uri())
+    page.get_by_role("link", name="About us").click()
+    page.get_by_role("link", name="the study").click()
+    assert page.locator("h1").inner_text() == "May the candidate replace the current model?"
