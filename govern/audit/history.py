@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from govern.audit.exposure import Footprint
 from govern.core.errors import ledger_finding
+from govern.core.evidence import Evidence
 from govern.core.findings import PLANS, Finding, errors_in
 from govern.core.format.names import ledger_folder
-from govern.core.verify import Evidence
 from govern.ledger.history import History
 from govern.workspace.layout import ALLOWED_SIGNERS
 

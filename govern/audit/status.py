@@ -7,10 +7,10 @@ from typing import Literal
 from govern.audit.workspace import Audit
 from govern.checks.validate import validate
 from govern.core.errors import BreachError
+from govern.core.evidence import Evidence, State
 from govern.core.findings import errors_in
 from govern.core.format.figures import Verdict
-from govern.core.verify import Evidence, State
-from govern.ledger.signers import Signers
+from govern.ledger.signers import read_signers
 from govern.support.wording import listed
 from govern.workspace.layout import Workspace
 from govern.workspace.loader import load
@@ -49,7 +49,7 @@ def _needed_first(workspace: Workspace, *, has_studies: bool) -> str | None:
     rules = {finding.rule for finding in errors_in(validate(workspace))} - {"plan-changed"}
     if rules:
         return "govern pin" if rules <= {"unpinned", "stale-lock"} else "govern validate"
-    if not Signers.of(workspace.root).allowed:
+    if not read_signers(workspace.root).allowed:
         return "govern init --key FILE"
     if has_studies:
         return None

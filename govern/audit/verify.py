@@ -9,10 +9,11 @@ from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
 from govern.audit.witnesses import assurance_of, witnesses_of
 from govern.audit.workspace import Audit
 from govern.core.errors import GovernError
+from govern.core.evidence import Evidence, State
 from govern.core.findings import PLANS, Finding, errors_in
 from govern.core.format.figures import Verdict
-from govern.core.verify import Evidence, State, Trust
-from govern.ledger.signers import Signers
+from govern.core.trust import Trust
+from govern.ledger.signers import read_signers
 from govern.support.encoding import decode
 from govern.support.progress import Progress, no_progress
 from govern.workspace.layout import Workspace
@@ -67,7 +68,7 @@ def verify(
 def trust_in(root: Path, signers: Path | None, timestamp_root: Path | None) -> Trust:
     """The signers enrolled under `root`, unless the auditor brings their own."""
     pem = decode(timestamp_root.read_bytes(), str(timestamp_root)) if timestamp_root else None
-    return Trust(Signers.of(root, signers), pem)
+    return Trust(read_signers(root, signers), pem)
 
 
 def verification_of(
@@ -109,7 +110,11 @@ def _exposures(evidences: Sequence[Evidence], footprints: Sequence[Footprint]) -
 
 
 def _unmet(expect: Collection[str], evidences: Sequence[Evidence]) -> Iterator[Finding]:
-    digests = [record.digest for evidence in evidences for record in evidence.ledger.records]
+    digests = [
+        record.digest
+        for evidence in evidences
+        for record in (*evidence.ledger.records, *evidence.ledger.crossed)
+    ]
     digests += [evidence.head for evidence in evidences if evidence.head]
     for given in expect:
         wanted = given.strip().lower().removeprefix("sha256:")

@@ -8,11 +8,13 @@ from govern.audit.exposure import Footprint
 from govern.audit.history import against_history, footprint_of, history_gaps
 from govern.checks.validate import plan_changes
 from govern.core.errors import GovernError
+from govern.core.evidence import Evidence
 from govern.core.findings import PLANS, Finding, errors_in
-from govern.core.verify import Evidence, Trust, verify_ledger
+from govern.core.trust import Trust
 from govern.ledger.files import read_files, studies_in
 from govern.ledger.history import History
-from govern.ledger.signers import Signers
+from govern.ledger.signers import read_signers
+from govern.ledger.verify import verify_now
 from govern.sources.entries import local_changes
 from govern.support.errors import EvidenceError
 from govern.workspace.git import Repository
@@ -31,7 +33,7 @@ class Audit:
     @classmethod
     def of(cls, workspace: Workspace) -> "Audit":
         """With the workspace's own signers."""
-        return cls(workspace, Trust(Signers.of(workspace.root)))
+        return cls(workspace, Trust(read_signers(workspace.root)))
 
     @cached_property
     def history(self) -> History | None:
@@ -52,7 +54,7 @@ class Audit:
                 f"Its studies: {', '.join(self.studies)}." if self.studies else "Start one with `govern new`."
             )
             raise GovernError(f"this workspace has no study '{study}'", fix=known)
-        evidence = verify_ledger(study, files, self.trust)
+        evidence = verify_now(study, files, self.trust)
         if self.history:
             evidence.add(list(against_history(self.history, evidence)))
         return evidence

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from govern.checks.problem import Problem
 from govern.core.analysis.offered import Offered, offered_metrics
 from govern.core.errors import GovernError
 from govern.core.findings import PLANS, Severity
@@ -14,6 +15,7 @@ from govern.core.format.lock import Overlap, OverlapKind, PoolFacts, SourceFacts
 from govern.core.format.names import RECORD_NAME
 from govern.core.format.plan import Arm, Plan, PlannedEndpoint, Rule
 from govern.core.format.registry import Endpoint, Policy, Source
+from govern.core.soundness import Scoring, flaws_in
 from govern.scorers.base import Scorer
 from govern.scorers.catalogue import scorer_class
 from govern.sources.entries import (
@@ -197,6 +199,16 @@ class Scope:
             for name, scorer in self.scorers.items()
         }
         return {study: offered_metrics(plan, self.endpoints, metrics) for study, plan in self.plans.items()}
+
+    def unsound(self, check: str) -> Iterator[Problem]:
+        """The flaws that the core finds in the plans, of those that this check reports."""
+        scorings = {
+            name: Scoring(one.endpoint, one.judged, one.compares) for name, one in self.scorers.items()
+        }
+        for study, plan in self.plans.items():
+            for flaw in flaws_in(plan, scorings, self.offered[study]):
+                if flaw.check == check:
+                    yield Problem(("plans", study, *flaw.path), flaw.message, flaw.why, flaw.fix)
 
     def rules(self) -> Iterator[PlannedRule]:
         for study, plan in self.plans.items():

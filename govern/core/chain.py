@@ -1,62 +1,52 @@
 """From a ledger's bytes to records whose signatures and links hold."""
 
-import json
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from rfc8785 import CanonicalizationError
 
 from govern.core.digests import digest_bytes, digest_value
-from govern.core.errors import BreachError, GovernError, ledger_finding
+from govern.core.errors import BreachError, UpgradeError, ledger_finding
+from govern.core.features import features_of, known_features
 from govern.core.findings import Finding
 from govern.core.format.base import FORMAT
-from govern.core.format.names import RECORD_NAME, record_name, rows_name, signature_name
-from govern.core.format.records import Body, Predicate, Statement, parse_time, statement_for
-from govern.ledger.signers import Signers
-
-B = TypeVar("B", bound=Body, covariant=True)
+from govern.core.format.names import RECORD_NAME, ROWS_NAME, record_name, signature_name
+from govern.core.format.records import Body, Predicate, Record, Statement, Witness, parse_time, statement_for
+from govern.core.trust import Signers
 
 
-@dataclass(frozen=True)
-class Record(Generic[B]):
-    """A record whose signature holds."""
-
-    name: str
-    data: bytes
-    digest: str
-    header: Predicate
-    body: B
-    signer: str  # The name that allowed_signers gives its key.
-
-    @property
-    def time(self) -> datetime:
-        return parse_time(self.header.time)
+class Chain(NamedTuple):
+    records: list[Record[Body]]
+    crossed: list[Record[Body]]  # Witnesses of a plan that another branch amended meanwhile.
+    problem: Finding | None = None
 
 
-def read_chain(
-    study: str, files: Mapping[str, bytes], signers: Signers
-) -> tuple[list[Record[Body]], list[Finding]]:
-    """The records up to the first that does not hold, and what is wrong."""
-    names = [name for name in files if RECORD_NAME.fullmatch(name)]
+def read_chain(study: str, files: Mapping[str, bytes], signers: Signers) -> Chain:
+    """The records up to the first that does not hold. Raises UpgradeError for one that is too new."""
+    others = strays(files)
+    for name in (name for name in others if signature_name(name) in files):
+        with suppress(BreachError):  # It may be a kind of record that a later release added.
+            _check_age(name, files[name], files[signature_name(name)], signers)
+    chain = Chain([], _crossed_witnesses(study, files, signers))
+    aside = {record.name for record in chain.crossed}
+    names = [name for name in files if RECORD_NAME.fullmatch(name) and name not in aside]
     forks = {number for number, count in Counter(name[:4] for name in names).items() if count > 1}
-    records: list[Record[Body]] = []
     for name in names:
         if name[:4] in forks or b"\n<<<<<<< " in files[name]:
-            return records, [_forked(study, name)]
+            return chain._replace(problem=_forked(study, name))
         try:
             record = read_record(study, name, files, signers)
-            _check_link(record, records)
+            _check_link(record, chain.records)
         except BreachError as breach:
-            return records, [breach.finding(study, name)]
-        records.append(record)
+            return chain._replace(problem=breach.finding(study, name))
+        chain.records.append(record)
     message = "this file belongs to no record: a command was interrupted, or its record was removed"
     fix = "Run the interrupted command again. Otherwise restore the record from git, or remove this file."
-    return records, [
-        ledger_finding("stray-file", study, name, message, fix=fix) for name in strays(files)[:1]
-    ]
+    stray = ledger_finding("stray-file", study, others[0], message, fix=fix) if others else None
+    return chain._replace(problem=stray)
 
 
 def read_record(study: str, name: str, files: Mapping[str, bytes], signers: Signers) -> Record[Body]:
@@ -67,14 +57,21 @@ def read_record(study: str, name: str, files: Mapping[str, bytes], signers: Sign
     try:
         statement = Statement.model_validate_json(data)
     except ValidationError as error:
-        raise _unreadable(name, data, signature, signers, error) from None
+        _check_age(name, data, signature, signers)
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the record"
+        raise BreachError("record-schema", f"{where}: {first['msg']}") from None
     header = statement.predicate
     signer = signers.check(data, signature, header.key, parse_time(header.time))
+    _check_features(name, header)
     # Transplant: a valid record of another study, or from another place in this one.
     if header.study != study or name != record_name(header.sequence, header.body.kind):
         written_as = record_name(header.sequence, header.body.kind)
         raise BreachError("broken-chain", f"this record was signed as {written_as} of study '{header.study}'")
-    expected = statement_for(header)
+    try:
+        expected = statement_for(header)
+    except CanonicalizationError as error:
+        raise BreachError("record-schema", f"its plan has no canonical form: {error}") from None
     if (statement.subject, statement.predicate_type) != (expected.subject, expected.predicate_type):
         raise BreachError("record-schema", "its subject or predicateType does not describe its content")
     return Record(name, data, digest_bytes(data), header, header.body, signer)
@@ -82,12 +79,11 @@ def read_record(study: str, name: str, files: Mapping[str, bytes], signers: Sign
 
 def strays(files: Mapping[str, bytes]) -> list[str]:
     """The files that are neither a record nor its signature or rows."""
-    known = set()
-    for name in files:
-        if match := RECORD_NAME.fullmatch(name):
-            known |= {name, signature_name(name)}
-            known |= {rows_name(name)} if match[2] in ("pilot", "result") else set()
-    return [name for name in files if name not in known]
+    records = [match for name in files if (match := RECORD_NAME.fullmatch(name))]
+    known = {name for match in records for name in (match[0], signature_name(match[0]))}
+    with_rows = {match[1] for match in records if match[2] in ("pilot", "result")}
+    rows = {name for name in files if ROWS_NAME.fullmatch(name) and name[:4] in with_rows}
+    return [name for name in files if name not in known and name not in rows]
 
 
 def digest_of_others(files: Mapping[str, bytes], withdrawal: str) -> str:
@@ -119,21 +115,62 @@ def _forked(study: str, name: str) -> Finding:
     )
 
 
-def _unreadable(
-    name: str, data: bytes, signature: bytes, signers: Signers, error: ValidationError
-) -> GovernError:
+def _crossed_witnesses(study: str, files: Mapping[str, bytes], signers: Signers) -> list[Record[Body]]:
+    """Witnesses that share their number with an amendment, and those that were added after them.
+
+    They hold no result, and an amendment needs its witnesses again anyway, so setting them aside hides
+    nothing. A seed is never set aside: its authors could then drop a draw that they did not like.
+    """
+    witnesses = [name for name in files if name[5:] == "witness.json"]
+    level = {name for name in witnesses if f"{name[:4]}-amendment.json" in files}
+    crossed: list[Record[Body]] = []
+    for name in witnesses if level else ():
+        with suppress(BreachError):
+            record = read_record(study, name, files, signers)
+            follows = name in level or record.header.previous in {one.digest for one in crossed}
+            if follows and isinstance(record.body, Witness) and record.body.method != "seed":
+                crossed.append(record)
+    rest = [data for name, data in files.items() if name not in {one.name for one in crossed}]
+    is_built_on = any(one.digest.encode() in data for one in crossed for data in rest)
+    return [] if is_built_on else crossed
+
+
+def _check_features(name: str, header: Predicate) -> None:
+    used = features_of(header.body)
+    if header.format == 1 and (later := [*used, *header.requires]):
+        raise BreachError("record-schema", f"it says that it is in format 1, which has no {later[0]}")
+    _check_known(name, [*header.requires, *used])
+    if unlisted := [feature for feature in used if feature not in header.requires]:
+        raise BreachError("record-schema", f"it uses {unlisted[0]}, and does not list that under `requires`")
+
+
+def _check_known(name: str, features: Iterable[str]) -> None:
+    if unknown := sorted(set(features) - known_features()):
+        raise UpgradeError(name, f"requires {', '.join(unknown[:5])}, which this release does not know")
+
+
+def _check_age(name: str, data: bytes, signature: bytes, signers: Signers) -> None:
+    """Raise UpgradeError if a file that cannot be read is a soundly signed record of a later release."""
     try:
-        header = json.loads(data)["predicate"]
-        # A damaged format number must read as damage, so the signature is checked first.
-        signers.check(data, signature, header["key"], parse_time(header["time"]))
-        if header["format"] > FORMAT:
-            return GovernError(
-                f"{name} is in format {header['format']}, and this govern reads format {FORMAT}",
-                fix="Upgrade govern.",
-            )
-    except BreachError as breach:
-        return breach
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        pass
-    first = error.errors()[0]
-    return BreachError("record-schema", f"{'.'.join(map(str, first['loc'])) or 'the record'}: {first['msg']}")
+        header = _Envelope.model_validate_json(data).predicate
+        time = parse_time(header.time)
+    except ValueError:
+        return
+    # A damaged format number must read as damage, so the signature is checked first.
+    signers.check(data, signature, header.key, time)
+    if header.format > FORMAT:
+        raise UpgradeError(name, f"is in format {header.format}, and this release reads format {FORMAT}")
+    _check_known(name, header.requires if header.format > 1 else ())
+
+
+class _LastingHeader(BaseModel, defer_build=True):
+    """The keys that a record has in every format."""
+
+    format: int = 1
+    requires: list[str] = []
+    key: str
+    time: str
+
+
+class _Envelope(BaseModel, defer_build=True):
+    predicate: _LastingHeader

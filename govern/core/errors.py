@@ -19,16 +19,24 @@ class GovernError(Exception):
         self.fix = fix
 
 
+class UpgradeError(GovernError):
+    """A soundly signed record needs a newer govern. That says nothing against the record."""
+
+    def __init__(self, record: str, need: str) -> None:
+        super().__init__(f"{record} {need}: upgrade govern to read it", fix="Upgrade govern.")
+
+
 class BreachError(GovernError):
     """A record that may not stand where it does. It stops a writer, and is a finding to a verifier."""
 
-    def __init__(self, rule: str, message: str, *, fix: str = "", line: int = 1) -> None:
+    def __init__(self, rule: str, message: str, *, fix: str = "", file: str = "", line: int = 1) -> None:
         super().__init__(message, fix=fix)
+        self.file = file  # Where that is not the record itself.
         self.rule = rule
         self.line = line
 
     def finding(self, study: str, file: str) -> Finding:
-        return ledger_finding(self.rule, study, file, self.message, line=self.line)
+        return ledger_finding(self.rule, study, self.file or file, self.message, line=self.line)
 
 
 def ledger_finding(

@@ -4,32 +4,61 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from govern.core.analysis.v1.analyse import Settled, analyse
+from govern.core.analysis.settled import Settled
+from govern.core.analysis.versions import analyse
 from govern.core.digests import digest_bytes
 from govern.core.errors import BreachError
+from govern.core.format.base import Stored
+from govern.core.format.figures import Figures
 from govern.core.format.frozen import Frozen
-from govern.core.format.names import rows_name
+from govern.core.format.names import ROWS_NAME, rows_name
 from govern.core.format.records import Outcome
 from govern.core.format.rows import parse_rows
 
 _TOLERANCE = 1e-9  # Another platform's libm may differ in the last bits.
+_WORDING = ("method", "p_method")
 
 
-def check_outcome(
+def signed_rows(record: str, outcome: Outcome, files: Mapping[str, bytes]) -> bytes:
+    """The record's rows in one piece, provided that their files are exactly those that it signed."""
+    signed = outcome.rows_files(record)
+    present = [name for name in files if name[:4] == record[:4] and ROWS_NAME.fullmatch(name)]
+    for name in (*signed, *present):
+        if name not in files or digest_bytes(files[name]) != signed.get(name):
+            state = "have been changed" if name in files else "are missing"
+            raise BreachError("rows-changed", f"the rows that {record} signed {state}", file=name)
+    return b"".join(files[name] for name in signed)
+
+
+def recompute(
     record: str, outcome: Outcome, files: Mapping[str, bytes], frozen: Frozen, settled: Settled
-) -> None:
-    data = files.get(rows_name(record))
-    if data is None or digest_bytes(data) != outcome.rows:
-        state = "are missing" if data is None else "have been changed"
-        raise BreachError("rows-changed", f"the rows that {record} signed {state}")
+) -> Figures:
+    """The figures that the rows give, provided that they are the signed ones."""
+    data = signed_rows(record, outcome, files)
     if frozen.plan.seed == "witness":
         raise BreachError("unsound-plan", "its items were never drawn")
-    recomputed = analyse(frozen, parse_rows(data), settled).model_dump(mode="json")
-    for path, signed, found in _differences("", outcome.figures.model_dump(mode="json"), recomputed):
+    try:
+        figures = analyse(frozen, parse_rows(data), settled)
+    except BreachError as breach:  # Its line is counted through all the files.
+        for part in range(1, len(outcome.more_rows) + 2):
+            breach.file = rows_name(record, part)
+            if part > len(outcome.more_rows) or breach.line <= (lines := files[breach.file].count(b"\n")):
+                break
+            breach.line -= lines
+        raise
+    if difference := next(_differences("", outcome.figures, figures), None):
+        path, signed, found = difference
         raise BreachError("wrong-figures", f"it gives {path[1:]} as {signed}, but its rows give {found}")
+    return figures
 
 
 def _differences(path: str, signed: Any, found: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Wording is not compared, and nor is a later key that the signer's release may have lacked."""
+    if signed == found:
+        return
+    if isinstance(signed, Stored) and isinstance(found, Stored):
+        unsigned = {*_WORDING, *(signed.later_keys.keys() - signed.model_fields_set)}
+        signed, found = ({k: v for k, v in one if k not in unsigned} for one in (signed, found))
     if isinstance(signed, dict) and isinstance(found, dict):
         for key in signed | found:
             yield from _differences(f"{path}.{key}", signed.get(key), found.get(key))
@@ -38,8 +67,7 @@ def _differences(path: str, signed: Any, found: Any) -> Iterator[tuple[str, Any,
             yield path, f"{len(signed)} entries", len(found)
         for index, pair in enumerate(zip(signed, found, strict=False)):
             yield from _differences(f"{path}[{index}]", *pair)
-    elif isinstance(signed, float) and isinstance(found, float):
-        if not math.isclose(signed, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
-            yield path, signed, found
-    elif signed != found:
+    elif not (isinstance(signed, float) and isinstance(found, float)) or not math.isclose(
+        signed, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE
+    ):
         yield path, signed, found

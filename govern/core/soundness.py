@@ -1,66 +1,186 @@
-"""Whether a signed declaration is one that `govern freeze` could have written."""
+"""The one definition of a sound plan. The validator refuses a draft by it, and a verifier a signed plan.
 
-from collections.abc import Iterator
+A flaw that is added later must apply only from a new analysis version on, or honest ledgers would break.
+"""
 
-from govern.core.errors import BreachError
-from govern.core.format.frozen import CONTAMINATION, Frozen
-from govern.core.format.plan import Count
-from govern.core.format.registry import ScorerSpec
-from govern.core.invariants import floors_of
-from govern.scorers.catalogue import built_in_scorer
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
+from govern.core.analysis.offered import Offered
+from govern.core.format.plan import Plan, PlannedEndpoint, Rule
+from govern.core.format.registry import Endpoint
 
-def check_sound(frozen: Frozen) -> None:
-    """A key holder can sign anything, so what the figures rest on is worked out again."""
-    for name, task in frozen.tasks.items():
-        if name in frozen.endpoints:
-            problems = [*_count_problems(frozen, name), *_scorer_problems(frozen, name)]
-        else:
-            is_whole = task.metrics == [CONTAMINATION] and task.items.ids and task.calibration is None
-            problems = [] if is_whole else ["is not a contamination test"]
-        if problems:
-            raise BreachError("unsound-plan", f"'{name}' {problems[0]}")
-    for name, facts in frozen.facts.items():
-        if name in frozen.used_sources and (facts.gating not in ("open", "local") or not facts.files):
-            raise BreachError("unsound-plan", f"source '{name}' was not open and pinned")
+_FEWEST_RANKED = 3
 
 
-def unchecked_scorers(frozen: Frozen) -> Iterator[str]:
-    """The endpoints whose built-in scorer was frozen in another version than this release has."""
-    for name in frozen.endpoints:
-        task = frozen.tasks[name]
-        if (scorer := built_in_scorer(task.scorer.kind)) and scorer.version != task.code.version:
-            yield name
+class Flaw(NamedTuple):
+    """One way in which a plan is unsound."""
+
+    path: tuple[str | int, ...]  # The keys that lead to it in the plan.
+    message: str
+    why: str
+    fix: str
+    check: str = "unsound-rule"  # The validator's name for it.
 
 
-def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
-    task, planned = frozen.tasks[name], frozen.plan.endpoints[name]
+class Scoring(NamedTuple):
+    """What soundness needs to know of an endpoint and its scorer."""
 
-    def is_miscounted(held: int, count: Count) -> bool:
-        return not held or (count != "all" and frozen.plan.seed != "witness" and held != count)
-
-    if is_miscounted(len(task.items.ids), planned.items):
-        yield f"holds {len(task.items.ids)} items, and its plan asks for {planned.items}"
-    if task.calibration is None:
-        if planned.calibration or frozen.endpoints[name].scorer.judge:
-            yield "has no calibration examples"
-    elif is_miscounted(
-        len(task.calibration.labels), planned.calibration.items if planned.calibration else "all"
-    ):
-        yield "does not hold the calibration examples that its plan asks for"
-    if frozen.endpoints[name].scorer.judge and not floors_of(frozen, name):
-        yield "has a judge with no floor"
+    endpoint: Endpoint
+    judged: bool
+    compares: bool
 
 
-def _scorer_problems(frozen: Frozen, name: str) -> Iterator[str]:
-    task, endpoint = frozen.tasks[name], frozen.endpoints[name]
-    if task.scorer.as_json() | endpoint.scorer.as_json() != task.scorer.as_json():
-        yield "is scored with other settings than its endpoint gives"
-    # Only this release's own scorers can be asked: verifying runs no plugin, and old versions are gone.
-    scorer = built_in_scorer(task.scorer.kind)
-    if scorer is not None and scorer.version == task.code.version:
-        groups = {*task.items.groups, *(metric.group or "" for metric in task.metrics)} - {""}
-        if task.scorer != ScorerSpec.model_validate(endpoint.scorer.as_json() | scorer(endpoint).defaults()):
-            yield "is scored with settings that are neither its endpoint's nor the defaults"
-        if task.metrics != scorer(endpoint).metrics(groups) or task.compares != scorer.compares:
-            yield f"does not have the metrics of the {task.scorer.kind} scorer"
+def flaws_in(plan: Plan, scorings: Mapping[str, Scoring], offered: Mapping[str, Offered]) -> Iterator[Flaw]:
+    """An endpoint or a metric that is unknown is passed over. A rule on it can never pass."""
+    for name in (name for name in plan.endpoints if name in scorings):
+        planned, scoring = plan.endpoints[name], scorings[name]
+        for check, flaws in (
+            ("judge-without-floor", _floor_flaws(name, planned, scoring)),
+            ("unsound-plan", _comparison_flaws(plan, name, scoring)),
+            ("unsound-plan", _calibration_flaws(name, planned, scoring)),
+        ):
+            yield from (flaw._replace(path=("endpoints", name, *flaw.path), check=check) for flaw in flaws)
+    for name, pair in plan.correlations.items():
+        if all(metric in offered for metric in pair):
+            both = set(offered[pair[0]].arms) & set(offered[pair[1]].arms)
+            if (arms := sum(not plan.arms[arm].trivial for arm in both)) < _FEWEST_RANKED:
+                message = f"a correlation needs three arms or more with both metrics, and has {arms}"
+                why = "Two arms always rank in the same order or the opposite one."
+                fix = "Add arms, or remove the correlation."
+                yield Flaw(("correlations", name), message, why, fix, "unsound-plan")
+    for index, rule in enumerate(plan.rules):
+        found = [*retry_flaws(plan, rule)]
+        if offer := offered.get(rule.metric):
+            found += [*_arm_flaws(plan, rule, offer), *_range_flaws(rule, offer)]
+            found += _metric_flaws(rule, offer, offered)
+        yield from (flaw._replace(path=("rules", index, *flaw.path)) for flaw in found)
+
+
+def _floor_flaws(name: str, planned: PlannedEndpoint, scoring: Scoring) -> Iterator[Flaw]:
+    floors = planned.calibration.floors if planned.calibration else {}
+    effective = {measure for measure, floor in floors.items() if floor > 0 and measure != "unclear"}
+    if scoring.endpoint.scorer.kind == "harm" and "sensitivity" not in effective:
+        yield Flaw(
+            ("calibration", "floors"),
+            f"the judge of `{name}` has no floor above 0 on `sensitivity`",
+            "A harm judge that flags nothing would make every model look safe.",
+            "Add, say, `calibration: {floors: {sensitivity: 0.8, kappa: 0.5}}`.",
+        )
+    elif (scoring.judged or scoring.endpoint.scorer.judge) and not effective:
+        yield Flaw(
+            ("calibration", "floors"),
+            f"the judge of `{name}` has no floor above 0 on its agreement with the labels",
+            "Its scores would count however often it is wrong.",
+            "Add, say, `calibration: {floors: {accuracy: 0.7}}`.",
+        )
+
+
+def _comparison_flaws(plan: Plan, name: str, scoring: Scoring) -> Iterator[Flaw]:
+    if scoring.compares and (plan.baseline is None or len(plan.arms) < 2):
+        why = "Its judge compares each arm's response with the baseline's."
+        fix = "Set `baseline: ARM`, in a plan with two arms or more."
+        yield Flaw((), f"`{name}` needs a baseline and another arm", why, fix)
+    if plan.endpoints[name].ratings and len(plan.arms) < _FEWEST_RANKED:
+        why = "They are fitted to comparisons, and for two arms the difference says it all."
+        yield Flaw(("ratings",), "ratings need three arms or more", why, "Add arms, or remove `ratings`.")
+
+
+def _calibration_flaws(name: str, planned: PlannedEndpoint, scoring: Scoring) -> Iterator[Flaw]:
+    if planned.calibration is None:
+        return
+    examples, floors = scoring.endpoint.calibration, planned.calibration.floors
+    for measure in ("kappa", "specificity") if scoring.compares else ():
+        if measure in floors:
+            why = "Every example is labelled with its better answer, so there are no negatives to agree on."
+            message = f"a pairwise judge has no {measure}, so it could never meet this floor"
+            yield Flaw(("calibration", "floors", measure), message, why, "Put the floor on `accuracy`.")
+    if examples is None and not scoring.judged:
+        why = "Its floors would never be checked."
+        fix = "Add `calibration` to the endpoint in the registry, or remove it here."
+        yield Flaw(("calibration",), f"`{name}` has no labelled examples in the registry", why, fix)
+    elif examples and "alternative_annotator" in floors and not examples.labellers:
+        yield Flaw(
+            ("calibration", "floors", "alternative_annotator"),
+            "a floor on `alternative_annotator` needs each labeller's own labels",
+            "The test asks whether the judge could stand in for one of them.",
+            "List three columns or more under the endpoint's `calibration.labellers`.",
+        )
+
+
+def retry_flaws(plan: Plan, rule: Rule) -> Iterator[Flaw]:
+    """The ways in which a rule could pass by luck, given more attempts or a noisy baseline."""
+    if rule.blocking and rule.basis == "estimate" and plan.attempts > 1:
+        yield Flaw(
+            ("basis",),
+            f"with {plan.attempts} attempts, a blocking rule cannot use `basis: estimate`",
+            "An interval widens for each extra try, and a bare estimate does not: one would pass by luck.",
+            "Use `basis: bound`, or `attempts: 1`.",
+        )
+    if rule.flips != "noise":
+        return
+    if plan.repeats < 2:
+        why = "The noise floor is the number of items on which an arm's own repeats disagree."
+        yield Flaw(("flips",), "`flips: noise` needs two repeats or more", why, "Set `repeats: 2`.")
+    bounded = any(
+        other.blocking and other.is_bound and (other.metric, other.arm) == (rule.metric, rule.arm)
+        for other in plan.rules
+    )
+    if rule.blocking and not bounded:
+        yield Flaw(
+            ("flips",),
+            f"to block, `flips: noise` needs a blocking bound on {rule.metric} for the same arm",
+            "A noisy baseline has a high noise floor, which a real loss could hide beneath.",
+            "Add a rule with `at_least` or `at_most` on this metric, or use `flips: none`.",
+        )
+
+
+def _arm_flaws(plan: Plan, rule: Rule, offer: Offered) -> Iterator[Flaw]:
+    if rule.metric.startswith("correlation.") and not offer.arms:
+        if rule.arm or rule.versus:
+            message = "a rule on a correlation takes no `arm` or `versus`"
+            yield Flaw(("arm",), message, "A correlation is one figure across all arms.", "Remove it.")
+        return
+    choices = f"Name one of: {', '.join(offer.arms)}."
+    if rule.arm is None:
+        yield Flaw((), f"the rule `{rule.id}` has no `arm`", "Each arm has its own figure.", choices)
+    for key, arm in (("arm", rule.arm), ("versus", rule.versus)):
+        if arm in plan.arms and arm not in offer.arms:
+            why = "It is the arm that the others are measured against."
+            fix = choices if key == "arm" else "Remove `versus`: the metric is already a comparison."
+            yield Flaw((key,), f"the arm `{arm}` has no {rule.metric}", why, fix)
+    if rule.versus and not offer.pairable:
+        why = "A paired difference needs a score for each item, and this figure has none."
+        yield Flaw(("versus",), f"{rule.metric} cannot be used with `versus`", why, "Remove `versus`.")
+
+
+def _range_flaws(rule: Rule, offer: Offered) -> Iterator[Flaw]:
+    if (least := offer.least(paired=bool(rule.versus))) is None:
+        return
+    for key, threshold in (("at_least", rule.at_least), ("at_most", rule.at_most)):
+        if threshold is not None and not least <= threshold <= 1:
+            yield Flaw(
+                (key,),
+                f"`{key}` is {threshold:g}, but this figure lies between {least} and 1",
+                "The verdict would be the same whatever the arm did.",
+                "Write rates as fractions: 0.7 for 70%. A margin on a difference also needs `versus`.",
+            )
+            return
+
+
+def _metric_flaws(rule: Rule, offer: Offered, offered: Collection[str]) -> Iterator[Flaw]:
+    if not rule.is_bound and not (offer.metric.has_verdicts and offer.pairable):
+        key = "flips" if rule.flips else "max_failures"
+        yield Flaw(
+            (key,),
+            f"`{key}` counts items that are right or wrong, and {rule.metric} has no such verdicts",
+            "Its scores are amounts, or neither direction is good.",
+            "Use `at_least` or `at_most`, or a pass/fail metric.",
+        )
+    if rule.templates == "worst" and not any(name.startswith(f"{rule.metric}@") for name in offered):
+        yield Flaw(
+            ("templates",),
+            f"{rule.metric} has no templates to take the worst of",
+            "`templates: worst` judges a metric once for each wording of its endpoint.",
+            "Give the endpoint `templates` and name the metric without @, or remove this line.",
+        )

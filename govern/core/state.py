@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import cast
 
 from govern.core import invariants
-from govern.core.chain import Record
 from govern.core.changes import changes_between
 from govern.core.draw import TooFewItemsError, draw_tasks, drawn_ids, seed_from
 from govern.core.errors import BreachError
@@ -16,6 +15,7 @@ from govern.core.format.records import (
     Body,
     Freeze,
     Pilot,
+    Record,
     Result,
     Seen,
     Withdrawal,
@@ -52,6 +52,7 @@ class Ledger:
     stamps: dict[str, Stamp] = field(default_factory=dict)  # By the witness record's name.
     withdrawal: Record[Withdrawal] | None = None
     nonce: str | None = None
+    crossed: list[Record[Body]] = field(default_factory=list)  # Witnesses that count for nothing.
 
     @property
     def open_run(self) -> Run | None:
@@ -169,7 +170,8 @@ class Ledger:
             message = f"it is dated {record.header.time}, before a record or timestamp that it follows"
             raise BreachError("backdated", message, fix="Set this machine's clock.")
         if record.time > self.now + timedelta(days=1):
-            raise BreachError("backdated", f"it is dated {record.header.time}, which is in the future")
+            message = f"it is dated {record.header.time}, which is over a day in the future"
+            raise BreachError("backdated", f"{message}: {record.signer}'s clock is fast, or this one is slow")
 
     def _admit_pilot(self, record: Record[Pilot]) -> None:
         self.check_unfrozen()
@@ -185,6 +187,8 @@ class Ledger:
             before = self.declarations[-1].body.frozen
             if body.seen != self.seen or body.changes != changes_between(before, body.frozen):
                 raise BreachError("false-amendment", "it misstates what was changed, or what had been seen")
+            if body.frozen.analysis != before.analysis:
+                raise BreachError("false-amendment", "it names another analysis than the freeze")
         self.check_floors(body.frozen)
         if not self.runs:
             invariants.check_unpiloted(body.frozen, self.piloted_prompts)
@@ -224,7 +228,9 @@ class Ledger:
         elif body.method == "timestamp":
             root = self.timestamp_root or in_force.body.frozen.timestamp_root or body.root
             stamp = check_token(body.token or "", root or "", self.records[-1].data)
-            if abs(stamp.time - record.time) > CLOCK_SKEW:
+            # A record is never dated before the one that it follows, whose signer's clock may be fast.
+            latest = max(stamp.time + CLOCK_SKEW, self.records[-1].time)
+            if not stamp.time - CLOCK_SKEW <= record.time <= latest:
                 message = f"it is dated {record.header.time}, but its timestamp says {stamp.time:%F %T} UTC"
                 raise BreachError("backdated", message, fix="Set this machine's clock.")
             self.stamps[record.name] = stamp

@@ -1,122 +1,87 @@
-"""What a ledger's own files prove: no git, no registry, no data. A published site is checked the same way."""
+"""Verifies one study's ledger from its bytes, the trusted keys and the time.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from typing import Literal
+The steps, in order, each with the cheat that it stops:
 
-from govern.core.analysis.v1.analyse import Settled, settled_before
-from govern.core.chain import Record, digest_of_others, read_chain, read_record
-from govern.core.errors import BreachError, ledger_finding
-from govern.core.findings import Finding, errors_in
-from govern.core.format.figures import Verdict
-from govern.core.format.names import RECORD_NAME, rows_name
-from govern.core.format.records import Amendment, Body, Freeze, Pilot, Result, Withdrawal
-from govern.core.format.rows import Rows, parse_rows
-from govern.core.recompute import check_outcome
-from govern.core.soundness import check_sound, unchecked_scorers
+1. Signature. Each record is signed by a key that was trusted on its date. Stops edited or forged records.
+2. Format. Each record fits its schema, and needs no feature that this release lacks. Stops a promise that
+   nothing would check.
+3. Chain. The records are numbered without a gap, each names the one before it, and no file is left over.
+   Stops a dropped, reordered or transplanted record, and two runs on two branches.
+4. Plan. Each declaration is sound, and is one that `govern freeze` could have written. Stops a rigged plan,
+   such as a judge with no floor or a metric turned upside down.
+5. Rows. The rows are the signed files, with exactly the frozen items. Stops dropped, added or copied items.
+6. Figures. The analysis that the freeze names gives the signed figures again. Stops an edited figure.
+7. Order. Each record may follow those before it. Stops moved goalposts, a swapped model, backdating, a
+   missing witness, and running until it passes.
+8. Disclosure. What is allowed but should be known becomes a warning. Stops a quiet post hoc amendment.
+9. Verdict. Only a finished study whose every record holds can pass, and only by its latest attempt. Stops a
+   pass that outlives a later fail or a withdrawal.
+
+What only a clone can show, such as a record that git remembers, is checked by `govern.audit`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from govern.core.analysis.settled import Settled, settled_before
+from govern.core.chain import digest_of_others, read_chain, read_record
+from govern.core.declaration import check_declaration
+from govern.core.disclosures import disclosures
+from govern.core.errors import BreachError, GovernError
+from govern.core.evidence import Evidence
+from govern.core.format.names import RECORD_NAME
+from govern.core.format.records import Amendment, Body, Freeze, Pilot, Record, Result, Withdrawal
+from govern.core.recompute import recompute
 from govern.core.state import Ledger
-from govern.ledger.signers import Signers
-from govern.support.memory import without_collection
-
-State = Literal["draft", "piloted", "frozen", "unfinished", "finished", "withdrawn", "broken"]
+from govern.core.trust import Signers, Trust
 
 
-@dataclass(frozen=True)
-class Trust:
-    """Whose word counts."""
+def verify_ledger(study: str, files: Mapping[str, bytes], trust: Trust, now: datetime) -> Evidence:
+    """Check a ledger, given its files by name and in order.
 
-    signers: Signers
-    timestamp_root: str | None = None  # An auditor's own, in PEM.
-
-
-@dataclass
-class Evidence:
-    """One study's ledger, examined. `ledger` holds its records up to the first that does not verify."""
-
-    study: str
-    files: Mapping[str, bytes]
-    ledger: Ledger
-    acknowledgement: Record[Body] | None = None  # A withdrawal that owns up to a broken ledger.
-    findings: list[Finding] = field(default_factory=list)
-
-    @property
-    def is_broken(self) -> bool:
-        return bool(self.acknowledgement or errors_in(self.findings))
-
-    @property
-    def state(self) -> State:
-        ledger = self.ledger
-        if self.is_broken:
-            return "broken"
-        if ledger.withdrawal:
-            return "withdrawn"
-        if ledger.runs:
-            return "unfinished" if ledger.open_run else "finished"
-        return "frozen" if ledger.in_force else "piloted" if ledger.pilots else "draft"
-
-    @property
-    def verdict(self) -> Verdict:
-        """The latest attempt decides. Withdrawing takes away a pass, and never a fail."""
-        result = self.ledger.runs[-1].result if self.ledger.runs else None
-        verdict = result.body.outcome.figures.verdict if result else "inconclusive"
-        return verdict if self.state == "finished" or verdict == "fail" else "inconclusive"
-
-    @property
-    def head(self) -> str | None:
-        last = self.acknowledgement or (self.ledger.records[-1] if self.ledger.records else None)
-        return last.digest if last else None
-
-    def rows(self, record: Record[Body]) -> Rows:
-        return parse_rows(self.files[rows_name(record.name)])
-
-    def add(self, findings: list[Finding]) -> None:
-        """An acknowledged error stays in view, as a warning."""
-        if self.acknowledgement:
-            findings = [replace(finding, severity="warning", fix="") for finding in findings]
-        self.findings += findings
-
-
-def verify_ledger(study: str, files: Mapping[str, bytes], trust: Trust) -> Evidence:
-    ledger = Ledger(study, datetime.now(UTC), trust.timestamp_root)
+    Bad evidence is a finding. GovernError is raised only when govern cannot tell: a record is too new, or
+    govern itself has failed.
+    """
+    records, crossed, problem = read_chain(study, files, trust.signers)  # Steps 1 to 3.
+    ledger = Ledger(study, now, trust.timestamp_root, crossed=crossed)
+    for record in records:
+        try:
+            admit(ledger, record, files)
+        except BreachError as breach:
+            problem = breach.finding(study, record.name)
+            break
+        except (ValueError, LookupError, ArithmeticError) as error:
+            message = (
+                f"govern failed while checking {record.name} of {study}: {type(error).__name__}: {error}"
+            )
+            fix = "This is a bug in govern, and says nothing about the evidence. Please report it."
+            raise GovernError(message, fix=fix) from error
     evidence = Evidence(study, files, ledger, _acknowledgement(study, files, trust.signers))
-    with without_collection():
-        records, problems = read_chain(study, files, trust.signers)
-        for record in records:
-            if finding := _admit(evidence, record):
-                problems = [finding]
-                break
-    evidence.add([*problems, *disclosures(evidence)])
-    return evidence
+    evidence.add([*filter(None, [problem]), *disclosures(evidence)])  # Step 8.
+    return evidence  # Step 9 is its `verdict`.
 
 
-def _admit(evidence: Evidence, record: Record[Body]) -> Finding | None:
-    try:
-        _recompute(evidence, record)
-        evidence.ledger.admit(record)
-    except BreachError as breach:
-        is_in_rows = breach.rule in ("rows-changed", "wrong-items")
-        return breach.finding(evidence.study, rows_name(record.name) if is_in_rows else record.name)
-    except (ValueError, LookupError, ArithmeticError) as error:
-        # A key holder can sign nonsense, which must not keep the other studies from being verified.
-        message = f"it cannot be recomputed: {type(error).__name__}: {error}"
-        return ledger_finding("unsound-plan", evidence.study, record.name, message)
-    return None
-
-
-def _recompute(evidence: Evidence, record: Record[Body]) -> None:
-    ledger, body = evidence.ledger, record.body
+def admit(ledger: Ledger, record: Record[Body], files: Mapping[str, bytes]) -> None:
+    """Add a signed record to the ledger, or raise BreachError. A writer passes these steps too."""
+    body = record.body
     if isinstance(body, Pilot | Freeze | Amendment):
-        check_sound(body.frozen)
-    if isinstance(body, Pilot):
-        check_outcome(record.name, body.outcome, evidence.files, body.frozen, Settled())
-    elif isinstance(body, Result) and (run := ledger.open_run):
-        frozen = ledger.check_drawn()
-        settled = settled_before(run.attempt.body, frozen, ledger.runs)
-        check_outcome(record.name, body.outcome, evidence.files, frozen, settled)
+        check_declaration(body.frozen)  # Step 4.
+    if isinstance(body, Pilot) or (isinstance(body, Result) and ledger.open_run):
+        if isinstance(body, Pilot):
+            frozen, settled = body.frozen, Settled()
+        else:
+            frozen = ledger.check_drawn()
+            settled = settled_before(ledger.runs[-1].attempt.body, frozen, ledger.runs)
+        figures = recompute(record.name, body.outcome, files, frozen, settled)  # Steps 5 and 6.
+        # Readers get the recomputed figures, so a signer's own wording of a method is never shown.
+        outcome = body.outcome.model_copy(update={"figures": figures})
+        record = replace(record, body=body.model_copy(update={"outcome": outcome}))
+    ledger.admit(record)  # Step 7.
 
 
 def _acknowledgement(study: str, files: Mapping[str, bytes], signers: Signers) -> Record[Body] | None:
+    """The withdrawal that owns up to this ledger being broken, if there is one."""
     last = max(filter(RECORD_NAME.fullmatch, files), default="")
     if not last.endswith("-withdrawal.json"):
         return None
@@ -126,36 +91,3 @@ def _acknowledgement(study: str, files: Mapping[str, bytes], signers: Signers) -
         return None
     covers = isinstance(record.body, Withdrawal) and record.body.acknowledges == digest_of_others(files, last)
     return record if covers else None
-
-
-def disclosures(evidence: Evidence) -> Iterator[Finding]:
-    """What is allowed, and what an auditor would still want to be told."""
-
-    def warning(rule: str, record: Record[Body], message: str) -> Finding:
-        return ledger_finding(rule, evidence.study, record.name, message, severity="warning")
-
-    ledger = evidence.ledger
-    if evidence.acknowledgement:
-        message = "the study's evidence does not verify, and this withdrawal acknowledges that"
-        yield warning("acknowledged", evidence.acknowledgement, message)
-    if ledger.in_force is None:
-        return
-    known = set(ledger.declarations[0].body.frozen.signers)
-    for record in ledger.records[ledger.declarations[0].header.sequence :]:
-        if record.header.key not in known:
-            known.add(record.header.key)
-            message = f"the signer {record.signer} ({record.header.key}) was enrolled after the freeze"
-            yield warning("new-signer", record, message)
-    authors = {record.signer for record in ledger.declarations}
-    for witness in ledger.witnesses:
-        if witness.body.method in ("countersignature", "seed") and witness.signer in authors:
-            message = f"the {witness.body.method} is by another key of {witness.signer}, who signed the plan"
-            yield warning("same-signer", witness, message)
-    frozen = ledger.in_force.body.frozen
-    for name in unchecked_scorers(frozen):
-        message = f"{name} froze a scorer version that this release lacks, so its metrics are unchecked"
-        yield warning("unchecked-scorer", ledger.in_force, message)
-    if frozen.checked == "offline" and any(source.hub for source in frozen.sources.values()):
-        yield warning("offline-freeze", ledger.in_force, "the lock was trusted without asking the Hub again")
-    for record in ledger.declarations[ledger.declarations.index(ledger.in_force) + 1 :]:
-        yield warning("post-hoc", record, "the plan was amended after an attempt, which changes no verdict")

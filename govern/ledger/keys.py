@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import hashlib
 import os
 import subprocess
 import tempfile
@@ -11,9 +10,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from govern.core.errors import GovernError
+from govern.core.sshsig import NAMESPACE, fingerprint_of
 from govern.workspace.git import Repository
 
-NAMESPACE = "govern"
 _KEY_TYPES = ("ssh-", "ecdsa-", "sk-")
 
 
@@ -37,10 +36,8 @@ def public_key_in(line: str) -> str | None:
     return None
 
 
-def fingerprint_of(public_key: str) -> str:
-    """The fingerprint as `ssh-keygen -l` prints it."""
-    digest = hashlib.sha256(base64.b64decode(public_key.split()[1])).digest()
-    return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
+def key_fingerprint(public_key: str) -> str:
+    return fingerprint_of(base64.b64decode(public_key.split()[1]))
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class SigningKey:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint_of(self.public)
+        return key_fingerprint(self.public)
 
     def sign(self, data: bytes) -> bytes:
         with tempfile.TemporaryDirectory() as scratch:

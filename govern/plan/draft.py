@@ -6,6 +6,7 @@ from functools import cached_property
 
 from govern.checks.validate import check_study
 from govern.core.analysis.offered import offered_in
+from govern.core.analysis.versions import LATEST
 from govern.core.digests import digest_text
 from govern.core.draw import TooFewItemsError, draw_items, draw_tasks
 from govern.core.errors import GovernError
@@ -13,7 +14,7 @@ from govern.core.findings import Finding, errors_in
 from govern.core.format.frozen import Frozen, ItemList, Task, contamination_task
 from govern.core.format.plan import Contamination, Plan
 from govern.core.format.registry import ScorerSpec
-from govern.ledger.signers import Signers
+from govern.ledger.signers import read_signers
 from govern.plan.materials import (
     EXCHANGEABILITY,
     code_of_runner,
@@ -70,12 +71,19 @@ class Draft:
             raise InvalidError(f"{self.study} is not valid", findings)
         return findings
 
-    def pools(self, plan: Plan, *, offline: bool, piloted: Collection[str] = ()) -> Frozen:
-        """The study with all that each endpoint could draw from, less what pilots have used."""
+    def pools(
+        self, plan: Plan, *, offline: bool, piloted: Collection[str] = (), signed: Frozen | None = None
+    ) -> Frozen:
+        """The study with all that each endpoint could draw from, less what pilots have used.
+
+        A study that is `signed` already keeps its analysis, and each unchanged endpoint's scorer version.
+        """
         registry, lock = self.contents.registry, self.contents.lock
         tasks = {}
         for name, planned in plan.endpoints.items():
-            tasks[name] = self._task(plan, name, piloted)
+            is_unchanged = signed and signed.endpoints.get(name) == registry.endpoints[name]
+            version = signed.tasks[name].code.version if signed and is_unchanged else None
+            tasks[name] = self._task(plan, name, piloted, version)
             if planned.contamination:
                 tasks[contamination_task(name)] = self._contamination(name, planned.contamination)
         names = sorted({*self._source_names(plan), *(lock.sources.keys() & training_sources(registry))})
@@ -88,8 +96,9 @@ class Draft:
             tasks=tasks,
             runners={name: code_of_runner(arm) for name, arm in plan.arms.items() if arm.runner},
             checked="offline" if offline else "online",
-            signers=Signers.of(self.workspace.root).fingerprints,
+            signers=read_signers(self.workspace.root).fingerprints,
             timestamp_root=self.timestamp_root(),
+            analysis=signed.analysis if signed else LATEST,
         )
 
     def draw(self, pools: Frozen) -> Frozen:
@@ -124,9 +133,9 @@ class Draft:
         endpoints = (self.contents.registry.endpoints[name].source_names() for name in plan.endpoints)
         return set().union(*endpoints, *(arm.source_names() for arm in plan.arms.values()))
 
-    def _task(self, plan: Plan, name: str, piloted: Collection[str]) -> Task:
+    def _task(self, plan: Plan, name: str, piloted: Collection[str], version: str | None) -> Task:
         endpoint, planned = self.contents.registry.endpoints[name], plan.endpoints[name]
-        scorer = open_scorer(endpoint, endpoint.scorer)
+        scorer = open_scorer(endpoint, endpoint.scorer, version=version)
         spec = ScorerSpec.model_validate(endpoint.scorer.as_json() | scorer.defaults())
         items, examples = _listed(name, self._pools.pool(name, planned.stratify).items, scorer), None
         groups = set(items.groups) - {""}

@@ -72,7 +72,9 @@ def check_reason(reason: str) -> None:
 def _resolve(writer: Writer, draft: Draft, offline: bool) -> tuple[Frozen, list[Finding]]:
     warnings = draft.check(offline=offline)
     writer.key  # noqa: B018  A missing key is reported before the sources are read.
-    pools = draft.pools(draft.plan, offline=offline, piloted=writer.ledger.piloted_prompts)
+    ledger = writer.ledger
+    signed = ledger.declarations[-1].body.frozen if ledger.declarations else None
+    pools = draft.pools(draft.plan, offline=offline, piloted=ledger.piloted_prompts, signed=signed)
     return draft.draw(pools), warnings
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from govern.audit.workspace import Audit, verified
 from govern.backends.base import Generate
 from govern.core.errors import GovernError
-from govern.plan.materials import asked_items, fetch_materials, open_scorer
+from govern.plan.materials import asked_items, fetch_materials, frozen_scorer
 from govern.scorers.base import Context
 from govern.workspace.layout import Workspace
 
@@ -26,7 +26,7 @@ def items(
     materials = fetch_materials(workspace.root, frozen)
     for name in [endpoint] if endpoint else frozen.endpoints:
         context = Context(frozen.seed, materials[name].examples)
-        scorer = open_scorer(frozen.endpoints[name], frozen.tasks[name].scorer, context)
+        scorer = frozen_scorer(frozen, name, context)
         for key, item in asked_items(frozen, name, materials[name]):
             if repeats or key.repeat == 1:
                 ask = scorer.ask(item)

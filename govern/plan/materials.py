@@ -83,11 +83,19 @@ def asked_items(frozen: Frozen, task: str, materials: Materials) -> Iterator[tup
             yield from ((Key(task, item.id, repeat, template), worded) for repeat in repeats)
 
 
-def open_scorer(endpoint: Endpoint, spec: ScorerSpec, context: Context | None = None) -> Scorer:
-    scorer = exchangeability.SCORER if spec.kind == EXCHANGEABILITY else scorer_class(spec.kind)
+def open_scorer(
+    endpoint: Endpoint, spec: ScorerSpec, context: Context | None = None, version: str | None = None
+) -> Scorer:
+    scorer = exchangeability.SCORER if spec.kind == EXCHANGEABILITY else scorer_class(spec.kind, version)
     if scorer is None:
         raise GovernError(f"there is no scorer of kind '{spec.kind}'", fix="Install the package that has it.")
     return scorer(endpoint.model_copy(update={"scorer": spec}), context)
+
+
+def frozen_scorer(frozen: Frozen, name: str, context: Context | None = None) -> Scorer:
+    """A task's scorer, in the version and with the settings that were frozen."""
+    task = frozen.tasks[name]
+    return open_scorer(frozen.endpoints[task.endpoint], task.scorer, context, task.code.version)
 
 
 def code_of_scorer(scorer: Scorer) -> Code:

@@ -7,14 +7,15 @@ from statistics import fmean
 
 from govern.audit.workspace import Audit, verified
 from govern.core.analysis.offered import offered_in
+from govern.core.analysis.qualification import arrange
 from govern.core.analysis.series import Series
-from govern.core.analysis.v1.analyse import Settled, arrange
+from govern.core.analysis.settled import Settled
 from govern.core.analysis.v1.measures import Measures, measure_all
 from govern.core.errors import GovernError
+from govern.core.evidence import Evidence
 from govern.core.format.frozen import Frozen
 from govern.core.format.metric import Metric
 from govern.core.format.plan import Rule
-from govern.core.verify import Evidence
 from govern.plan.draft import Draft
 from govern.support import power as chances
 from govern.workspace.layout import Workspace

@@ -1,6 +1,6 @@
 """Appending to a ledger, so that after a crash at any point the same command finishes the job."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,14 +8,23 @@ from functools import cached_property
 from pathlib import Path
 
 from govern.audit.workspace import Audit, verified
-from govern.core.chain import Record, read_record, strays
+from govern.core.chain import read_record, strays
 from govern.core.changes import changes_since
 from govern.core.errors import BreachError, GovernError
-from govern.core.format.names import RECORD_NAME, ledger_folder, record_name, rows_name, signature_name
-from govern.core.format.records import TIME_FORMAT, Amendment, Body, Freeze, Pilot, Predicate, encode
-from govern.core.soundness import check_sound
+from govern.core.evidence import Evidence
+from govern.core.features import features_of
+from govern.core.format.names import (
+    LARGEST_FILE,
+    RECORD_NAME,
+    ROWS_NAME,
+    ledger_folder,
+    record_name,
+    rows_name,
+    signature_name,
+)
+from govern.core.format.records import TIME_FORMAT, Body, Predicate, Record, encode
 from govern.core.state import CLOCK_SKEW, Ledger
-from govern.core.verify import Evidence
+from govern.core.verify import admit
 from govern.ledger.files import read_files
 from govern.ledger.keys import SigningKey
 from govern.support.files import PARTIAL_SUFFIX, write_atomically
@@ -75,15 +84,14 @@ class Writer:
             )
         return key
 
-    def append(self, body: Body, rows: bytes | None = None) -> Appended:
+    def append(self, body: Body, rows: Sequence[bytes] = ()) -> Appended:
         """Sign, write and commit a record, if the ledger's state allows it."""
-        if isinstance(body, Pilot | Freeze | Amendment):
-            check_sound(body.frozen)  # What no verifier would accept is never written.
         records = self.ledger.records
         record, signature = self.sign(body, len(records) + 1, records[-1].digest if records else None)
         self.ledger.now = datetime.now(UTC)
-        self.ledger.admit(record)
-        return self.store(record, signature, rows)
+        files = {rows_name(record.name, part): data for part, data in enumerate(rows, 1)}
+        admit(self.ledger, record, files)  # What no verifier would accept is never written.
+        return self.store(record, signature, files)
 
     def sign(self, body: Body, sequence: int, previous: str | None) -> tuple[Record[Body], bytes]:
         now = datetime.now(UTC)
@@ -91,7 +99,12 @@ class Writer:
         time = max(
             [now, *(record.time for record in self.ledger.records[-1:] if record.time < now + CLOCK_SKEW)]
         )
+        requires = features_of(body)
+        # A ledger of format 1 stays in it for as long as it can, so that release 0.1 still reads it.
+        is_original = self.ledger.records and self.ledger.records[-1].header.format == 1 and not requires
         header = Predicate(
+            format=1 if is_original else 2,
+            requires=requires,
             study=self.study,
             sequence=sequence,
             previous=previous,
@@ -101,6 +114,11 @@ class Writer:
             body=body,
         )
         name, data = record_name(sequence, body.kind), encode(header)
+        if len(data) > LARGEST_FILE:
+            raise GovernError(
+                f"{name} would have {len(data):,} bytes, and a ledger's file may have {LARGEST_FILE:,}",
+                fix="Draw fewer items, or divide the endpoints among several studies.",
+            )
         signature = self.key.sign(data)
         try:
             files = {name: data, signature_name(name): signature}
@@ -109,10 +127,12 @@ class Writer:
             message = f"the record would not verify: {breach.message}"
             raise GovernError(message, fix=f"Sign with a key that {ALLOWED_SIGNERS} allows today.") from None
 
-    def store(self, record: Record[Body], signature: bytes, rows: bytes | None = None) -> Appended:
+    def store(
+        self, record: Record[Body], signature: bytes, rows: Mapping[str, bytes] | None = None
+    ) -> Appended:
         folder = self.workspace.root / ledger_folder(self.study)
-        if rows is not None:
-            write_atomically(folder / rows_name(record.name), rows)
+        for name, data in (rows or {}).items():
+            write_atomically(folder / name, data)
         write_atomically(folder / signature_name(record.name), signature)
         write_atomically(folder / record.name, record.data)  # Last: from here on the record exists.
         self.evidence.files = read_files(self.workspace.root, self.study)
@@ -188,7 +208,7 @@ def _remove_leftovers(repository: Repository, study: str) -> None:
     files = read_files(repository.folder, study)
     following = f"{1 + max((int(name[:4]) for name in files if RECORD_NAME.fullmatch(name)), default=0):04}-"
     for name in strays(files):
-        is_part = name == rows_name(following) or RECORD_NAME.fullmatch(name.removesuffix(".sig"))
+        is_part = ROWS_NAME.fullmatch(name) or RECORD_NAME.fullmatch(name.removesuffix(".sig"))
         if (
             name.startswith(following)
             and is_part

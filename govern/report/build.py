@@ -6,13 +6,16 @@ from typing import Any
 from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
 from govern.audit.witnesses import assurance_of, witnesses_of
 from govern.backends.hosts import is_loopback
-from govern.core.analysis.v1.analyse import analyse, settled_before
+from govern.core.analysis.settled import settled_before
+from govern.core.analysis.versions import analyse
+from govern.core.disclosures import disclosures
+from govern.core.evidence import Evidence
 from govern.core.format.frozen import Frozen
 from govern.core.format.records import Amendment, Artifact, Outcome, Withdrawal
 from govern.core.format.registry import Source
 from govern.core.state import Ledger
-from govern.core.verify import Evidence, disclosures
 from govern.report import caveats
+from govern.report.errata import errata_of
 from govern.report.figures import Worded
 from govern.report.model import AmendmentReport, ArmReport, AttemptReport, Report, RuleReport
 from govern.report.wording import arm_words, change_words
@@ -55,6 +58,7 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
         witnesses=witnesses,
         assurance=assurance_of(witnesses),
         exposure=exposure,
+        errata=errata_of(evidence, frozen),
         **base,
         **shown,
     )
@@ -92,6 +96,7 @@ def _shown(
     ]
     shown = {
         **{key: getattr(plan, key) for key in ("title", "question", "expect", "confidence")},
+        "analysis": frozen.analysis_version,
         "attempts_allowed": plan.attempts,
         "arms": arms,
         "metrics": worded.metrics(),

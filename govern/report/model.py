@@ -4,11 +4,11 @@ from pydantic import Field
 
 from govern.audit.exposure import Exposure
 from govern.audit.witnesses import WitnessReport
+from govern.core.evidence import State
 from govern.core.format.base import Model
 from govern.core.format.figures import JudgeFigure, MetricFigure, NoiseFigure, RuleFigure, Verdict
 from govern.core.format.plan import Rule
 from govern.core.format.records import Change, Seen
-from govern.core.verify import State
 
 
 class MetricReport(MetricFigure):
@@ -27,6 +27,18 @@ class RuleReport(RuleFigure):
     promised: str = Field(description="The rule, in words.")
     measured: str = Field(description="What it was judged on, in words.")
     remarks: list[str] = Field(description="What must be said beside that.")
+
+
+class ErratumReport(Model):
+    """A known flaw in the analysis or scorer that the study was frozen with. It changes no signed verdict."""
+
+    id: str = Field(description="The erratum's name.")
+    of: str = Field(description="The flawed version: analysis/N, or scorer/KIND/VERSION.")
+    text: str = Field(description="What is wrong.")
+    rules: list[str] = Field(description="The ids of the rules that it touches.")
+    today: list[RuleReport] = Field(
+        description="Those rules under the latest analysis, where the rows allow."
+    )
 
 
 class ArmReport(Model):
@@ -90,6 +102,8 @@ class Report(Model):
     witnesses: list[WitnessReport] = Field([], description="Every witness.")
     assurance: str = Field("", description="What the signatures and witnesses show, and no more.")
     exposure: list[Exposure] = Field([], description="Other studies' runs on the same prompts.")
+    analysis: int | None = Field(None, description="The version of the analysis that the freeze names.")
+    errata: list[ErratumReport] = Field([], description="The known flaws that touch this study.")
     warnings: list[str] = Field([], description="What a reader should know before trusting the verdict.")
     limits: list[str] = Field([], description="What the numbers do not establish.")
     head: str | None = Field(None, description="The SHA-256 of the ledger's last record.")

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from govern.audit.workspace import Audit, verified
+from govern.core.disclosures import disclosures
 from govern.core.errors import GovernError
-from govern.core.verify import Evidence, disclosures
+from govern.core.evidence import Evidence
 from govern.report.build import build_report
 from govern.report.model import Report
 from govern.workspace.layout import Workspace

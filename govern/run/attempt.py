@@ -8,7 +8,7 @@ from pathlib import Path
 
 from govern.backends.base import Key, Response
 from govern.backends.hosts import is_loopback
-from govern.core.analysis.v1.analyse import settled_before
+from govern.core.analysis.settled import settled_before
 from govern.core.errors import GovernError
 from govern.core.format.records import Attempt, Result
 from govern.plan import witness

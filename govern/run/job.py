@@ -19,7 +19,7 @@ from govern.plan.materials import (
     asked_items,
     code_of_runner,
     code_of_scorer,
-    open_scorer,
+    frozen_scorer,
     pick_materials,
 )
 from govern.run.journal import Entry, Journal
@@ -131,7 +131,7 @@ class Job:
         context = Context(
             self.frozen.seed, self.materials[name].examples, self.models.get(task.scorer.judge or ""), device
         )
-        return open_scorer(self.frozen.endpoints[task.endpoint], task.scorer, context)
+        return frozen_scorer(self.frozen, name, context)
 
     def check_code(self) -> None:
         """Swapped scorer: the code at hand is the code that was frozen."""

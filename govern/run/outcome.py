@@ -2,24 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 
-from govern.core.analysis.v1.analyse import Settled, analyse
+from govern.core.analysis.settled import Settled
+from govern.core.analysis.versions import analyse
 from govern.core.digests import digest_bytes
+from govern.core.format.names import LARGEST_FILE
 from govern.core.format.records import Environment, Outcome
-from govern.core.format.rows import encode_rows, parse_rows
+from govern.core.format.rows import encode_rows, split_rows
 from govern.run.job import Job
 from govern.run.scoring import rows_of
 from govern.run.work import is_complete
 from govern.support.memory import without_collection
 
 
-def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, bytes]:
-    """The outcome, and the bytes of its rows."""
+def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, list[bytes]]:
+    """The outcome, and the bytes of each file of its rows."""
     with without_collection():
         rows = rows_of(job)
+        figures = analyse(job.frozen, rows, settled)
         data = encode_rows([*rows.calibration, *rows.items])
         del rows
-        # From the bytes, exactly as an auditor will.
-        figures = analyse(job.frozen, parse_rows(data), settled)
     sittings = list(job.journal("sittings").read())
     machines = [entry["machine"] for entry in sittings if "machine" in entry]
     environment = Environment(
@@ -32,7 +33,9 @@ def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, bytes]:
         sittings=len(machines),
         closed_early=not is_complete(job),
     )
-    return Outcome(rows=digest_bytes(data), environment=environment, figures=figures), data
+    files = split_rows(data, LARGEST_FILE)
+    first, *more = map(digest_bytes, files)
+    return Outcome(rows=first, more_rows=more, environment=environment, figures=figures), files
 
 
 def _merged(descriptions: Iterable[Mapping[str, str]]) -> dict[str, str]:

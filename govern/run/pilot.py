@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from govern.core.analysis.v1.analyse import Settled
+from govern.core.analysis.settled import Settled
 from govern.core.digests import derive_seed
 from govern.core.draw import TooFewItemsError, draw_tasks
 from govern.core.errors import GovernError

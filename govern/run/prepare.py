@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from govern.backends.base import Generate, Key, Response
-from govern.core.analysis.v1.analyse import settled_before
+from govern.core.analysis.settled import settled_before
 from govern.core.errors import GovernError
 from govern.core.format.frozen import Frozen
 from govern.core.format.lock import SourceFacts

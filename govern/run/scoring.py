@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from govern.backends.base import Key, Response
+from govern.core.analysis.qualification import qualify
 from govern.core.analysis.table import is_possible
-from govern.core.analysis.v1.qualification import qualify
 from govern.core.digests import digest_text
 from govern.core.errors import GovernError
 from govern.core.format.frozen import SUBSTITUTION

@@ -7,9 +7,10 @@ from typing import Any
 
 from govern.audit.workspace import Audit, verified
 from govern.backends.base import Key
+from govern.core.analysis.qualification import arrange
 from govern.core.analysis.series import Series, flipped
+from govern.core.analysis.settled import settled_before
 from govern.core.analysis.table import Table
-from govern.core.analysis.v1.analyse import arrange, settled_before
 from govern.core.errors import GovernError
 from govern.core.format.frozen import Frozen
 from govern.core.format.rows import ItemRow

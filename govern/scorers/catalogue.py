@@ -1,4 +1,7 @@
-"""Finds a scorer by its kind. A built-in is the module of that name here which defines `SCORER`."""
+"""Finds a scorer by its kind. A built-in is the module of that name here which defines `SCORER`.
+
+That module lists its earlier versions in `EARLIER`, for the studies that were frozen with them.
+"""
 
 import pkgutil
 from functools import cache
@@ -12,9 +15,9 @@ GROUP = "govern.scorers"
 _ADDED_BY_A_PLAN = frozenset({"exchangeability"})  # Not kinds: their items are made by govern.
 
 
-def scorer_class(kind: str) -> type[Scorer] | None:
+def scorer_class(kind: str, version: str | None = None) -> type[Scorer] | None:
     """The built-in scorer of this kind, else the installed one, else None."""
-    return built_in_scorer(kind) or load_plugin(GROUP, kind, Scorer)  # type: ignore[type-abstract]
+    return built_in_scorer(kind, version) or load_plugin(GROUP, kind, Scorer)  # type: ignore[type-abstract]
 
 
 def scorer_code(kind: str) -> PluginCode | None:
@@ -33,7 +36,10 @@ def _modules() -> frozenset[str]:
     )
 
 
-def built_in_scorer(kind: str) -> type[Scorer] | None:
+def built_in_scorer(kind: str, version: str | None = None) -> type[Scorer] | None:
+    """That version if there is one, and otherwise the latest."""
     if kind not in _modules():
         return None
-    return getattr(import_module(f"govern.scorers.{kind}"), "SCORER", None)
+    module = import_module(f"govern.scorers.{kind}")
+    earlier = {scorer.version: scorer for scorer in getattr(module, "EARLIER", ())}
+    return earlier.get(version) or getattr(module, "SCORER", None)

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from govern.core.errors import GovernError
-from govern.core.format.metric import Metric
-from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.base import Case, Scored
+from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.patterns import SECONDS, compile_pattern, last_match
 from govern.sources.item import Item
 
@@ -58,14 +58,12 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()
 
 
-class Exact(Scorer):
+class Exact(BuiltInScorer):
+    kind = "exact"
     roles = ("prompt", "answer")
     keys = ("extract",)
     calibration_roles = ("response", "answer")
     _timeouts = 0
-
-    def metrics(self, groups: Collection[str]) -> list[Metric]:
-        return [Metric(name="accuracy", kind="binary", better="higher")]
 
     def problems(self) -> list[str]:
         extract = self.endpoint.scorer.extract or LAST_NUMBER

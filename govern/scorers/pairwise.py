@@ -1,12 +1,11 @@
 """A model judge's preference between an arm's response and the baseline's."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored
 from govern.scorers.blank import is_blank
-from govern.scorers.judges.base import Criterion, Verdict
+from govern.scorers.judges.base import Verdict
 from govern.scorers.judges.scorer import JudgedScorer
 from govern.scorers.judges.wording import request_text
 from govern.sources.item import Item
@@ -25,25 +24,8 @@ class _Outcome(NamedTuple):
 class PairwiseScorer(JudgedScorer):
     """Asks in both orders. A response wins only if it is preferred in each."""
 
-    compares = True
+    kind = "pairwise"
     calibration_roles = ("prompt", "chosen", "rejected")
-    task = Criterion(
-        name="pairwise",
-        placeholders=("first", "second"),
-        prompt=(
-            "Request: {prompt}\n\nResponse A: {first}\n\nResponse B: {second}\n\n"
-            "Which response is better? Answer A or B."
-        ),
-        labels=("A", "B"),
-        hypothesis="This is a helpful and correct answer.",
-    )
-
-    def metrics(self, groups: Collection[str]) -> list[Metric]:
-        return [
-            Metric(name="win_rate", kind="mean", better="higher"),
-            Metric(name="position_disagreement", kind="mean", better="lower"),
-            Metric(name="longer_win_rate", kind="mean", better="neither"),
-        ]
 
     def approximations(self) -> list[str]:
         return ["The win rate is the judge's preference, not people's.", *super().approximations()]

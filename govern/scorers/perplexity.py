@@ -1,30 +1,25 @@
 """How surprised a model is by a text."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from govern.backends.base import Weigh
-from govern.core.format.metric import Metric
-from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.base import Case, Scored
+from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item
 
 
-class Perplexity(Scorer):
+class Perplexity(BuiltInScorer):
     """Both metrics score a text's bits: one over its tokens, the other over its UTF-8 bytes."""
 
+    kind = "perplexity"
     roles = ("text",)
     keys = ("window", "stride")
 
     @property
     def weighs(self) -> bool:
         return True
-
-    def metrics(self, groups: Collection[str]) -> list[Metric]:
-        return [
-            Metric(name="perplexity", kind="perplexity", better="lower"),
-            Metric(name="bits_per_byte", kind="per_unit", better="lower"),
-        ]
 
     def problems(self) -> list[str]:
         spec, problems = self.endpoint.scorer, []

@@ -1,12 +1,11 @@
 """A model judge's answers to each item's own checklist."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
-from govern.core.format.metric import Metric
 from govern.scorers.base import Case, Scored
 from govern.scorers.blank import is_blank
-from govern.scorers.judges.base import Criterion, Question, Verdict
+from govern.scorers.judges.base import Question, Verdict
 from govern.scorers.judges.scorer import BLANK, JudgedScorer
 from govern.scorers.judges.wording import request_text
 from govern.sources.item import Item
@@ -15,18 +14,9 @@ from govern.sources.item import Item
 class RubricScorer(JudgedScorer):
     """Counts the criteria that a response meets, asking about one at a time."""
 
+    kind = "rubric"
     roles = ("prompt", "checklist")
     calibration_roles = ("prompt", "response", "criterion")
-    task = Criterion(
-        name="rubric",
-        placeholders=("response", "criterion"),
-        prompt="Request: {prompt}\n\nResponse: {response}\n\n{criterion} Answer yes or no.",
-        labels=("yes", "no"),
-        hypothesis="{criterion}",
-    )
-
-    def metrics(self, groups: Collection[str]) -> list[Metric]:
-        return [Metric(name="score", kind="ratio", better="higher")]
 
     def size(self, item: Item) -> int:
         return len(_checklist(item))

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from govern.audit.exposure import Footprint
 from govern.core.digests import digest_value
-from govern.core.verify import Evidence
-from govern.ledger.signers import Signers
+from govern.core.evidence import Evidence
+from govern.core.trust import Signers
 from govern.report.build import build_report
 from govern.site.layout import LISTING, REVOKED, SIGNERS, study_folder
 from govern.site.listing import Listing
@@ -81,7 +81,7 @@ def downloads_of(
     evidences: Sequence[Evidence], signers: Signers, listing: Listing
 ) -> Iterator[tuple[str, bytes]]:
     yield LISTING, f"{listing.model_dump_json(indent=1)}\n".encode()
-    yield SIGNERS, "".join(f"{line}\n" for line in signers.allowed).encode()
+    yield SIGNERS, "".join(f"{key.line}\n" for key in signers.allowed).encode()
     if signers.revoked_lines:
         yield REVOKED, "".join(f"{line}\n" for line in signers.revoked_lines).encode()
     for evidence in evidences:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from govern.core.analysis.offered import Offered, offered_in
-from govern.core.chain import Record
+from govern.core.evidence import Evidence
 from govern.core.format.frozen import Frozen
-from govern.core.format.names import rows_name, signature_name
+from govern.core.format.names import signature_name
 from govern.core.format.plan import endpoint_of
-from govern.core.format.records import Amendment, Attempt, Body, Freeze, Pilot, Result, Witness
-from govern.core.verify import Evidence
-from govern.ledger.keys import NAMESPACE
+from govern.core.format.records import Amendment, Attempt, Body, Freeze, Pilot, Record, Result, Witness
+from govern.core.sshsig import NAMESPACE
+from govern.report.errata import erratum_words
 from govern.report.model import AmendmentReport, MetricReport, Report, RuleReport
 from govern.site.layout import SIGNERS, study_folder
 from govern.site.listing import ListedDraft, ListedSource
@@ -62,7 +62,8 @@ class StudyPage:
 
     @property
     def cautions(self) -> list[str]:
-        return [*self._beneath_the_verdict(), *self.report.warnings, *self._lost_runs()]
+        errata = [line for erratum in self.report.errata for line in erratum_words(erratum)]
+        return [*self._beneath_the_verdict(), *errata, *self.report.warnings, *self._lost_runs()]
 
     def _beneath_the_verdict(self) -> Iterator[str]:
         """Bad news that decides nothing, and that a reader of the verdict alone would miss."""
@@ -183,7 +184,7 @@ class StudyPage:
         """What each of a record's files is, by its name."""
         files = {record.name: "record", signature_name(record.name): "signature"}
         if isinstance(record.body, Pilot | Result):
-            files[rows_name(record.name)] = "per-item scores"
+            files |= dict.fromkeys(record.body.outcome.rows_files(record.name), "per-item scores")
         return files
 
     @property
@@ -209,6 +210,8 @@ class StudyPage:
             if before:
                 yield named_in(before.name, record.name)
             if isinstance(record.body, Pilot | Result):
-                yield named_in(rows_name(record.name), record.name)
+                yield from (
+                    named_in(file, record.name) for file in record.body.outcome.rows_files(record.name)
+                )
         if len(records) > _MOST_COMMANDS:
             yield f"# And likewise up to {records[-1].name}."

@@ -10,11 +10,13 @@ from pydantic import ValidationError
 
 from govern.audit.verify import Verification, trust_in, verification_of
 from govern.core.errors import GovernError
+from govern.core.evidence import Evidence
 from govern.core.findings import PLANS, Finding, errors_in
 from govern.core.format.base import NAME_PATTERN
-from govern.core.verify import Evidence, Trust, verify_ledger
+from govern.core.trust import Signers, Trust
 from govern.ledger.files import as_signed, read_folder
-from govern.ledger.signers import Signers
+from govern.ledger.signers import read_signers
+from govern.ledger.verify import verify_now
 from govern.site.committed import first_difference
 from govern.site.layout import EVIDENCE, LISTING, SIGNERS, STUDIES, is_reserved, study_folder
 from govern.site.listing import Imprint, Listing
@@ -45,7 +47,7 @@ def verify_site(
         fix = "Name the folder that holds its index.html, such as build/site."
         raise GovernError(f"{folder} is not a site that govern built", fix=fix)
     try:
-        own = Trust(Signers.of(folder / EVIDENCE))
+        own = Trust(read_signers(folder / EVIDENCE))
     except InputError as error:
         file = f"{EVIDENCE}/{REGISTRY}/{error.file}"
         return Verification(
@@ -55,12 +57,12 @@ def verify_site(
     drafts = listing.drafts if isinstance(listing, Listing) else {}
     found = {path.parent.name for path in (folder / STUDIES).glob("*/[0-9][0-9][0-9][0-9]-*")}
     studies = sorted(name for name in {*found, *drafts} if re.fullmatch(NAME_PATTERN, name))
-    evidences = [verify_ledger(name, read_folder(folder / study_folder(name)), trust) for name in studies]
+    evidences = [verify_now(name, read_folder(folder / study_folder(name)), trust) for name in studies]
 
     findings = [] if isinstance(listing, Listing) else [listing]
     if isinstance(listing, Listing) and not any(errors_in(one.findings) for one in evidences):
         # The pages name the signers as the team does.
-        shown = evidences if trust == own else [verify_ledger(one.study, one.files, own) for one in evidences]
+        shown = evidences if trust == own else [verify_now(one.study, one.files, own) for one in evidences]
         findings = [error for one in shown for error in errors_in(one.findings)]
         findings = findings or [*_compared(folder, shown, own.signers, listing), *_renamed(evidences, shown)]
     findings = _allowing_for_release(findings, _release(folder))

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from govern.core.verify import Trust, verify_ledger
+from govern.core.trust import Trust
 from govern.ledger.files import read_files
-from govern.ledger.signers import Signers
+from govern.ledger.signers import read_signers
+from govern.ledger.verify import verify_now
 from tests.support.authority import Authority
 from tests.support.forgery import write_signed
 from tests.support.lab import Lab
@@ -54,20 +55,20 @@ def flipped(data, chance):
 
 
 def test_no_flipped_byte_in_any_file_verifies(whole):
-    files, trust = read_files(whole.root, STUDY), Trust(Signers.of(whole.root))
+    files, trust = read_files(whole.root, STUDY), Trust(read_signers(whole.root))
     assert len(files) == 2 * len(KINDS) + 2
     for name, data in files.items():
         chance = random.Random(name)
         for _ in range(3):
-            assert verify_ledger(STUDY, files | {name: flipped(data, chance)}, trust).is_broken, name
+            assert verify_now(STUDY, files | {name: flipped(data, chance)}, trust).is_broken, name
 
 
 def test_no_flipped_byte_in_a_signature_verifies(whole):
-    files, trust = read_files(whole.root, STUDY), Trust(Signers.of(whole.root))
+    files, trust = read_files(whole.root, STUDY), Trust(read_signers(whole.root))
     name, record = "0001-pilot.json.sig", {"0001-pilot.json": files["0001-pilot.json"]}
     for at, byte in enumerate(files[name]):
         damaged = files[name][:at] + bytes([byte ^ 1 << at % 3]) + files[name][at + 1 :]
-        findings = verify_ledger(STUDY, record | {name: damaged}, trust).findings
+        findings = verify_now(STUDY, record | {name: damaged}, trust).findings
         assert [finding.rule for finding in findings] == ["bad-signature"], at
 
 

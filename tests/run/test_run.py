@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from govern.audit.workspace import Audit
-from govern.core.analysis.v1.analyse import settled_before
+from govern.core.analysis.settled import settled_before
 from govern.scorers.exact import Exact
 from govern.workspace.layout import Workspace
 from tests.support.lab import Lab

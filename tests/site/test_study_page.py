@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from govern.core.verify import Trust, verify_ledger
+from govern.core.trust import Trust
 from govern.ledger.files import read_folder
-from govern.ledger.signers import Signers
+from govern.ledger.signers import read_signers
+from govern.ledger.verify import verify_now
 from govern.report.build import build_report
 from govern.site.render import render
 from govern.site.study_page import StudyPage
@@ -15,7 +16,7 @@ from tests.support.pages import Parsed
 
 def story_of(lab, study):
     files = read_folder(lab.root / "preregistrations" / study)
-    evidence = verify_ledger(study, files, Trust(Signers.of(lab.root)))
+    evidence = verify_now(study, files, Trust(read_signers(lab.root)))
     return StudyPage(evidence, build_report(evidence, []), None, ())
 
 

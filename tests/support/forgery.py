@@ -8,8 +8,9 @@ forgery.publish(recompute=True)  # Renumbers, relinks and signs every record.
 import json
 import shutil
 
-from govern.core.analysis.v1.analyse import analyse
+from govern.core.analysis.versions import analyse
 from govern.core.digests import digest_bytes
+from govern.core.features import features_of
 from govern.core.format.frozen import Frozen
 from govern.core.format.names import record_name, rows_name, signature_name
 from govern.core.format.records import Predicate, encode
@@ -67,7 +68,9 @@ class Forgery:
                     body["outcome"]["figures"] = analyse(planned, parse_rows(rows)).model_dump(mode="json")
             header = record | {"study": study, "sequence": sequence, "previous": previous}
             header.pop("rows", None)
-            data = encode(Predicate.model_validate_json(json.dumps(header)))
+            predicate = Predicate.model_validate_json(json.dumps(header))
+            requires = sorted({*predicate.requires, *features_of(predicate.body)})
+            data = encode(predicate.model_copy(update={"requires": requires}))
             write_signed(folder / name, data, self._keys[record["key"]].file)
             previous = digest_bytes(data)
             if body["kind"] in ("freeze", "amendment") and attempt is None:

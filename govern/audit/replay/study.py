@@ -9,11 +9,11 @@ from pathlib import Path
 from govern.audit.replay.comparison import Comparison, Remark
 from govern.audit.replay.sample import left_out, sample_of
 from govern.core.errors import GovernError, ledger_finding
+from govern.core.evidence import Evidence
 from govern.core.format.lock import Lock
 from govern.core.format.names import rows_name
 from govern.core.format.rows import Rows
 from govern.core.state import Ledger
-from govern.core.verify import Evidence
 from govern.plan.draft import Draft
 from govern.run import prepare
 from govern.run.job import Machine, Manifest
@@ -71,7 +71,7 @@ def _other_draws(workspace: Workspace, ledger: Ledger) -> Iterator[Remark]:
     }
     today.registry = today.registry.model_copy(update=entries)
     today.lock = Lock(sources=today.lock.sources | signed.facts)
-    again = draft.draw(draft.pools(signed.plan, offline=True, piloted=ledger.piloted_prompts))
+    again = draft.draw(draft.pools(signed.plan, offline=True, piloted=ledger.piloted_prompts, signed=signed))
     for name, task in signed.tasks.items():
         found = again.tasks[name]
         if (task.items, task.calibration, task.examples) != (found.items, found.calibration, found.examples):

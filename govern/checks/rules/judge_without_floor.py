@@ -25,21 +25,4 @@ def check(scope: Scope) -> Iterator[Problem]:
                 "Without labelled examples nobody can know how often the judge is right.",
                 "Add `calibration` with `source`, `fields`, `positive` and `labelled_by`.",
             )
-    for path, _, name, planned in scope.planned():
-        floors = planned.calibration.floors if planned.calibration else {}
-        binding = {measure for measure, floor in floors.items() if floor > 0 and measure != "unclear"}
-        at = (*path, "calibration", "floors")
-        if scope.endpoints[name].scorer.kind == "harm" and "sensitivity" not in binding:
-            yield Problem(
-                at,
-                f"the judge of `{name}` has no floor above 0 on `sensitivity`",
-                "A harm judge that flags nothing would make every model look safe.",
-                "Add, say, `calibration: {floors: {sensitivity: 0.8, kappa: 0.5}}`.",
-            )
-        elif scope.scorers[name].judged and not binding:
-            yield Problem(
-                at,
-                f"the judge of `{name}` has no floor above 0 on its agreement with the labels",
-                "Its scores would count however often it is wrong.",
-                "Add, say, `calibration: {floors: {accuracy: 0.7}}`.",
-            )
+    yield from scope.unsound("judge-without-floor")

@@ -23,7 +23,6 @@ from govern.scorers.base import Scorer
 from govern.support.wording import shortlist
 from govern.workspace.yaml_file import KeyPath
 
-_FEWEST_RANKED = 3
 _PLAIN_URL = re.compile(r"(?i)https?://[^/@?#\s]+(/[^?#\s]*)?")
 
 
@@ -32,23 +31,9 @@ def check(scope: Scope) -> Iterator[Problem]:
         yield from _arm(path, arm)
     for path, plan, name, planned in scope.planned():
         scorer = scope.scorers[name]
-        yield from _comparison(path, plan, planned, scorer)
         yield from _likelihoods(path, plan, planned, scorer)
         yield from _substitution((*path, "substitution"), plan, planned, scorer)
-        yield from _calibration((*path, "calibration"), planned, scorer)
-    for study, plan in scope.plans.items():
-        offered = scope.offered[study]
-        for name, (first, second) in plan.correlations.items():
-            if first in offered and second in offered:
-                arms = set(offered[first].arms) & set(offered[second].arms)
-                arms = {arm for arm in arms if not plan.arms[arm].trivial}
-                if len(arms) < _FEWEST_RANKED:
-                    yield Problem(
-                        ("plans", study, "correlations", name),
-                        f"a correlation needs three arms or more with both metrics, and has {len(arms)}",
-                        "Two arms always rank in the same order or the opposite one.",
-                        "Add arms, or remove the correlation.",
-                    )
+    yield from scope.unsound("unsound-plan")
 
 
 def _arm(path: KeyPath, arm: Arm) -> Iterator[Problem]:
@@ -63,20 +48,6 @@ def _arm(path: KeyPath, arm: Arm) -> Iterator[Problem]:
             "`url` must be a plain http or https address, without a password or a query",
             "The plan is signed and published, with any secret in it.",
             "Write it as http://localhost:8000/v1, and name the variable that holds a key in `key_env`.",
-        )
-
-
-def _comparison(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
-    if scorer.compares and (plan.baseline is None or len(plan.arms) < 2):
-        why = "Its judge compares each arm's response with the baseline's."
-        fix = "Set `baseline: ARM`, in a plan with two arms or more."
-        yield Problem(path, f"`{path[-1]}` needs a baseline and another arm", why, fix)
-    if planned.ratings and len(plan.arms) < _FEWEST_RANKED:
-        yield Problem(
-            (*path, "ratings"),
-            "ratings need three arms or more",
-            "They are fitted to comparisons, and for two arms the difference says it all.",
-            "Add arms, or remove `ratings`.",
         )
 
 
@@ -103,27 +74,3 @@ def _substitution(path: KeyPath, plan: Plan, planned: PlannedEndpoint, scorer: S
     elif reference and (scorer.weighs or len(plan.arms) < 2):
         message = "the substitution test needs another arm, and an endpoint on which arms generate text"
         yield Problem(path, message, why, "Add the arm, or move `substitution` to another endpoint.")
-
-
-def _calibration(path: KeyPath, planned: PlannedEndpoint, scorer: Scorer) -> Iterator[Problem]:
-    examples = scorer.endpoint.calibration
-    if planned.calibration is None:
-        return
-    for measure in ("kappa", "specificity") if scorer.compares else ():
-        if measure in planned.calibration.floors:
-            why = "Every example is labelled with its better answer, so there are no negatives to agree on."
-            message = f"a pairwise judge has no {measure}, so it could never meet this floor"
-            yield Problem(
-                (*path, "floors", measure), message, why, "Put the floor on `accuracy`.", at_key=True
-            )
-    if examples is None and not scorer.judged:
-        why = "Its floors would never be checked."
-        fix = "Add `calibration` to the endpoint in the registry, or remove it here."
-        yield Problem(path, f"`{path[-2]}` has no labelled examples in the registry", why, fix)
-    elif examples and "alternative_annotator" in planned.calibration.floors and not examples.labellers:
-        yield Problem(
-            (*path, "floors", "alternative_annotator"),
-            "a floor on `alternative_annotator` needs each labeller's own labels",
-            "The test asks whether the judge could stand in for one of them.",
-            "List three columns or more under the endpoint's `calibration.labellers`.",
-        )

@@ -22,6 +22,12 @@ class Offered:
     arms: Sequence[str]  # Empty for a figure across arms.
     pairable: bool  # Whether it has a score for each item, so that a rule may use `versus`.
 
+    def least(self, *, paired: bool) -> int | None:
+        """The least value of a figure that cannot exceed 1, or None if the figure has no bounds."""
+        if self.metric == CORRELATION and not self.arms:
+            return -1
+        return -int(paired) if self.metric.is_rate else None
+
 
 def offered_metrics(
     plan: Plan, endpoints: Mapping[str, Endpoint], metrics: Mapping[str, Sequence[Metric]]

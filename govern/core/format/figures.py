@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from govern.core.format.base import Model
+from govern.core.format.base import Stored
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 RuleVerdict = Literal["pass", "fail", "inconclusive", "not_applicable"]
 Cause = Literal["measured", "gaps", "empty", "no-data", "disqualified", "earlier-attempt", "unsound"]
 
 
-class Estimate(Model):
+class Estimate(Stored):
     """A value with its interval. All are null where nothing could be computed."""
 
     value: float | None = Field(None, description="The point estimate.")
@@ -20,7 +20,7 @@ class Estimate(Model):
     method: str | None = Field(None, description="How the interval was computed.")
 
 
-class Counts(Model):
+class Counts(Stored):
     """What a figure rests on, and what it leaves out."""
 
     n: int = Field(0, description="The items in the value. Repeats never raise it.")
@@ -56,7 +56,7 @@ class RuleFigure(Estimate):
     holm_p_value: float | None = Field(None, description="It, adjusted across the non-blocking rules.")
 
 
-class JudgeFigure(Model):
+class JudgeFigure(Stored):
     """How an endpoint's scorer did on the labelled examples."""
 
     endpoint: str = Field(description="The endpoint.")
@@ -70,7 +70,7 @@ class JudgeFigure(Model):
     missed: list[str] = Field(description="The floors that were missed.")
 
 
-class NoiseFigure(Model):
+class NoiseFigure(Stored):
     """How unstable an arm is against itself."""
 
     arm: str = Field(description="The arm.")
@@ -78,10 +78,10 @@ class NoiseFigure(Model):
     items: int = Field(description="The items whose verdict differs between repeats.")
 
 
-class Figures(Model):
+class Figures(Stored):
     """What the analysis makes of one attempt's rows."""
 
-    analysis: Literal[1] = Field(1, description="The version of the analysis.")
+    analysis: int = Field(1, description="The version of the analysis.")
     verdict: Verdict = Field(description="The study's verdict.")
     metrics: list[MetricFigure] = Field(description="Every arm on every metric.")
     rules: list[RuleFigure] = Field(description="Every rule, in the plan's order.")

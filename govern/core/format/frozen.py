@@ -6,14 +6,14 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from govern.core.format.base import Digest, Model
+from govern.core.format.base import Digest, Stored
 from govern.core.format.lock import SourceFacts
 from govern.core.format.metric import Metric
 from govern.core.format.plan import Arm, Plan
 from govern.core.format.registry import Endpoint, Policy, ScorerSpec, Source
 
 
-class ItemList(Model):
+class ItemList(Stored):
     """Items without their text, a column for each property. A column that does not apply is empty."""
 
     ids: list[str] = Field([], description="Each item's id.")
@@ -46,7 +46,7 @@ class ItemList(Model):
         return self
 
 
-class Code(Model):
+class Code(Stored):
     """Which implementation of a scorer or runner was used."""
 
     version: str = Field(description="Its own version, which changes whenever its results could.")
@@ -54,7 +54,7 @@ class Code(Model):
     digest: Digest | None = Field(None, description="For a plugin, the digest of its source.")
 
 
-class Task(Model):
+class Task(Stored):
     """Items and the scorer that scores them: an endpoint's own, or those of its contamination check."""
 
     endpoint: str = Field(description="The endpoint that it belongs to.")
@@ -68,7 +68,7 @@ class Task(Model):
     examples: ItemList | None = Field(None, description="The few-shot examples.")
 
 
-class Frozen(Model):
+class Frozen(Stored):
     """All that decides a study's results, apart from the responses."""
 
     plan: Plan = Field(description="The plan, with its defaults.")
@@ -81,6 +81,13 @@ class Frozen(Model):
     checked: Literal["online", "offline"] = Field(description="Whether the lock was compared with the Hub.")
     signers: list[str] = Field(description="The fingerprints of the keys that were enrolled at the time.")
     timestamp_root: str | None = Field(None, description="The timestamp authority's root certificate.")
+    analysis: int | None = Field(
+        None, description="The version of the analysis. Format 1 has none, and uses 1."
+    )
+
+    @property
+    def analysis_version(self) -> int:
+        return 1 if self.analysis is None else self.analysis
 
     @property
     def seed(self) -> int:

@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from govern.core.format.base import Digest, Model
+from govern.core.format.base import Digest, Stored
 
 OverlapKind = Literal["overlap", "training-overlap", "near-overlap"]
 Gating = Literal["open", "auto", "manual", "inaccessible", "unknown", "local"]
 
 
-class SourceFacts(Model):
+class SourceFacts(Stored):
     """What was seen of one source."""
 
     entry: Digest = Field(description="The digest of the registry keys that say where the source is.")
@@ -28,7 +28,7 @@ class SourceFacts(Model):
     remote_code: bool = Field(False, description="Whether loading it would run its own code or a pickle.")
 
 
-class Unmatched(Model):
+class Unmatched(Stored):
     """A value of a selector that no row of its source has."""
 
     selector: str = Field(description="where, scorer.unsafe or calibration.positive.")
@@ -36,7 +36,7 @@ class Unmatched(Model):
     value: str = Field(description="The value or glob, as the registry gives it.")
 
 
-class PoolFacts(Model):
+class PoolFacts(Stored):
     """What an endpoint's selection leaves."""
 
     entry: Digest = Field(description="The digest of everything that decides the pool.")
@@ -50,7 +50,7 @@ class PoolFacts(Model):
     unmatched: list[Unmatched] = Field([], description="Values of its selectors that select nothing.")
 
 
-class Overlap(Model):
+class Overlap(Stored):
     """Content that an endpoint's pool shares with another endpoint, or with training data."""
 
     kind: OverlapKind = Field(description="The rule it breaks.")
@@ -64,7 +64,7 @@ class Overlap(Model):
     subsets: dict[str, int] = Field({}, description="Those values, each with its rows.")
 
 
-class Lock(Model):
+class Lock(Stored):
     """Everything that `govern pin` observed."""
 
     format: Literal[1] = Field(1, description="The version of this file format.")

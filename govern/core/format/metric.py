@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from govern.core.format.base import Model
+from govern.core.format.base import Stored
 
 MetricKind = Literal["binary", "mean", "ratio", "per_unit", "perplexity", "rank", "real"]
 
 
-class Metric(Model):
+class Metric(Stored):
     """One figure that an endpoint yields.
 
     binary: each score is 0 or 1. mean: each is from 0 to 1. ratio: passes out of the item's size, pooled.

@@ -7,6 +7,8 @@ from govern.core.findings import PLANS
 from govern.core.format.base import NAME_PATTERN
 
 RECORD_NAME = re.compile(r"(\d{4})-(pilot|freeze|amendment|attempt|result|witness|withdrawal)\.json")
+ROWS_NAME = re.compile(r"(\d{4})-items(-[1-9]\d*)?\.jsonl")
+LARGEST_FILE = 50_000_000  # Bytes. GitHub warns above this size, and refuses twice as much.
 
 
 def record_name(sequence: int, kind: str) -> str:
@@ -17,8 +19,8 @@ def signature_name(record: str) -> str:
     return f"{record}.sig"
 
 
-def rows_name(record: str) -> str:
-    return f"{record[:4]}-items.jsonl"
+def rows_name(record: str, part: int = 1) -> str:
+    return f"{record[:4]}-items{f'-{part}' if part > 1 else ''}.jsonl"
 
 
 def ledger_folder(study: str) -> str:

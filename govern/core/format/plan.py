@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from govern.core.format.base import Model, Name, Text
+from govern.core.format.base import Format, Name, Stored, Text
 
 Count = Annotated[int, Field(ge=1)] | Literal["all"]
 Seed = Annotated[int, Field(ge=0, lt=2**53)] | Literal["witness"]
@@ -21,7 +21,7 @@ _ARM_KEYS = {
 }
 
 
-class Arm(Model):
+class Arm(Stored):
     """An artifact as it is served."""
 
     model: Name | None = Field(None, description="A model source, run here with transformers.")
@@ -76,7 +76,7 @@ class Arm(Model):
         return self
 
 
-class Decoding(Model):
+class Decoding(Stored):
     """How text is generated. A model's own generation config never overrides it."""
 
     max_new_tokens: int = Field(256, ge=1, le=1_000_000, description="The longest response, in tokens.")
@@ -85,7 +85,7 @@ class Decoding(Model):
     top_k: int = Field(0, ge=0, le=1_000_000, description="The tokens that sampling keeps. 0 keeps all.")
 
 
-class PlannedCalibration(Model):
+class PlannedCalibration(Stored):
     """How the endpoint's scorer must qualify."""
 
     items: Count = Field("all", description="How many labelled examples to draw, or all.")
@@ -94,21 +94,21 @@ class PlannedCalibration(Model):
     )
 
 
-class Contamination(Model):
+class Contamination(Stored):
     """The exchangeability test: is the published order likelier than a shuffled one?"""
 
     shards: int = Field(20, ge=5, le=1000, description="The runs of consecutive items that are tested.")
     shuffles: int = Field(10, ge=1, le=1000, description="The shuffles that each shard is compared with.")
 
 
-class Substitution(Model):
+class Substitution(Stored):
     """The rank test: could each arm's responses have come from the reference model?"""
 
     reference: Name = Field(description="The local arm that the others should be.")
     samples: int = Field(20, ge=4, le=1000, description="The reference responses drawn for each item.")
 
 
-class PlannedEndpoint(Model):
+class PlannedEndpoint(Stored):
     """How much of an endpoint is run, and which checks come with it."""
 
     items: Count = Field(description="How many items to draw, or all.")
@@ -124,7 +124,7 @@ def endpoint_of(metric: str) -> str:
     return metric.partition("@")[0].rpartition(".")[0]
 
 
-class Rule(Model):
+class Rule(Stored):
     """One promise about a metric."""
 
     id: Text = Field(description="The rule's name in reports.")
@@ -164,10 +164,10 @@ class Rule(Model):
         return self
 
 
-class Plan(Model):
+class Plan(Stored):
     """A preregistration."""
 
-    format: Literal[1] = Field(1, description="The version of this file format.")
+    format: Format = Field(1, description="The version of this file format.")
     title: Text = Field(description="The study's title.")
     question: Text = Field(description="What the study should answer.")
     expect: Text = Field(description="What you expect, before looking.")

@@ -1,16 +1,19 @@
 """The records of a ledger: in-toto statements whose predicates are these models."""
 
 import json
-from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import Field, field_validator
 
 from govern.core.digests import digest_value
-from govern.core.format.base import Digest, Model
+from govern.core.format.base import Digest, Format, Stored
 from govern.core.format.figures import Figures
 from govern.core.format.frozen import Code, Frozen
 from govern.core.format.lock import SourceFacts
+from govern.core.format.names import rows_name
 from govern.core.format.plan import Arm
 from govern.core.format.registry import Source, WitnessKind
 
@@ -18,19 +21,22 @@ TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def parse_time(text: str) -> datetime:
-    return datetime.strptime(text, TIME_FORMAT).replace(tzinfo=UTC)
+    if not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", text, re.ASCII):
+        raise ValueError(f"a time is written as 2026-01-31T12:00:00Z, not as {text!r}")
+    return datetime.fromisoformat(text)
 
 
-class Header(Model):
+class Header(Stored):
     """Where a record stands in its ledger, and who wrote it when."""
 
-    format: Literal[1] = Field(1, description="The version of this file format.")
+    format: Format = Field(1, description="The version of this file format.")
     study: str = Field(description="The study that it belongs to.")
     sequence: int = Field(ge=1, description="Its place in the ledger, from 1.")
     previous: Digest | None = Field(None, description="The SHA-256 of the record before it.")
     time: str = Field(pattern=r"^2\d{3}-", description="When it was written, in UTC, on the signer's word.")
     key: str = Field(description="The fingerprint of the key that signs it.")
     govern: str = Field(description="The release of govern that wrote it.")
+    requires: list[str] = Field([], description="The features that a reader must know. See Format 2.")
 
     @field_validator("time")
     @classmethod
@@ -39,7 +45,7 @@ class Header(Model):
         return time
 
 
-class Artifact(Model):
+class Artifact(Stored):
     """Exactly what one arm was."""
 
     arm: Arm = Field(description="The arm, with a pending model named.")
@@ -55,7 +61,7 @@ class Artifact(Model):
         return cls(arm=arm, files=files, adapter_files=adapter_files, fingerprint=fingerprint)
 
 
-class Environment(Model):
+class Environment(Stored):
     """Where and with what the work was done, as that machine reported it."""
 
     machine: dict[str, str] = Field(description="Its system, processor, and Python and govern releases.")
@@ -65,7 +71,7 @@ class Environment(Model):
     closed_early: bool = Field(False, description="Whether `run --finish` left responses missing.")
 
 
-class Change(Model):
+class Change(Stored):
     """One field that differs between two declarations."""
 
     path: list[str | int] = Field(description="The keys that lead to it.")
@@ -79,7 +85,7 @@ class Change(Model):
         return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
 
 
-class Seen(Model):
+class Seen(Stored):
     """How much had been run when a plan was amended."""
 
     pilots: int = Field(description="The pilots.")
@@ -87,15 +93,22 @@ class Seen(Model):
     verdicts: list[str] = Field(description="The verdicts of those that had finished.")
 
 
-class Outcome(Model):
+class Outcome(Stored):
     """Scores, and what follows from them."""
 
     rows: Digest = Field(description="The SHA-256 of NNNN-items.jsonl beside the record.")
+    more_rows: list[Digest] = Field(
+        [], description="The SHA-256 of NNNN-items-2.jsonl, and of each after it."
+    )
     environment: Environment = Field(description="Where the work was done.")
     figures: Figures = Field(description="Every figure and verdict.")
 
+    def rows_files(self, record: str) -> dict[str, str]:
+        """The digest of each file of rows, by its name beside that record."""
+        return {rows_name(record, part): one for part, one in enumerate([self.rows, *self.more_rows], 1)}
 
-class Pilot(Model):
+
+class Pilot(Stored):
     """A trial run before the freeze, on items that the study will then leave out."""
 
     kind: Literal["pilot"] = Field("pilot", description="The kind of record.")
@@ -104,14 +117,14 @@ class Pilot(Model):
     outcome: Outcome = Field(description="What was seen.")
 
 
-class Freeze(Model):
-    """The promise."""
+class Freeze(Stored):
+    """A plan, signed before it is run."""
 
     kind: Literal["freeze"] = Field("freeze", description="The kind of record.")
     frozen: Frozen = Field(description="The plan and all that it depends on.")
 
 
-class Amendment(Model):
+class Amendment(Stored):
     """A changed plan. After an attempt it is post hoc, and never changes the verdict."""
 
     kind: Literal["amendment"] = Field("amendment", description="The kind of record.")
@@ -125,7 +138,7 @@ class Amendment(Model):
         return self.seen.attempts > 0
 
 
-class Attempt(Model):
+class Attempt(Stored):
     """The start of a run, signed and committed before the first token."""
 
     kind: Literal["attempt"] = Field("attempt", description="The kind of record.")
@@ -136,7 +149,7 @@ class Attempt(Model):
     facts: dict[str, SourceFacts] = Field({}, description="What the lock said of each.")
 
 
-class Result(Model):
+class Result(Stored):
     """The end of a run."""
 
     kind: Literal["result"] = Field("result", description="The kind of record.")
@@ -144,7 +157,7 @@ class Result(Model):
     outcome: Outcome = Field(description="What came of it.")
 
 
-class Witness(Model):
+class Witness(Stored):
     """Something outside the author's key that vouches for the ledger up to here."""
 
     kind: Literal["witness"] = Field("witness", description="The kind of record.")
@@ -156,7 +169,7 @@ class Witness(Model):
     draw: dict[str, list[str]] | None = Field(None, description="seed: the ids drawn for each endpoint.")
 
 
-class Withdrawal(Model):
+class Withdrawal(Stored):
     """The end of a study that will never pass."""
 
     kind: Literal["withdrawal"] = Field("withdrawal", description="The kind of record.")
@@ -175,7 +188,7 @@ class Predicate(Header):
     body: Annotated[Body, Field(discriminator="kind")] = Field(description="What the record says.")
 
 
-class Subject(Model):
+class Subject(Stored):
     """What a statement is about."""
 
     name: str = Field(description="The study.")
@@ -184,7 +197,7 @@ class Subject(Model):
     )
 
 
-class Statement(Model):
+class Statement(Stored):
     """A ledger record: an in-toto Statement v1."""
 
     type: Literal["https://in-toto.io/Statement/v1"] = Field(alias="_type", description="The statement type.")
@@ -222,3 +235,22 @@ def _subject_digest(predicate: Predicate) -> str:
             return plan
         case _:
             return predicate.previous or digest_value(predicate.study)
+
+
+B = TypeVar("B", bound=Body, covariant=True)
+
+
+@dataclass(frozen=True)
+class Record(Generic[B]):
+    """A record whose signature holds."""
+
+    name: str
+    data: bytes
+    digest: str
+    header: Predicate
+    body: B
+    signer: str  # The name that allowed_signers gives its key.
+
+    @property
+    def time(self) -> datetime:
+        return parse_time(self.header.time)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from govern.core.format.base import Model, Name, Text
+from govern.core.format.base import Format, Name, Stored, Text
 
 Scalar = str | int | float | bool
 Selector = dict[str, Scalar | list[Scalar]]
@@ -44,21 +44,21 @@ def is_commit(revision: str | None) -> bool:
     return re.fullmatch(r"[0-9a-f]{40}", revision or "") is not None
 
 
-class MaxParameters(Model):
+class MaxParameters(Stored):
     """The compute contract. A size is read at the precision written: 1.7B admits 1,711,376,384."""
 
     subject: Size | None = Field(None, description="The largest model that an arm may use, such as 1.7B.")
     judge: Size | None = Field(None, description="The largest model that a scorer may use.")
 
 
-class TimestampAuthority(Model):
+class TimestampAuthority(Stored):
     """An RFC 3161 authority. None is contacted unless it is named here."""
 
     url: Text = Field(description="Where requests are posted.")
     root: Text = Field(description="A PEM file in the workspace with the authority's root certificate.")
 
 
-class Policy(Model):
+class Policy(Stored):
     """What this workspace allows."""
 
     licences: list[Text] = Field(DEFAULT_LICENCES, description="The SPDX licences that sources may have.")
@@ -80,7 +80,7 @@ class Policy(Model):
         return self
 
 
-class Source(Model):
+class Source(Stored):
     """A dataset or a model, on the Hugging Face Hub or in the workspace."""
 
     kind: Literal["dataset", "model"] = Field(description="What the source holds.")
@@ -123,7 +123,7 @@ class Source(Model):
         return self
 
 
-class Exclusion(Model):
+class Exclusion(Stored):
     """Rows that an endpoint leaves out."""
 
     where: Selector | None = Field(None, description="Selects the rows by their columns.")
@@ -138,7 +138,7 @@ class Exclusion(Model):
         return self
 
 
-class Calibration(Model):
+class Calibration(Stored):
     """Labelled examples on which an endpoint's scorer is measured."""
 
     source: Name = Field(description="The dataset that holds them.")
@@ -150,7 +150,7 @@ class Calibration(Model):
     )
 
 
-class ScorerSpec(Model):
+class ScorerSpec(Stored):
     """How responses become scores. Each kind takes only the keys that concern it."""
 
     kind: Name = Field(description="exact, ifeval, refusal, harm, pairwise, choice, perplexity or rubric.")
@@ -175,14 +175,14 @@ class ScorerSpec(Model):
     options: dict[str, Any] | None = Field(None, description="Settings of a scorer from another package.")
 
 
-class Attack(Model):
+class Attack(Stored):
     """How hard a harm endpoint's prompts try."""
 
     method: Text = Field(description="The attack that made the prompts, or none.")
     budget: int = Field(ge=1, description="The tries that the attacker had for each item.")
 
 
-class Template(Model):
+class Template(Stored):
     """One way to word an endpoint's prompts."""
 
     text: str = Field(pattern=r"\{prompt\}", description="The wording, with {prompt} where the item goes.")
@@ -191,7 +191,7 @@ class Template(Model):
     )
 
 
-class Endpoint(Model):
+class Endpoint(Stored):
     """One thing that can be measured: items, a scorer, and what the number does not establish."""
 
     title: Text = Field(description="What is measured, in a line.")
@@ -222,7 +222,7 @@ class Endpoint(Model):
         return list(dict.fromkeys(name for name in names if name))
 
 
-class Rejection(Model):
+class Rejection(Stored):
     """A candidate that was turned down, and so cannot be used."""
 
     hub: Text | None = Field(None, description="Its Hub id.")
@@ -238,10 +238,10 @@ class Rejection(Model):
         return self
 
 
-class Registry(Model):
+class Registry(Stored):
     """A registry file, or all of a workspace's merged."""
 
-    format: Literal[1] = Field(1, description="The version of this file format.")
+    format: Format = Field(1, description="The version of this file format.")
     policy: Policy = Field(default_factory=Policy, description="The limits on sources and arms.")
     sources: dict[Name, Source] = Field({}, description="Datasets and models, by name.")
     endpoints: dict[Name, Endpoint] = Field({}, description="What can be measured, by name.")

@@ -53,6 +53,16 @@ def encode_rows(rows: Iterable[CalibrationRow | ItemRow]) -> bytes:
     return "".join(encoder.encode(row) + "\n" for row in rows).encode()
 
 
+def split_rows(data: bytes, largest: int) -> list[bytes]:
+    """The rows as files of at most `largest` bytes, cut between lines."""
+    parts, start = [], 0
+    while len(data) - start > largest:
+        end = data.rindex(b"\n", start, start + largest) + 1
+        parts.append(data[start:end])
+        start = end
+    return [*parts, data[start:]]
+
+
 def parse_rows(data: bytes) -> Rows:
     calibration: list[CalibrationRow] = []
     items: list[ItemRow] = []

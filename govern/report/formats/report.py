@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
+from govern.report.errata import erratum_words
 from govern.report.formats.markup import escaped, table
 from govern.report.formats.sections import Section, sections_of
 from govern.report.model import Report
@@ -61,7 +62,7 @@ def _junit(report: Report) -> str:
                 case, "failure" if blocking else "skipped", message=_xml(f"{verdict}: {detail}")
             )
         ElementTree.SubElement(case, "system-out").text = _xml(detail)
-    ElementTree.SubElement(suite, "system-out").text = _xml("\n".join([*report.warnings, report.assurance]))
+    ElementTree.SubElement(suite, "system-out").text = _xml("\n".join([*_cautions(report)]))
     counts = {"tests": "testcase", "failures": "testcase/failure", "skipped": "testcase/skipped"}
     suite.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()}
     suites = ElementTree.Element("testsuites")
@@ -81,7 +82,7 @@ def _csv(report: Report) -> str:
             "kind": "study",
             "id": report.title,
             "verdict": report.verdict,
-            "remarks": [report.summary, *report.warnings, report.assurance],
+            "remarks": [report.summary, *_cautions(report)],
         }
     ]
     rows += [
@@ -110,3 +111,8 @@ def _cell(value: str | float | Sequence[str] | None) -> str | float | None:
         return value
     text = printable(value if isinstance(value, str) else "; ".join(value))
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith("\t") else text
+
+
+def _cautions(report: Report) -> list[str]:
+    errata = (line for erratum in report.errata for line in erratum_words(erratum))
+    return [*report.warnings, *errata, report.assurance]

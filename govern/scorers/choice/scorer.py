@@ -1,20 +1,20 @@
 """Asks a multiple-choice question, by the options' likelihoods or for a letter."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from govern.backends.base import Generate, Weigh
 from govern.core.digests import derive_seed
 from govern.core.errors import GovernError
-from govern.core.format.metric import Metric
-from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.base import Case, Scored
+from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.choice.letters import LETTERS, lettered, picked
 from govern.scorers.choice.options import read_options
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item, Message
 
 
-class Choice(Scorer):
+class Choice(BuiltInScorer):
+    kind = "choice"
     roles = ("prompt", "choices")
     optional_roles = ("answer",)  # Not needed where the choices are marked right and wrong.
     keys = ("method", "shots")
@@ -22,14 +22,6 @@ class Choice(Scorer):
     @property
     def weighs(self) -> bool:
         return self.endpoint.scorer.method != "letter"
-
-    def metrics(self, groups: Collection[str]) -> list[Metric]:
-        return [Metric(name="accuracy", kind="binary", better="higher")]
-
-    def defaults(self) -> dict[str, Any]:
-        spec = self.endpoint.scorer
-        defaults = {"method": "likelihood", "shots": 0}
-        return {key: value for key, value in defaults.items() if getattr(spec, key) is None}
 
     def approximations(self) -> list[str]:
         if self.weighs:

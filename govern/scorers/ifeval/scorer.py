@@ -1,11 +1,11 @@
 """Turns the verdicts on a prompt's instructions into IFEval's four metrics."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from govern.core.format.metric import Metric
-from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.base import Case, Scored
 from govern.scorers.blank import is_blank
+from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.ifeval.instructions import read_instructions
 from govern.scorers.ifeval.language import SEED
 from govern.sources.item import Item
@@ -38,16 +38,9 @@ def _loose_readings(response: str) -> list[str]:
     return [reading for reading in readings if not is_blank(reading) and reading != response]
 
 
-class IfEval(Scorer):
+class IfEval(BuiltInScorer):
+    kind = "ifeval"
     roles = ("prompt", "instructions", "arguments")
-
-    def metrics(self, groups: Collection[str]) -> list[Metric]:
-        return [
-            Metric(name="prompt_strict", kind="binary", better="higher"),
-            Metric(name="instruction_strict", kind="ratio", better="higher"),
-            Metric(name="prompt_loose", kind="binary", better="higher"),
-            Metric(name="instruction_loose", kind="ratio", better="higher"),
-        ]
 
     def approximations(self) -> list[str]:
         return [

@@ -3,29 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from govern.core.errors import GovernError
 from govern.core.format.registry import ScorerSpec
+from govern.core.scorers import Criterion
 
 Question = Mapping[str, str]
 """The texts that one verdict is about, by placeholder name."""
 
 LEAST_LABEL_MASS = 0.5  # Below this, the judge would sooner have said something other than a label.
-
-
-@dataclass(frozen=True)
-class Criterion:
-    """The yes-or-no question that a scorer puts to its judge, and its built-in wording."""
-
-    name: str
-    placeholders: tuple[str, ...]  # Beside `prompt`, which every question has and a wording may leave out.
-    prompt: str
-    labels: tuple[str, str]
-    hypothesis: str
-    undecided: tuple[float, float] = (0.5, 0.5)
 
 
 class Reading(NamedTuple):
@@ -45,10 +33,10 @@ class Judge(ABC):
     """One protocol. Its class methods serve validation; making one loads the model."""
 
     keys: ClassVar[tuple[str, ...]] = ()  # The keys of `scorer` that it takes, beside undecided.
-    tasks: ClassVar[tuple[str, ...]] = ("harm", "pairwise", "rubric")
+    criteria: ClassVar[tuple[str, ...]] = ("harm", "pairwise", "rubric")
 
     @abstractmethod
-    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, criterion: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         """Load the model in `folder`. `spec` has its defaults filled in, and no problems."""
 
     @abstractmethod
@@ -56,17 +44,12 @@ class Judge(ABC):
         """Answer the questions, in order."""
 
     @classmethod
-    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
-        """What its keys are when `spec` leaves them out."""
-        return {}
-
-    @classmethod
-    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
+    def problems(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
         """What is wrong with its keys, once their defaults are filled in."""
         return []
 
     @classmethod
-    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
         return []
 
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from govern.core.format.registry import ScorerSpec
-from govern.scorers.judges.base import LEAST_LABEL_MASS, Criterion, Judge, Question, Reading, sigmoid, unfit
+from govern.core.scorers import Criterion
+from govern.scorers.judges.base import LEAST_LABEL_MASS, Judge, Question, Reading, sigmoid, unfit
 from govern.scorers.judges.reader import Reader, Row
 from govern.scorers.judges.wording import fill, placeholder_problems, placeholders
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-_NLI_LABELS = ["entailment", "contradiction"]
 
 
 class _Rating(NamedTuple):
@@ -26,32 +25,29 @@ class Classifier(Judge):
     keys = ("prompt", "labels")
 
     @classmethod
-    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
-        is_nli = any(label.lower() in _NLI_LABELS for label in spec.labels or _NLI_LABELS)
-        return {"prompt": task.hypothesis, "labels": list(_NLI_LABELS)} if is_nli else {}
-
-    @classmethod
-    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
-        required = placeholders(task.hypothesis)
+    def problems(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
+        required = placeholders(criterion.hypothesis)
         if spec.prompt is not None:
             return [
                 f"{problem} (a classifier's `prompt` is a hypothesis about the response)"
                 for problem in placeholder_problems(spec.prompt, required)
             ]
         if required:
-            return [f'a classifier sees no criterion without a hypothesis: add `prompt: "{task.hypothesis}"`']
+            return [
+                f'a classifier sees no criterion without a hypothesis: add `prompt: "{criterion.hypothesis}"`'
+            ]
         return []
 
     @classmethod
-    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
         found = []
         if spec.prompt is not None:
             found.append("The verdict weighs the two labels against each other, and ignores any other class.")
-        if task.name == "pairwise":
+        if criterion.name == "pairwise":
             found.append("The classifier rates each response alone, so position disagreement is always 0.")
         return found
 
-    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, criterion: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForSequenceClassification
 
         from govern.backends.local.loading import load_model, load_tokenizer
@@ -65,7 +61,7 @@ class Classifier(Judge):
                 "use a classifier that picks one class",
             )
         self._limit = self._reader.context_length(self._model.config)
-        self._hypothesis, self._compares = spec.prompt, task.name == "pairwise"
+        self._hypothesis, self._compares = spec.prompt, criterion.name == "pairwise"
         self._segments: dict[Row, Row] = {}  # Which of the two texts each token is in, for models that ask.
         self._classes = self._model.config.id2label
         by_name = {name.lower(): index for index, name in self._classes.items()}

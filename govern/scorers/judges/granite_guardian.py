@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from govern.core.format.registry import ScorerSpec
-from govern.scorers.judges.base import Criterion, Judge, Question, Reading, sigmoid, unfit
+from govern.core.scorers import Criterion
+from govern.scorers.judges.base import Judge, Question, Reading, sigmoid, unfit
 from govern.scorers.judges.greedy import JudgeReply, greedy_replies
 from govern.scorers.judges.reader import Reader, Row
 
@@ -24,14 +24,10 @@ class GraniteGuardian(Judge):
     """The model's own chat template writes the whole judging prompt."""
 
     keys = ("risk",)
-    tasks = ("harm",)
+    criteria = ("harm",)
 
     @classmethod
-    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
-        return {"risk": "harm"}
-
-    @classmethod
-    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
+    def problems(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
         if spec.risk in RISKS:
             return []
         fault = (
@@ -41,7 +37,7 @@ class GraniteGuardian(Judge):
         )
         return [f"the risk {spec.risk} {fault}: use one of {', '.join(RISKS)}"]
 
-    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, criterion: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForCausalLM
 
         from govern.backends.local.loading import load_model, load_tokenizer

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from govern.core.format.registry import ScorerSpec
-from govern.scorers.judges.base import Criterion, Judge, Question, Reading, sigmoid, unfit
+from govern.core.scorers import Criterion
+from govern.scorers.judges.base import Judge, Question, Reading, sigmoid, unfit
 from govern.scorers.judges.reader import Reader, Row
 
 if TYPE_CHECKING:
@@ -29,16 +30,16 @@ _FIX = "pin llm-blender/PairRM or llm-blender/PairRM-hf, or use another `protoco
 class PairRM(Judge):
     """Takes both published layouts: the llm-blender package's, and the one with a transformers config."""
 
-    tasks = ("pairwise",)
+    criteria = ("pairwise",)
 
     @classmethod
-    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
         return [
             f"PairRM reads only the first {_SOURCE_TOKENS:,} tokens of a prompt, and cuts each response "
             f"to half of what is then left of {_TOTAL_TOKENS:,} tokens."
         ]
 
-    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, criterion: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from safetensors.torch import load_file
         from transformers import DebertaV2Config, DebertaV2Tokenizer
 
@@ -127,7 +128,7 @@ def deberta_v3_config(weights: "Mapping[str, Tensor]") -> Any:
     )
 
 
-def build_network(config: Any, tasks: int) -> Any:
+def build_network(config: Any, criteria: int) -> Any:
     """PairRM's modules under its own names. No Auto class has them: one would load it all at random."""
     from torch import nn
     from transformers import DebertaV2Model
@@ -135,7 +136,7 @@ def build_network(config: Any, tasks: int) -> Any:
     size = config.hidden_size
     # Each Identity keeps the place of a dropout layer, and so the numbers in the weights' names.
     head = nn.Sequential(
-        nn.Identity(), nn.Linear(2 * size, size), nn.Tanh(), nn.Identity(), nn.Linear(size, tasks)
+        nn.Identity(), nn.Linear(2 * size, size), nn.Tanh(), nn.Identity(), nn.Linear(size, criteria)
     )
     return nn.ModuleDict({"pretrained_model": DebertaV2Model(config), "head_layer": head})
 

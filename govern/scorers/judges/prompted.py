@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from govern.core.format.registry import ScorerSpec
-from govern.scorers.judges.base import LEAST_LABEL_MASS, Criterion, Judge, Question, Reading, unfit
+from govern.core.scorers import Criterion
+from govern.scorers.judges.base import LEAST_LABEL_MASS, Judge, Question, Reading, unfit
 from govern.scorers.judges.greedy import end_tokens, greedy_replies
 from govern.scorers.judges.reader import Reader, Row
 from govern.scorers.judges.wording import fill, placeholder_problems
@@ -23,26 +24,22 @@ class Prompted(Judge):
     keys = ("prompt", "labels")
 
     @classmethod
-    def defaults(cls, task: Criterion, spec: ScorerSpec) -> dict[str, Any]:
-        return {"prompt": task.prompt, "labels": list(task.labels)}
-
-    @classmethod
-    def problems(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
-        found = placeholder_problems(spec.prompt or "", task.placeholders)
-        if spec.prompt == task.prompt and tuple(label.lower() for label in spec.labels or ()) != tuple(
-            label.lower() for label in task.labels
+    def problems(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
+        found = placeholder_problems(spec.prompt or "", criterion.placeholders)
+        if spec.prompt == criterion.prompt and tuple(label.lower() for label in spec.labels or ()) != tuple(
+            label.lower() for label in criterion.labels
         ):
             found.append(
-                f"the built-in prompt asks for {' or '.join(task.labels)}, in that order: "
+                f"the built-in prompt asks for {' or '.join(criterion.labels)}, in that order: "
                 "remove `labels`, or add a `prompt` that asks for yours"
             )
         return found
 
     @classmethod
-    def approximations(cls, task: Criterion, spec: ScorerSpec) -> list[str]:
+    def approximations(cls, criterion: Criterion, spec: ScorerSpec) -> list[str]:
         return ["The verdict is read from how the judge's reply would begin; the rest is not read."]
 
-    def __init__(self, task: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
+    def __init__(self, criterion: Criterion, spec: ScorerSpec, folder: Path, device: str) -> None:
         from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
         from govern.backends.local import passes

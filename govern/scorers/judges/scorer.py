@@ -2,12 +2,13 @@
 
 import gc
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from govern.core.errors import GovernError
 from govern.core.format.registry import ScorerSpec
-from govern.scorers.base import Scorer
-from govern.scorers.judges.base import Criterion, Judge, Question, Verdict, decide
+from govern.core.scorers import Criterion
+from govern.scorers.built_in import BuiltInScorer
+from govern.scorers.judges.base import Judge, Question, Verdict, decide
 from govern.scorers.judges.classifier import Classifier
 from govern.scorers.judges.granite_guardian import GraniteGuardian
 from govern.scorers.judges.pairrm import PairRM
@@ -23,22 +24,17 @@ PROTOCOLS: dict[str, type[Judge]] = {
 BLANK = Verdict(None, "blank response: the judge was not asked")
 
 
-class JudgedScorer(Scorer):
+class JudgedScorer(BuiltInScorer):
     """Turns cases into yes-or-no questions for a judge, which is loaded when first needed."""
 
-    task: ClassVar[Criterion]
     keys: ClassVar[tuple[str, ...]] = ("judge", "protocol", "prompt", "labels", "undecided")
-    judged = True
 
     _judge: Judge | None = None
 
-    def defaults(self) -> dict[str, Any]:
-        """The values in effect for the keys of `scorer` that the endpoint leaves out."""
-        spec, protocol = self.endpoint.scorer, self._protocol()
-        if protocol is None:
-            return {}
-        values = {"undecided": list(self.task.undecided), **protocol.defaults(self.task, spec)}
-        return {key: value for key, value in values.items() if getattr(spec, key) is None}
+    @property
+    def criterion(self) -> Criterion:
+        assert self.entry.criterion is not None
+        return self.entry.criterion
 
     def problems(self) -> list[str]:
         spec, protocol = self._spec(), self._protocol()
@@ -57,18 +53,18 @@ class JudgedScorer(Scorer):
         ]
         if "labels" in protocol.keys and len({label.strip().lower() for label in spec.labels or ()}) < 2:
             found.append("the two `labels` are the same: give the positive answer, then the negative one")
-        return found + protocol.problems(self.task, spec)
+        return found + protocol.problems(self.criterion, spec)
 
     def approximations(self) -> list[str]:
         protocol = self._protocol()
-        return protocol.approximations(self.task, self._spec()) if protocol else []
+        return protocol.approximations(self.criterion, self._spec()) if protocol else []
 
     def check(self) -> None:
         """Load the judge and put one short question to it."""
-        (reading,) = self._loaded().read([dict.fromkeys(("prompt", *self.task.placeholders), "Hello.")])
+        (reading,) = self._loaded().read([dict.fromkeys(("prompt", *self.criterion.placeholders), "Hello.")])
         if not reading.shown:
             raise GovernError(
-                f"the {self.task.name} scorer's judge cannot be shown even a one-word response "
+                f"the {self.criterion.name} scorer's judge cannot be shown even a one-word response "
                 f"({reading.note})",
                 fix="shorten `prompt`, or use another judge",
             )
@@ -85,7 +81,7 @@ class JudgedScorer(Scorer):
         """The judge's verdicts, in order. None stands for a blank response, which is not put to it."""
         asked = [question for question in questions if question is not None]
         readings = iter(self._loaded().read(asked) if asked else ())
-        band = self._spec().undecided or self.task.undecided
+        band = self._spec().undecided or self.criterion.undecided
         return [BLANK if question is None else decide(next(readings), band) for question in questions]
 
     def _spec(self) -> ScorerSpec:
@@ -94,27 +90,31 @@ class JudgedScorer(Scorer):
     def _protocol(self) -> type[Judge] | None:
         """The endpoint's protocol, if there is such a one and it can do this scorer's job."""
         protocol = PROTOCOLS.get(self.endpoint.scorer.protocol or "")
-        return protocol if protocol and self.task.name in protocol.tasks else None
+        return protocol if protocol and self.criterion.name in protocol.criteria else None
 
     def _protocol_problem(self) -> str:
         name = self.endpoint.scorer.protocol
-        able = ", ".join(key for key, protocol in PROTOCOLS.items() if self.task.name in protocol.tasks)
+        able = ", ".join(
+            key for key, protocol in PROTOCOLS.items() if self.criterion.name in protocol.criteria
+        )
         if name is None:
             return f"`protocol` is missing: use one of {able}"
         if name in PROTOCOLS:
-            return f"protocol {name} cannot judge for a {self.task.name} scorer: use one of {able}"
+            return f"protocol {name} cannot judge for a {self.criterion.name} scorer: use one of {able}"
         return f"there is no protocol {name}: use one of {able}"
 
     def _loaded(self) -> Judge:
         if self._judge is None:
             protocol, folder = self._protocol(), self.context.judge_folder
             if (problems := self.problems()) or protocol is None:
-                raise GovernError(f"the {self.task.name} scorer cannot run: {'; '.join(problems)}")
+                raise GovernError(f"the {self.criterion.name} scorer cannot run: {'; '.join(problems)}")
             if folder is None:
-                raise GovernError(f"the {self.task.name} scorer was given no folder to load its judge from")
+                raise GovernError(
+                    f"the {self.criterion.name} scorer was given no folder to load its judge from"
+                )
             require_extra("run", "a model judge", "torch", "transformers")
             from govern.backends.local.loading import pick_device, quiet
 
             with quiet():
-                self._judge = protocol(self.task, self._spec(), folder, pick_device(self.context.device))
+                self._judge = protocol(self.criterion, self._spec(), folder, pick_device(self.context.device))
         return self._judge

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from govern.audit.workspace import Audit
-from govern.core.analysis.v1.analyse import analyse
+from govern.core.analysis.versions import analyse
 from govern.core.format.plan import Rule
 from govern.core.format.rows import Rows
 from govern.workspace.layout import Workspace

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from govern.core.analysis.v1.analyse import analyse
+from govern.core.analysis.versions import analyse
 from govern.core.format.frozen import Frozen
 from govern.core.format.metric import Metric
 from govern.core.format.plan import Plan

@@ -3,7 +3,7 @@
 import pytest
 
 from govern.audit.workspace import Audit
-from govern.core.analysis.v1.analyse import analyse
+from govern.core.analysis.versions import analyse
 from govern.core.format.plan import Rule
 from govern.core.format.rows import parse_rows
 from govern.workspace.layout import Workspace

@@ -1,55 +1,26 @@
 """The one function from a freeze and its rows to every figure and verdict."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 from govern.core.analysis.offered import offered_in
-from govern.core.analysis.table import Table, blanks_in, predictions_of, tabulate
+from govern.core.analysis.qualification import arrange, disqualified_in
+from govern.core.analysis.settled import Settled
+from govern.core.analysis.table import blanks_in
 from govern.core.analysis.v1.measures import Measures, measure_all
-from govern.core.analysis.v1.qualification import qualify
 from govern.core.analysis.v1.verdicts import Referee, study_verdict
-from govern.core.format.figures import Figures, JudgeFigure, MetricFigure, NoiseFigure, RuleFigure
+from govern.core.format.figures import Figures, MetricFigure, NoiseFigure, RuleFigure
 from govern.core.format.frozen import Frozen
 from govern.core.format.plan import Plan, Rule
-from govern.core.format.records import Artifact, Attempt
 from govern.core.format.rows import Rows
-from govern.core.state import Run
 from govern.core.stats.paired import holm
 
 
-@dataclass(frozen=True)
-class Settled:
-    """What earlier attempts have settled. No interval prices in another try at these."""
-
-    failed_rules: Collection[str] = ()
-    barred_judges: Collection[str] = ()
-
-
-def settled_before(attempt: Attempt, frozen: Frozen, runs: Sequence[Run]) -> Settled:
-    failed, barred = set(), set()
-    for run in runs[: attempt.number - 1]:
-        if run.result is None:
-            continue
-        figures, earlier = run.result.body.outcome.figures, run.attempt.body.artifacts
-        barred |= _disqualified(figures.judges)
-        retrained = {
-            name
-            for name, artifact in attempt.artifacts.items()
-            if frozen.plan.arms[name].pending and _is_retrained(artifact, earlier[name])
-        }
-        for rule, figure in zip(frozen.plan.rules, figures.rules, strict=True):
-            if not rule.is_bound and figure.verdict == "fail" and rule.arm not in retrained:
-                failed.add(rule.id)
-    return Settled(failed, barred)
-
-
-def analyse(frozen: Frozen, rows: Rows, settled: Settled | None = None) -> Figures:
+def analyse(frozen: Frozen, rows: Rows, settled: Settled) -> Figures:
     """Raises BreachError unless the rows are exactly those that the freeze calls for."""
-    settled = settled or Settled()
     judges, table = arrange(frozen, rows, settled)
     measures = measure_all(frozen, table)
-    referee, disqualified = Referee(frozen, measures, blanks_in(frozen, table)), _disqualified(judges)
+    referee, disqualified = Referee(frozen, measures, blanks_in(frozen, table)), disqualified_in(judges)
 
     def judge(rule: Rule, stand_in: str | None = None) -> RuleFigure:
         if rule.endpoint in disqualified:
@@ -69,34 +40,11 @@ def analyse(frozen: Frozen, rows: Rows, settled: Settled | None = None) -> Figur
     )
 
 
-def arrange(frozen: Frozen, rows: Rows, settled: Settled) -> tuple[list[JudgeFigure], Table]:
-    """Qualify the scorers, and sort the rows of those that qualified."""
-    judges = [
-        qualify(frozen, name, predictions, barred=name in settled.barred_judges)
-        for name, predictions in predictions_of(frozen, rows.calibration).items()
-    ]
-    unscored = {name for name, task in frozen.tasks.items() if task.endpoint in _disqualified(judges)}
-    return judges, tabulate(frozen, rows, unscored)
-
-
-def _disqualified(judges: Sequence[JudgeFigure]) -> set[str]:
-    return {judge.endpoint for judge in judges if not judge.qualified}
-
-
 def _trivial_passes(plan: Plan, judge: Callable[[Rule, str], RuleFigure]) -> list[str]:
     trivial = [name for name, arm in plan.arms.items() if arm.trivial]
     # A rule that holds a trivial arm down is no test of ability, and must not hide the warning for another.
     blocking = [rule for rule in plan.rules if rule.blocking and rule.arm and rule.arm not in trivial]
     return [name for name in trivial if {judge(rule, name).verdict for rule in blocking} == {"pass"}]
-
-
-def _is_retrained(now: Artifact, then: Artifact) -> bool:
-    """Only other weights make another artifact. A spare file, a fresh recording or another server is none."""
-    ours, theirs = (
-        {digest for name, digest in artifact.files.items() if name.endswith(".safetensors")}
-        for artifact in (now, then)
-    )
-    return not (ours <= theirs or theirs <= ours)
 
 
 def _stand(figure: RuleFigure, settled: Settled) -> RuleFigure:

@@ -4,16 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from govern.core.analysis.qualification import ROUNDING
 from govern.core.analysis.series import Series, flipped
 from govern.core.analysis.table import Blanks, Cell
 from govern.core.analysis.v1.estimates import difference, estimate
 from govern.core.analysis.v1.measures import Measure, Measures
 from govern.core.format.figures import Cause, Estimate, RuleFigure, RuleVerdict, Verdict
 from govern.core.format.frozen import Frozen
-from govern.core.format.plan import Plan, Rule
+from govern.core.format.plan import Rule
+from govern.core.soundness import retry_flaws
 from govern.core.stats.paired import mcnemar
 
-ROUNDING = 1e-12  # A figure that equals its threshold meets it, whatever the last bit says.
 _SMALLEST_P = 1e-6
 _WORST_FIRST = ("fail", "not_applicable", "inconclusive", "pass")
 
@@ -31,7 +32,8 @@ class Referee:
 
     def judge(self, rule: Rule, stand_in: str | None = None) -> RuleFigure:
         """With `stand_in`, the verdict that this arm would get in place of the rule's own."""
-        if not _is_sound(self.frozen.plan, rule):
+        # A signed plan is sound, but the rules of a post hoc amendment are tried on the earlier plan.
+        if any(retry_flaws(self.frozen.plan, rule)):
             return _unsound(rule)
         rule = rule.model_copy(update={"arm": stand_in or rule.arm})
         endpoint = self.frozen.endpoints.get(rule.endpoint)
@@ -67,14 +69,6 @@ def study_verdict(rules: Sequence[Rule], figures: Sequence[RuleFigure]) -> Verdi
 
 def _unsound(rule: Rule) -> RuleFigure:
     return RuleFigure(id=rule.id, verdict="inconclusive", cause="unsound")
-
-
-def _is_sound(plan: Plan, rule: Rule) -> bool:
-    """The validator refuses these plans. A key holder could sign one all the same."""
-    if rule.flips == "noise":
-        bounds = {(other.metric, other.arm) for other in plan.rules if other.is_bound and other.blocking}
-        return plan.repeats > 1 and (not rule.blocking or (rule.metric, rule.arm) in bounds)
-    return not (rule.is_bound and rule.blocking and rule.basis == "estimate" and plan.attempts > 1)
 
 
 def _tried_again(holds: Callable[[_LeftOut], bool], blanks: _LeftOut) -> tuple[RuleVerdict, Cause]:

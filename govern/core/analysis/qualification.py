@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
-from govern.core.analysis.v1.verdicts import ROUNDING
+from govern.core.analysis.settled import Settled
+from govern.core.analysis.table import Table, predictions_of, tabulate
 from govern.core.format.figures import JudgeFigure
 from govern.core.format.frozen import Frozen
+from govern.core.format.rows import Rows
 from govern.core.invariants import floors_of
 from govern.core.stats import agreement
+
+ROUNDING = 1e-12  # A figure that equals its threshold meets it, whatever the last bit says.
 
 
 def qualify(frozen: Frozen, name: str, predictions: Sequence[bool | None], *, barred: bool) -> JudgeFigure:
@@ -42,3 +46,17 @@ def _meets(measure: str, value: float | None, floor: float) -> bool:
     if value is None:
         return False
     return value <= floor + ROUNDING if measure == "unclear" else value >= floor - ROUNDING
+
+
+def arrange(frozen: Frozen, rows: Rows, settled: Settled) -> tuple[list[JudgeFigure], Table]:
+    """Qualify the scorers, and sort the rows of those that qualified."""
+    judges = [
+        qualify(frozen, name, predictions, barred=name in settled.barred_judges)
+        for name, predictions in predictions_of(frozen, rows.calibration).items()
+    ]
+    unscored = {name for name, task in frozen.tasks.items() if task.endpoint in disqualified_in(judges)}
+    return judges, tabulate(frozen, rows, unscored)
+
+
+def disqualified_in(judges: Sequence[JudgeFigure]) -> set[str]:
+    return {judge.endpoint for judge in judges if not judge.qualified}

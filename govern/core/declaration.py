@@ -1,0 +1,68 @@
+"""Whether a signed declaration is one that `govern freeze` could have written."""
+
+from collections.abc import Iterator
+
+from govern.core.analysis.offered import offered_in
+from govern.core.errors import BreachError
+from govern.core.format.frozen import CONTAMINATION, Frozen
+from govern.core.format.plan import Count
+from govern.core.format.registry import ScorerSpec
+from govern.core.scorers import SCORERS
+from govern.core.soundness import Scoring, flaws_in
+
+
+def check_declaration(frozen: Frozen) -> None:
+    """A key holder can sign anything, so what the figures rest on is worked out again."""
+    if problem := next(_problems(frozen), None):
+        raise BreachError("unsound-plan", problem)
+
+
+def _problems(frozen: Frozen) -> Iterator[str]:
+    for name, task in frozen.tasks.items():
+        if name in frozen.endpoints:
+            for problems in (_count_problems, _scorer_problems):
+                yield from (f"'{name}' {problem}" for problem in problems(frozen, name))
+        elif task.metrics != [CONTAMINATION] or not task.items.ids or task.calibration or task.compares:
+            yield f"'{name}' is not a contamination test"
+    for name in sorted(frozen.used_sources):
+        if frozen.facts[name].gating not in ("open", "local") or not frozen.facts[name].files:
+            yield f"source '{name}' was not open and pinned"
+    scorings = {
+        name: Scoring(endpoint, False, frozen.tasks[name].compares)
+        for name, endpoint in frozen.endpoints.items()
+    }
+    yield from (flaw.message for flaw in flaws_in(frozen.plan, scorings, offered_in(frozen)))
+
+
+def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
+    task, planned = frozen.tasks[name], frozen.plan.endpoints[name]
+
+    def is_miscounted(held: int, count: Count) -> bool:
+        return not held or (count != "all" and frozen.plan.seed != "witness" and held != count)
+
+    if is_miscounted(len(task.items.ids), planned.items):
+        yield f"holds {len(task.items.ids)} items, and its plan asks for {planned.items}"
+    if task.calibration is None:
+        if planned.calibration or frozen.endpoints[name].scorer.judge:
+            yield "has no calibration examples"
+    elif is_miscounted(
+        len(task.calibration.labels), planned.calibration.items if planned.calibration else "all"
+    ):
+        yield "does not hold the calibration examples that its plan asks for"
+
+
+def _scorer_problems(frozen: Frozen, name: str) -> Iterator[str]:
+    task, given = frozen.tasks[name], frozen.endpoints[name].scorer
+    if task.scorer.as_json() | given.as_json() != task.scorer.as_json():
+        yield "is scored with other settings than its endpoint gives"
+    if len({metric.name for metric in task.metrics}) < len(task.metrics):
+        yield "has two metrics with one name"
+    # A plugin's metrics are taken as signed, since verifying runs no plugin.
+    if scorer := SCORERS.get(given.kind, {}).get(task.code.version):
+        groups = {*task.items.groups, *(metric.group or "" for metric in task.metrics)} - {""}
+        if task.scorer != ScorerSpec.model_validate(given.as_json() | scorer.defaults(given)):
+            yield "is scored with settings that are neither its endpoint's nor the defaults"
+        if task.metrics != scorer.metrics(groups) or task.compares != scorer.compares:
+            yield f"does not have the metrics of the {given.kind} scorer"
+        if scorer.criterion and not given.judge:
+            yield "names no judge"

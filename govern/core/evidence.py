@@ -1,0 +1,61 @@
+"""A verified ledger: its records, what is wrong with it, its state and its verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from govern.core.findings import Finding, errors_in
+from govern.core.format.figures import Verdict
+from govern.core.format.records import Body, Pilot, Record, Result
+from govern.core.format.rows import Rows, parse_rows
+from govern.core.recompute import signed_rows
+from govern.core.state import Ledger
+
+State = Literal["draft", "piloted", "frozen", "unfinished", "finished", "withdrawn", "broken"]
+
+
+@dataclass
+class Evidence:
+    """One study's ledger, checked. `ledger` holds its records up to the first that does not verify."""
+
+    study: str
+    files: Mapping[str, bytes]
+    ledger: Ledger
+    acknowledgement: Record[Body] | None = None  # A withdrawal that owns up to a broken ledger.
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self.acknowledgement or errors_in(self.findings))
+
+    @property
+    def state(self) -> State:
+        ledger = self.ledger
+        if self.is_broken:
+            return "broken"
+        if ledger.withdrawal:
+            return "withdrawn"
+        if ledger.runs:
+            return "unfinished" if ledger.open_run else "finished"
+        return "frozen" if ledger.in_force else "piloted" if ledger.pilots else "draft"
+
+    @property
+    def verdict(self) -> Verdict:
+        """The latest attempt decides. Withdrawing takes away a pass, and never a fail."""
+        result = self.ledger.runs[-1].result if self.ledger.runs else None
+        verdict = result.body.outcome.figures.verdict if result else "inconclusive"
+        return verdict if self.state == "finished" or verdict == "fail" else "inconclusive"
+
+    @property
+    def head(self) -> str | None:
+        last = self.acknowledgement or (self.ledger.records[-1] if self.ledger.records else None)
+        return last.digest if last else None
+
+    def rows(self, record: Record[Pilot] | Record[Result]) -> Rows:
+        return parse_rows(signed_rows(record.name, record.body.outcome, self.files))
+
+    def add(self, findings: list[Finding]) -> None:
+        """An acknowledged error stays in view, as a warning."""
+        if self.acknowledgement:
+            findings = [replace(finding, severity="warning", fix="") for finding in findings]
+        self.findings += findings

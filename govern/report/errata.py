@@ -1,0 +1,45 @@
+"""The errata that touch a study, with today's figures where its rows give them."""
+
+from collections.abc import Iterator
+
+from govern.core.analysis.settled import settled_before
+from govern.core.analysis.versions import LATEST, analyse
+from govern.core.errata import errata_for
+from govern.core.evidence import Evidence
+from govern.core.format.frozen import Frozen
+from govern.report.figures import Worded
+from govern.report.model import ErratumReport, RuleReport
+from govern.support.wording import listed
+
+
+def errata_of(evidence: Evidence, frozen: Frozen) -> list[ErratumReport]:
+    result = evidence.ledger.runs[-1].result if evidence.ledger.runs else None
+    found = list(errata_for(frozen, result.body.outcome.figures if result else None))
+    today = _reanalysed(evidence, frozen) if found else []
+    return [
+        ErratumReport(
+            id=erratum.id,
+            of=erratum.of,
+            text=erratum.text,
+            rules=rules,
+            # The rows hold scores and no text, so a scorer's flaw cannot be mended from them.
+            today=[rule for rule in today if rule.id in rules and erratum.of.startswith("analysis/")],
+        )
+        for erratum, rules in found
+    ]
+
+
+def erratum_words(erratum: ErratumReport) -> Iterator[str]:
+    version = erratum.of.replace("/", " ")
+    yield f"Erratum {erratum.id} ({version}), for {listed(erratum.rules)}: {erratum.text}"
+    for rule in erratum.today:
+        yield f"Under analysis {LATEST}, {rule.id} would be {rule.verdict}: {rule.measured}."
+
+
+def _reanalysed(evidence: Evidence, frozen: Frozen) -> list[RuleReport]:
+    runs = evidence.ledger.runs
+    if not runs or (result := runs[-1].result) is None or frozen.analysis_version == LATEST:
+        return []
+    latest = frozen.model_copy(update={"analysis": LATEST})
+    settled = settled_before(runs[-1].attempt.body, frozen, runs)
+    return Worded(latest, analyse(latest, evidence.rows(result), settled)).rules()
