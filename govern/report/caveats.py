@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from govern.core.format.figures import Figures, MetricFigure
 from govern.core.format.frozen import Frozen
 from govern.core.format.records import Outcome
 from govern.core.format.registry import Source
@@ -11,6 +12,7 @@ from govern.support.wording import listed
 
 # What a runner reports that can change a response, and that the plan does not choose.
 _EXECUTION = ("engine", "device", "hardware", "batch_size", "torch", "transformers")
+_MANY_UNREAD = 0.05  # From this share on, unread responses can move a figure as much as its margin of error.
 
 
 def pilot_warnings(ledger: Ledger) -> Iterator[str]:
@@ -40,6 +42,7 @@ def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
         yield "The attempt was closed before it was complete. What was left counts as missing or unclear."
     if unknown := list(dict.fromkeys(m.arm for m in figures.metrics if m.arm and m.truncated is None)):
         yield f"Truncated: unknown for {listed(unknown)}, where responses have no finish reason."
+    yield from _unread_warnings(frozen, figures)
     for arm in figures.trivial_passes:
         yield f"The trivial arm {arm} would pass every blocking rule, so these rules do not show ability."
     for metric in (metric for metric, holds in figures.order_holds.items() if not holds):
@@ -52,6 +55,20 @@ def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
     for arm, described in environment.arms.items():
         if mixed := [key for key in _EXECUTION if " | " in described.get(key, "")]:
             yield f"{arm} was resumed under different execution settings: {listed(mixed)}."
+
+
+def _unread_warnings(frozen: Frozen, figures: Figures) -> Iterator[str]:
+    """One for each arm and endpoint. A trivial arm is not meant to be readable."""
+    worst: dict[tuple[str, str], MetricFigure] = {}
+    for figure in sorted(figures.metrics, key=lambda figure: figure.unread):
+        is_many = figure.unread and figure.unread >= _MANY_UNREAD * figure.responses
+        if figure.arm and is_many and not frozen.plan.arms[figure.arm].trivial:
+            worst[figure.arm, figure.metric.partition("@")[0].rpartition(".")[0]] = figure
+    for (arm, endpoint), figure in sorted(worst.items()):
+        yield (
+            f"No answer could be read in {figure.unread:,} of {figure.responses:,} responses of {arm} to "
+            f"{endpoint}. They count as wrong, so the figure may measure their form, not their truth."
+        )
 
 
 def limits_of(frozen: Frozen) -> Iterator[str]:

@@ -44,6 +44,7 @@ def count_remarks(counts: Counts) -> Iterator[str]:
     for count, state in (
         (counts.truncated, "truncated"),
         (counts.empty, "empty"),
+        (counts.unread, "unread"),
         (counts.too_long, "too long to ask"),
     ):
         if count:

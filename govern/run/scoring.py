@@ -170,6 +170,9 @@ def _item_rows(job: Job, task: str, ranks: Ranks) -> Iterator[ItemRow]:
                 for metric in (metric for metric in metrics if metric.group in (None, item.group)):
                     size = scorer.size(item) if metric.kind == "ratio" else 1
                     _add_score(row, metric, scores.get(metric.name), scored.totals.get(metric.name), size)
+                # Format 1 has no such key, and a blank response is already counted as empty.
+                if scored.unread and row.get("length") and job.frozen.analysis is not None:
+                    row["unread"] = True
             yield row
 
 

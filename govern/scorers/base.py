@@ -29,6 +29,7 @@ class Scored:
     scores: Mapping[str, float | None]
     totals: Mapping[str, float] = field(default_factory=dict)  # Denominators of the pooled metrics.
     note: str = ""  # What a judge said. It stays in .govern/.
+    unread: bool = False  # No answer was found in a response that is not blank. It must score as wrong.
 
 
 @dataclass(frozen=True)

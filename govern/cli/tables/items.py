@@ -41,6 +41,7 @@ def _lines(rows: Rows) -> Iterator[str]:
         scores = [f"{name} {score:g}" for name, score in row["scores"].items()]
         states = [f"{name} unclear" for name in row["unclear"]] + ["missing"] * row["missing"]
         states += ["truncated"] * (row["finish"] == "length") + ["empty"] * (row.get("length") == 0)
+        states += ["unread"] * ("unread" in row)
         template = f", template {row['template']}" if "template" in row else ""
         yield f"  {row['arm']}{template}, repeat {row['repeat']}: {', '.join(scores + states)}"
         if row.get("response"):

@@ -124,6 +124,7 @@ class Series:
             empty=[row.get("length") for row in self.rows].count(0),
             truncated=None if "unknown" in finishes else finishes.count("length"),
             too_long=sum(self.rows[index]["finish"] == "too_long" for index in missing),
+            unread=sum("unread" in row for row in self.rows),
         )
 
     def _means(self, values: Sequence[float | None]) -> Sequence[float | None]:

@@ -30,6 +30,7 @@ class Counts(Stored):
     empty: int = Field(0, description="The responses that were blank.")
     truncated: int | None = Field(0, description="The responses cut off by the token limit; null if unknown.")
     too_long: int = Field(0, description="The responses missing because the prompt did not fit the context.")
+    unread: int = Field(0, description="The responses in which the scorer found no answer. They score wrong.")
 
 
 class MetricFigure(Counts, Estimate):

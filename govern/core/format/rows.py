@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
@@ -30,6 +30,7 @@ class ItemRow(TypedDict):
     length: NotRequired[Annotated[int, Field(ge=0, description="The characters scored; 0 if blank.")]]
     scores: Annotated[dict[str, float | None], Field(description="Each metric's score; null if unclear.")]
     totals: NotRequired[Annotated[dict[str, float], Field(description="Each pooled metric's denominator.")]]
+    unread: NotRequired[Annotated[Literal[True], Field(description="The scorer found no answer in it.")]]
 
 
 @with_config(_STRICT)
