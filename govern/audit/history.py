@@ -34,15 +34,15 @@ def history_gaps(history: History, studies: Collection[str]) -> Iterator[Finding
         yield warning("removed-study", f"another workspace, ./{home}, once held records of a study '{study}'")
     for study in sorted({version.study for version in history.elsewhere}.difference(studies)):
         yield warning("other-branch", f"another branch holds a study '{study}'", "Merge that branch.")
-    for path in history.repository.uncommitted([ALLOWED_SIGNERS]):
-        yield warning("uncommitted", "a clone would not have these signers", "Commit it.", path)
+    if ALLOWED_SIGNERS in history.uncommitted:
+        yield warning("uncommitted", "a clone would not have these signers", "Commit it.", ALLOWED_SIGNERS)
 
 
 def footprint_of(study: str, files: Mapping[str, bytes], history: History | None) -> Footprint:
     """With the records that git has and the ledger lacks."""
     if history is None:
         return Footprint.of(study, files)
-    versions = (v for v in (*history.own, *history.elsewhere) if v.study == study and v.signed)
+    versions = (v for v in (*history.own_of(study), *history.elsewhere_of(study)) if v.signed)
     lost = [version for version in versions if not history.is_held(version, files)]
     restored = {version.name: history.content(version) for version in lost}
     whole = dict(sorted({**restored, **files}.items()))
@@ -55,7 +55,7 @@ def footprint_of(study: str, files: Mapping[str, bytes], history: History | None
 def _rewritten(history: History, evidence: Evidence) -> Iterator[Finding]:
     times = {record.name: record.time for record in evidence.ledger.records}
     reported = {finding.file.rpartition("/")[2] for finding in errors_in(evidence.findings)}
-    for version in (version for version in history.own if version.study == evidence.study):
+    for version in history.own_of(evidence.study):
         commit, name = f"commit {version.commit[:12]}", version.name
         if history.is_held(version, evidence.files):
             if (time := times.pop(name, None)) and version.time - time > _LATE_COMMIT:
@@ -72,7 +72,7 @@ def _rewritten(history: History, evidence: Evidence) -> Iterator[Finding]:
 
 def _unmerged(history: History, evidence: Evidence) -> Iterator[Finding]:
     study, ledger = evidence.study, evidence.ledger
-    lacking = [v for v in history.elsewhere if v.study == study and not history.is_held(v, evidence.files)]
+    lacking = [v for v in history.elsewhere_of(study) if not history.is_held(v, evidence.files)]
     has_forked = any(int(version.name[:4]) <= len(ledger.records) for version in lacking)
     runs = [version for version in lacking if version.name[5:] in ("attempt.json", "result.json")]
     # Best of many: both branches went on from the same record, and both ran.
@@ -87,10 +87,10 @@ def _unmerged(history: History, evidence: Evidence) -> Iterator[Finding]:
 
 def _uncommitted(history: History, evidence: Evidence) -> Iterator[Finding]:
     # History is asked first, since `git status` is silent on a ledger behind a link or in a submodule.
-    committed = {version.name for version in history.own if version.study == evidence.study}
+    committed = {version.name for version in history.own_of(evidence.study)}
     paths = [f"{ledger_folder(evidence.study)}/{name}" for name in evidence.files]
     unknown = [record.name for record in evidence.ledger.records if record.name not in committed]
-    for path in (unknown or history.repository.uncommitted(paths))[:1]:
+    for path in (unknown or [path for path in paths if path in history.uncommitted])[:1]:
         fix = "Run the command that wrote it again, which commits it."
         yield _warning("uncommitted", evidence, path.rpartition("/")[2], "this file is not committed", fix)
 

@@ -3,13 +3,16 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
 from govern.core.findings import PLANS
 from govern.core.format.base import NAME_PATTERN
 from govern.core.format.names import RECORD_NAME, signature_name
+from govern.ledger.clone import Clone
 from govern.ledger.files import as_signed
 from govern.workspace.git import Repository
 from govern.workspace.layout import ALLOWED_SIGNERS
@@ -39,7 +42,9 @@ class Version:
 
 @dataclass(frozen=True)
 class History:
-    repository: Repository
+    """It costs the same few git processes however many studies there are."""
+
+    clone: Clone
     shallow: bool
     own: list[Version]  # Of this workspace, wherever it has been.
     vanished: list[Version]  # Of studies that another workspace has lost.
@@ -47,24 +52,42 @@ class History:
 
     @classmethod
     def of(cls, repository: Repository) -> "History":
-        if not repository.has_commits():
-            return cls(repository, False, [], [], [])
-        facts = os.fsdecode(repository.run("rev-parse", "--is-shallow-repository", "--show-prefix"))
-        shallow, _, home = facts.removesuffix("\n").partition("\n")
-        commits = list(_commits(repository, "HEAD"))
+        clone = Clone(repository.folder)
+        if clone.commit_at("HEAD") is None:
+            return cls(clone, False, [], [], [])
+        commits = list(_commits(clone, "HEAD"))
         versions = _versions(commits)
-        homes = _homes(home, commits, versions)
-        unmerged = _versions(list(_commits(repository, "--branches", "--remotes", "--tags", "--not", "HEAD")))
+        homes = _homes(clone.prefix, commits, versions)
+        unmerged = _versions(list(_commits(clone, "--branches", "--remotes", "--tags", "--not", "HEAD")))
         others = {(version.home, version.study) for version in versions if version.home not in homes}
-        gone = {other for other in others if _is_gone(repository, *other)}
+        gone = {(home, study) for home, study in others if clone.read(f"HEAD:{home}{PLANS}/{study}") is None}
         kept = {version.blob for version in versions if (version.home, version.study) not in gone}
         return cls(
-            repository,
-            shallow == "true",
+            clone,
+            clone.text("rev-parse", "--is-shallow-repository") == "true",
             own=[version for version in versions if version.home in homes],
             vanished=[version for version in versions if version.blob not in kept],
             elsewhere=[version for version in unmerged if version.home in homes and version.signed],
         )
+
+    def own_of(self, study: str) -> list[Version]:
+        return self._own.get(study, [])
+
+    def elsewhere_of(self, study: str) -> list[Version]:
+        return self._elsewhere.get(study, [])
+
+    @cached_property
+    def _own(self) -> dict[str, list[Version]]:
+        return _by_study(self.own)
+
+    @cached_property
+    def _elsewhere(self) -> dict[str, list[Version]]:
+        return _by_study(self.elsewhere)
+
+    @cached_property
+    def uncommitted(self) -> set[str]:
+        """The plans, ledger files and signers that HEAD does not hold as they are now."""
+        return self.clone.changed([PLANS, ALLOWED_SIGNERS])
 
     def is_held(self, version: Version, files: Mapping[str, bytes]) -> bool:
         """Whether the ledger has this version today."""
@@ -75,7 +98,7 @@ class History:
         return digest.hexdigest() == version.blob or self.content(version) == data
 
     def content(self, version: Version) -> bytes:
-        return as_signed(self.repository.attempt("cat-file", "blob", version.blob).stdout)
+        return as_signed(self.clone.read(version.blob) or b"")
 
 
 @dataclass(frozen=True)
@@ -85,8 +108,8 @@ class _Commit:
     changes: dict[str, tuple[str, str]]  # By path: A, M or D, and the new blob.
 
 
-def _commits(repository: Repository, *revisions: str) -> Iterator[_Commit]:
-    for entry in (b"\0" + repository.run(*_LOG, *revisions, "--", *_PATHS)).split(b"\0\x01")[1:]:
+def _commits(clone: Clone, *revisions: str) -> Iterator[_Commit]:
+    for entry in (b"\0" + clone.run(*_LOG, *revisions, "--", *_PATHS)).split(b"\0\x01")[1:]:
         heading, *fields = os.fsdecode(entry).split("\0")
         commit, _, seconds = heading.partition(" ")
         pairs = zip(fields[::2], fields[1::2], strict=False)
@@ -120,5 +143,8 @@ def _homes(home: str, commits: list[_Commit], versions: list[Version]) -> set[st
     return homes | {v.home for v in versions if v.blob in blobs and last.get(v.home + ALLOWED_SIGNERS) == "D"}
 
 
-def _is_gone(repository: Repository, home: str, study: str) -> bool:
-    return repository.attempt("cat-file", "-e", f"HEAD:{home}{PLANS}/{study}").returncode != 0
+def _by_study(versions: Iterable[Version]) -> dict[str, list[Version]]:
+    studies = defaultdict(list)
+    for version in versions:
+        studies[version.study].append(version)
+    return studies

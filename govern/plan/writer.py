@@ -25,12 +25,13 @@ from govern.core.format.names import (
 from govern.core.format.records import TIME_FORMAT, Body, Predicate, Record, encode
 from govern.core.state import CLOCK_SKEW, Ledger
 from govern.core.verify import admit
+from govern.ledger.clone import Clone, CommittedTree
 from govern.ledger.files import read_files
 from govern.ledger.keys import SigningKey
 from govern.support.files import PARTIAL_SUFFIX, write_atomically
 from govern.support.locks import exclusively
 from govern.version import __version__
-from govern.workspace.git import CommittedTree, Repository
+from govern.workspace.git import Repository
 from govern.workspace.layout import ALLOWED_SIGNERS, REGISTRY, SCRATCH, Workspace, plan_file
 from govern.workspace.loader import load
 from govern.workspace.tree import WorkingTree
@@ -70,9 +71,9 @@ class Writer:
     def ledger(self) -> Ledger:
         return self.evidence.ledger
 
-    @property
-    def repository(self) -> Repository:
-        return Repository(self.workspace.root)
+    @cached_property
+    def repository(self) -> Clone:
+        return Clone(self.workspace.root)
 
     @cached_property
     def key(self) -> SigningKey:
@@ -181,7 +182,10 @@ def writing(
 
     `as_declared` also demands that the plan and sources are unchanged. `broken` admits a broken ledger.
     """
-    repository, scratch = Repository.containing(workspace.root), scratch_folder(workspace, study)
+    repository, scratch = (
+        Clone(Repository.containing(workspace.root).folder),
+        scratch_folder(workspace, study),
+    )
     with exclusively(scratch / "lock", study):
         if not (ignore := workspace.root / SCRATCH / ".gitignore").exists():
             write_atomically(ignore, "*\n")
@@ -200,7 +204,7 @@ def writing(
         yield writer
 
 
-def _remove_leftovers(repository: Repository, study: str) -> None:
+def _remove_leftovers(repository: Clone, study: str) -> None:
     """Remove the signature and rows of a record that was never written. They can be made again."""
     folder = ledger_folder(study)
     for partial in (repository.folder / folder).glob(f".*{PARTIAL_SUFFIX}"):

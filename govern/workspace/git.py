@@ -1,16 +1,12 @@
-"""The git program, as far as govern needs it."""
+"""The git program, called directly. The hook runs on every commit, and GitPython is slow to import."""
 
 import os
 import subprocess
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from govern.core.errors import GovernError
 from govern.support.paths import repository_top
-
-_LOCK_WAIT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -31,39 +27,19 @@ class Repository:
             raise GovernError(f"{folder} is not in a git repository", fix="Run `govern init` or `git init`.")
         return repository
 
-    def attempt(
-        self, *args: str, stdin: bytes = b"", detached: bool = False
-    ) -> subprocess.CompletedProcess[bytes]:
+    def attempt(self, *args: str) -> subprocess.CompletedProcess[bytes]:
         """Run git, whatever its exit code."""
-        environment = dict(os.environ, GIT_OPTIONAL_LOCKS="0", GIT_NO_REPLACE_OBJECTS="1")
-        # Editors that commit with --literal-pathspecs pass that on to hooks, where `:/` would match nothing.
-        for reading in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):
-            environment.pop(f"GIT_{reading}_PATHSPECS", None)
-        # In a worktree's hook GIT_DIR is set, and git would take a subfolder for the top of the tree.
-        if "GIT_WORK_TREE" not in environment:
-            environment.pop("GIT_DIR", None)
+        environment = os.environ | overrides(self.folder)
         try:
             return subprocess.run(
-                ["git", *args],
-                cwd=self.folder,
-                input=stdin,
-                capture_output=True,
-                env=environment,
-                # A kill aimed at govern must not stop git half-way, which would leave its index locked.
-                start_new_session=detached,
+                ["git", *args], cwd=self.folder, input=b"", capture_output=True, env=environment
             )
         except FileNotFoundError:
-            raise GovernError("git is not installed", fix="Install git and put it on PATH.") from None
+            raise not_installed() from None
 
-    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+    def run(self, *args: str) -> bytes:
         """Git's output, or a GovernError with its complaint."""
-        done = self.attempt(*args, stdin=stdin)
-        if done.returncode:
-            raise GovernError(f"git {args[0]} failed: {_complaint(done)}")
-        return done.stdout
-
-    def text(self, *args: str) -> str:
-        return os.fsdecode(self.run(*args)).strip()
+        return output_of(self.attempt(*args), args[0])
 
     def setting(self, name: str) -> str | None:
         return os.fsdecode(self.attempt("config", "--get", name).stdout).strip() or None
@@ -71,64 +47,28 @@ class Repository:
     def has_commits(self) -> bool:
         return self.attempt("rev-parse", "--verify", "--quiet", "HEAD").returncode == 0
 
-    def uncommitted(self, paths: Sequence[str], *, ignored: bool = True) -> list[str]:
-        """Those of `paths` that HEAD does not hold as they are now."""
-        if not paths:
-            return []
-        shown = ("-uall", "--ignored") if ignored else ("-uall",)
-        listing = self.run("status", "--porcelain", "-z", "--no-renames", *shown, "--", *paths)
-        prefix = self.text("rev-parse", "--show-prefix")
-        changed = {os.fsdecode(entry[3:]).removeprefix(prefix) for entry in listing.split(b"\0") if entry}
-        return [path for path in paths if path in changed]
 
-    def commit(self, paths: Sequence[str], message: str) -> None:
-        """Commit these files and nothing else, whatever is staged."""
-        present = [path for path in paths if (self.folder / path).exists()]  # `add` refuses a removed file.
-        done = self._attempt_unlocked("add", "--force", "--", *present)
-        if not done.returncode:
-            done = self._attempt_unlocked("commit", "--quiet", "--only", "--message", message, "--", *paths)
-        if done.returncode and self.uncommitted(paths):
-            is_merging = self.attempt("rev-parse", "--verify", "--quiet", "MERGE_HEAD").returncode == 0
-            mend = "Finish the merge with `git commit`" if is_merging else "Mend what git reports"
-            raise GovernError(
-                f"git could not commit {paths[0]}: {_complaint(done)}",
-                fix=f"Nothing is lost. {mend}, then run the same command again.",
-            )
-
-    def push(self, remote: str) -> None:
-        done = self.attempt("push", "--quiet", remote, "HEAD")
-        if done.returncode:
-            raise GovernError(
-                f"git could not push to {remote}: {_complaint(done)}",
-                fix="Mend what git reports, then run the same command again.",
-            )
-
-    def _attempt_unlocked(self, *args: str) -> subprocess.CompletedProcess[bytes]:
-        # An editor, or the git of a govern that was just killed, may hold the index for a moment.
-        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-        # Git needs the terminal only to ask for the passphrase of a signed commit.
-        detached = self.setting("commit.gpgsign") in (None, "false")
-        while True:
-            done = self.attempt(*args, detached=detached)
-            if not done.returncode or b".lock" not in done.stderr or time.monotonic() > deadline:
-                return done
-            time.sleep(0.1)
+def overrides(folder: Path) -> dict[str, str]:
+    """The environment variables that every git of ours needs, whatever it would inherit."""
+    variables = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+    # Editors that commit with --literal-pathspecs pass that on to hooks, where `:/` would match nothing.
+    variables |= {f"GIT_{reading}_PATHSPECS": "0" for reading in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
+    # In a worktree's hook GIT_DIR is set, and git would take a subfolder for the top of the tree.
+    if "GIT_DIR" in os.environ and "GIT_WORK_TREE" not in os.environ:
+        top = repository_top(folder.absolute())
+        variables |= {"GIT_DIR": str(top / ".git"), "GIT_WORK_TREE": str(top)} if top else {"GIT_DIR": ".git"}
+    return variables
 
 
-@dataclass(frozen=True)
-class CommittedTree:
-    """A workspace's files as HEAD has them."""
-
-    repository: Repository
-
-    def read(self, path: str) -> bytes | None:
-        done = self.repository.attempt("cat-file", "blob", f"HEAD:./{path}")
-        return None if done.returncode else done.stdout
-
-    def list(self, folder: str) -> list[str]:
-        listing = self.repository.attempt("ls-tree", "-r", "-z", "--name-only", "HEAD", "--", f"{folder}/")
-        return sorted(os.fsdecode(path) for path in listing.stdout.split(b"\0") if path)
+def not_installed() -> GovernError:
+    return GovernError("git is not installed", fix="Install git and put it on PATH.")
 
 
-def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
+def output_of(done: subprocess.CompletedProcess[bytes], command: str) -> bytes:
+    if done.returncode:
+        raise GovernError(f"git {command} failed: {complaint(done)}")
+    return done.stdout
+
+
+def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     return (done.stdout + done.stderr).decode(errors="replace").strip() or f"exit code {done.returncode}"
