@@ -5,16 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 from govern.audit.workspace import Audit
-from govern.checks.validate import validate
+from govern.checks.validate import check_all
 from govern.core.errors import BreachError
 from govern.core.evidence import Evidence, State
 from govern.core.findings import errors_in
 from govern.core.format.figures import Verdict
-from govern.ledger.signers import read_signers
 from govern.support.wording import listed
 from govern.workspace.layout import Workspace
-from govern.workspace.loader import load
-from govern.workspace.tree import WorkingTree
 
 
 @dataclass(frozen=True)
@@ -42,18 +39,19 @@ def status(workspace: Workspace) -> Status:
         studies.append(
             StudyStatus(study, "edited" if _is_edited(evidence) else evidence.state, verdict, len(runs), step)
         )
-    return Status(_needed_first(workspace, has_studies=bool(studies)), studies)
+    return Status(_needed_first(audit, has_studies=bool(studies)), studies)
 
 
-def _needed_first(workspace: Workspace, *, has_studies: bool) -> str | None:
-    rules = {finding.rule for finding in errors_in(validate(workspace))} - {"plan-changed"}
+def _needed_first(audit: Audit, *, has_studies: bool) -> str | None:
+    findings = check_all(audit.workspace, audit.contents, skip=["plan-changed"])
+    rules = {finding.rule for finding in errors_in(findings)}
     if rules:
         return "govern pin" if rules <= {"unpinned", "stale-lock"} else "govern validate"
-    if not read_signers(workspace.root).allowed:
+    if not audit.trust.signers.allowed:
         return "govern init --key FILE"
     if has_studies:
         return None
-    has_endpoints = load(WorkingTree(workspace.root), studies=[]).registry.endpoints
+    has_endpoints = audit.contents.registry.endpoints
     return "govern new STUDY" if has_endpoints else "add an endpoint under registry/, then govern pin"
 
 

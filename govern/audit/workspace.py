@@ -6,26 +6,36 @@ from functools import cached_property
 
 from govern.audit.exposure import Footprint
 from govern.audit.history import against_history, footprint_of, history_gaps
+from govern.audit.signed_data import SignedData
 from govern.checks.validate import plan_changes
+from govern.core.changes import changes_since
 from govern.core.errors import GovernError
 from govern.core.evidence import Evidence
 from govern.core.findings import PLANS, Finding, errors_in
+from govern.core.state import Ledger
 from govern.core.trust import Trust
 from govern.ledger.files import read_files, studies_in
 from govern.ledger.history import History
 from govern.ledger.signers import read_signers
 from govern.ledger.verify import verify_now
-from govern.sources.entries import local_changes
 from govern.support.errors import EvidenceError
+from govern.support.wording import listed
+from govern.workspace.contents import Contents
 from govern.workspace.git import Repository
 from govern.workspace.layout import Workspace
 from govern.workspace.loader import load
 from govern.workspace.tree import WorkingTree
 
+_SECTIONS: dict[str | int, str] = {
+    "endpoints": "The endpoint",
+    "sources": "The source",
+    "lock": "The lock's entry for",
+}
+
 
 @dataclass(frozen=True)
 class Audit:
-    """Examines a workspace's studies. Git's history is read once."""
+    """Examines a workspace's studies. Git's history, the registry, the plans and the data are read once."""
 
     workspace: Workspace
     trust: Trust
@@ -39,6 +49,14 @@ class Audit:
     def history(self) -> History | None:
         repository = Repository.find(self.workspace.root)
         return History.of(repository) if repository else None
+
+    @cached_property
+    def contents(self) -> Contents:
+        return load(WorkingTree(self.workspace.root))
+
+    @cached_property
+    def data(self) -> SignedData:
+        return SignedData(self.workspace.root)
 
     @cached_property
     def studies(self) -> list[str]:
@@ -60,14 +78,53 @@ class Audit:
         return evidence
 
     def study(self, study: str) -> Evidence:
-        """The ledger, and whether the plan and sources are still the ones that it signed."""
+        """The ledger, and whether the plan and sources are still the ones that it signed.
+
+        A finished study's sources may have moved on, as long as git's history holds what it signed.
+        """
         evidence = self.without_sources(study)
         ledger = evidence.ledger
         if ledger.declarations and not ledger.withdrawal and not evidence.is_broken:
-            contents = load(WorkingTree(self.workspace.root), studies=[study])
-            changes = plan_changes(self.workspace, contents, study)
-            evidence.add(changes if errors_in(changes) else [*changes, *self._changed_sources(evidence)])
+            latest = ledger.declarations[-1]
+            self.contents.ledgers.parsed[study, latest.name] = latest.body.frozen
+            evidence.add(plan_changes(self.workspace, self.contents, study))
+            if evidence.state == "finished":
+                evidence.add(list(self.data.lost(ledger, self.contents)))
+            elif not evidence.is_broken:
+                evidence.add(list(self.data.changed(latest, _how_to_restore(ledger))))
         return evidence
+
+    def check_may_run(self, ledger: Ledger) -> None:
+        """Raise EvidenceError unless the workspace has what was signed. Every attempt needs that."""
+        changes = plan_changes(self.workspace, self.contents, ledger.study, will_run=True)
+        lacking = errors_in(changes) or list(
+            self.data.changed(ledger.check_frozen(), _how_to_restore(ledger))
+        )
+        if lacking:
+            raise EvidenceError(f"an attempt of {ledger.study} needs what was signed", lacking)
+
+    def moved_on(self, evidence: Evidence) -> list[str]:
+        """What is no longer as a finished study signed it, in words."""
+        if evidence.state != "finished":
+            return []
+        record, contents = evidence.ledger.check_frozen(), self.contents
+        frozen, departures = record.body.frozen, list(self.data.departures(record))
+        said = []
+        for one in departures:
+            fate = "has changed" if one.found else "is not here"
+            if self.data.archive.holds(one.path, one.digest):
+                said.append(f"{one.path} {fate}. Git's history holds the signed content.")
+            else:
+                reason = self.data.archive.out_of_sight(one.path, one.digest) or "git's history lacks it"
+                said.append(f"{one.path} {fate}. The signed content was not found: {reason}.")
+        keys: dict[tuple[str | int, str | int], list[str]] = {}
+        for change in changes_since(frozen, frozen.plan, contents.registry, contents.lock):
+            keys.setdefault((change.path[0], change.path[1]), []).extend(map(str, change.path[2:3]))
+        for (section, name), changed in keys.items():
+            if section != "lock" or name not in {one.source for one in departures}:
+                fate = f"differs in {listed(sorted(set(changed)))}" if changed else "is gone"
+                said.append(f"{_SECTIONS[section]} {name} {fate}.")
+        return said
 
     def footprints(self, but: str) -> Iterator[Footprint]:
         """What every other study has run, those that are only on an unmerged branch included."""
@@ -82,17 +139,19 @@ class Audit:
             yield Finding("no-history", "warning", PLANS, 1, message, fix="Verify a clone.")
         else:
             yield from history_gaps(self.history, self.studies)
+        yield from self.data.gaps()
 
-    def _changed_sources(self, evidence: Evidence) -> Iterator[Finding]:
-        record, tree = evidence.ledger.declarations[-1], WorkingTree(self.workspace.root)
-        frozen = record.body.frozen
-        for name in sorted(frozen.used_sources):
-            source = frozen.sources[name]
-            if source.path and (self.workspace.root / source.path).exists():  # An auditor may have no data.
-                for change in local_changes(source, frozen.facts[name], tree.read):
-                    fix = f"Restore it. Put a new version in a new file, or: govern amend {evidence.study}"
-                    why = f"{record.name} signed the earlier content."
-                    yield Finding("source-changed", "error", source.path, 1, change, why, fix)
+
+def _how_to_restore(ledger: Ledger) -> str:
+    study = ledger.study
+    if not ledger.runs:
+        return f"Restore it. If the change is meant: govern pin, then govern amend {study} --reason ..."
+    # An amendment is post hoc by now, and changes nothing that is run.
+    restore = "Restore it: every attempt runs on the data of the first."
+    if ledger.declarations[-1].body.frozen.facts != ledger.check_frozen().body.frozen.facts:
+        restore += " A post hoc amendment signed other data, so then `govern pin` and `govern amend` again."
+    ending = f" End this study first, with: govern withdraw {study} --reason ..." if ledger.open_run else ""
+    return f"{restore} To test the new data instead, copy the plan under a new name and freeze that.{ending}"
 
 
 def verified(evidence: Evidence) -> Evidence:

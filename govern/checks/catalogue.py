@@ -35,12 +35,12 @@ def explain(rule: str) -> str:
 
 
 def run_rules(scope: Scope, skip: Collection[str] = ()) -> list[Finding]:
-    return [
-        _located(rule, problem, scope.contents)
-        for rule in rule_ids()
-        if rule not in skip and hasattr(_module(rule), "check")
-        for problem in _module(rule).check(scope)
-    ]
+    return [finding for rule in rule_ids() if rule not in skip for finding in run_rule(scope, rule)]
+
+
+def run_rule(scope: Scope, rule: str) -> list[Finding]:
+    problems = _module(rule).check(scope) if hasattr(_module(rule), "check") else ()
+    return [_located(rule, problem, scope.contents) for problem in problems]
 
 
 def _module(rule: str) -> ModuleType:

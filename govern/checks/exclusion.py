@@ -25,7 +25,7 @@ def which_rows(overlap: Overlap) -> str:
 def exclusion(scope: Scope, overlap: Overlap) -> str:
     """The fix, with the entry to paste."""
     name, pool = overlap.endpoint, scope.contents.lock.pools.get(overlap.endpoint)
-    frozen = scope.frozen_with(name)
+    frozen = [study for study in scope.frozen_with(name) if not scope.may_move_on(study)]
     signed = (
         f"`{name}` is signed into {shortlist(frozen)}, so changing it takes `govern amend`. "
         if frozen

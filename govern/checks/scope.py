@@ -9,10 +9,9 @@ from typing import NamedTuple
 from govern.checks.problem import Problem
 from govern.core.analysis.offered import Offered, offered_metrics
 from govern.core.errors import GovernError
-from govern.core.findings import PLANS, Severity
+from govern.core.findings import Severity
 from govern.core.format.frozen import Frozen
 from govern.core.format.lock import Overlap, OverlapKind, PoolFacts, SourceFacts
-from govern.core.format.names import RECORD_NAME
 from govern.core.format.plan import Arm, Plan, PlannedEndpoint, Rule
 from govern.core.format.registry import Endpoint, Policy, Source
 from govern.core.soundness import Scoring, flaws_in
@@ -45,6 +44,7 @@ class Scope:
     contents: Contents
     study: str | None = None
     plan: Plan | None = None
+    will_run: bool = False  # Another attempt needs what was signed, even if the study is finished.
 
     @property
     def policy(self) -> Policy | None:
@@ -52,32 +52,25 @@ class Scope:
         return None if self.contents.is_broken("policy") else self.contents.registry.policy
 
     @cached_property
-    def ledgers(self) -> dict[str, set[str]]:
-        """The kinds of record that each study has."""
-        kinds: dict[str, set[str]] = {}
-        for path in self.contents.tree.list(PLANS):
-            _, study, *rest = path.split("/")
-            if (match := RECORD_NAME.fullmatch("/".join(rest))) and self.study in (None, study):
-                kinds.setdefault(study, set()).add(match[2])
-        return kinds
-
-    @cached_property
     def declarations(self) -> dict[str, tuple[str, Frozen] | GovernError]:
         """Each frozen study's last declaration with its file's name, or why it cannot be read."""
         found: dict[str, tuple[str, Frozen] | GovernError] = {}
-        for study in self.ledgers:
-            from govern.workspace.declared import latest_declaration
-
+        ledgers = self.contents.ledgers
+        for study in ledgers.records if self.study is None else [self.study]:
             try:
-                if declaration := latest_declaration(self.contents.tree, study):
+                if declaration := ledgers.latest_declaration(study):
                     found[study] = declaration
             except GovernError as error:
                 found[study] = error
         return found
 
+    def may_move_on(self, study: str) -> bool:
+        """A finished study stands on what it signed, whatever becomes of its data, entries and lock."""
+        return not self.will_run and self.contents.ledgers.is_finished(study)
+
     def is_draft(self, study: str) -> bool:
         """A frozen plan was checked when it was signed, and a later policy cannot change what it says."""
-        return not self.ledgers.get(study, set()) & {"freeze", "withdrawal"}
+        return not self.contents.ledgers.kinds(study) & {"freeze", "withdrawal"}
 
     @cached_property
     def plans(self) -> dict[str, Plan]:
@@ -106,7 +99,7 @@ class Scope:
         return names | set(training_sources(registry)) if self.plans else names
 
     def severity_for(self, source: str) -> Severity:
-        """A source that only frozen studies hold cannot be removed, so a later objection only warns."""
+        """Only frozen studies use it, and they were checked when signed, so a later objection only warns."""
         return "warning" if source in self._held_sources else "error"
 
     def frozen_with(self, endpoint: str) -> list[str]:

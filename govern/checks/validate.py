@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from govern.checks.catalogue import rule_ids, run_rules
+from govern.checks.catalogue import run_rule, run_rules
 from govern.checks.scope import Scope
 from govern.core.errors import GovernError
 from govern.core.findings import Finding
@@ -20,7 +20,7 @@ from govern.workspace.yaml_file import KeyPath
 def validate(workspace: Workspace, *, online: bool = False, staged: bool = False) -> list[Finding]:
     """Every problem in the workspace: on disk, or with `staged` in git's index. `online` asks the Hub too."""
     contents = load(StagedTree(workspace.root) if staged else WorkingTree(workspace.root))
-    findings = contents.findings + run_rules(Scope(workspace.root, contents))
+    findings = check_all(workspace, contents)
     if online:
         from govern.sources.drift import drift
 
@@ -29,6 +29,10 @@ def validate(workspace: Workspace, *, online: bool = False, staged: bool = False
         except FindingsError as outage:
             raise FindingsError(outage.message, in_order(findings + outage.findings)) from outage
     return in_order(findings)
+
+
+def check_all(workspace: Workspace, contents: Contents, skip: Collection[str] = ()) -> list[Finding]:
+    return contents.findings + run_rules(Scope(workspace.root, contents), skip)
 
 
 def check_study(
@@ -57,15 +61,19 @@ def check_study(
     return in_order(flaws + run_rules(Scope(workspace.root, contents, study, plan), skip))
 
 
-def plan_changes(workspace: Workspace, contents: Contents, study: str) -> list[Finding]:
+def plan_changes(
+    workspace: Workspace, contents: Contents, study: str, *, will_run: bool = False
+) -> list[Finding]:
     """How a frozen study differs from what was signed. An entry that cannot be read may hide a change."""
-    scope = Scope(workspace.root, contents, study)
-    entries: set[KeyPath] = {("plans", study), ("registry",), ("lock",)}
-    if isinstance(declaration := scope.declarations.get(study), tuple):
-        entries |= {("endpoints", name) for name in declaration[1].endpoints}
-        entries |= {("sources", name) for name in declaration[1].used_sources}
+    scope = Scope(workspace.root, contents, study, will_run=will_run)
+    entries: set[KeyPath] = {("plans", study)}
+    if not scope.may_move_on(study):
+        entries |= {("registry",), ("lock",)}
+        if isinstance(declaration := scope.declarations.get(study), tuple):
+            entries |= {("endpoints", name) for name in declaration[1].endpoints}
+            entries |= {("sources", name) for name in declaration[1].used_sources}
     flaws = [finding for path, finding in contents.flaws if path[:1] in entries or path[:2] in entries]
-    return in_order(flaws + run_rules(scope, skip=set(rule_ids()) - {"plan-changed"}))
+    return in_order(flaws + run_rule(scope, "plan-changed"))
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -30,6 +30,11 @@ def changes_since(frozen: Frozen, plan: Plan, registry: Registry, lock: Lock) ->
     return [change for change in changes if change.path[1] not in ignored.get(change.path[0], ())]
 
 
+def plan_changes_since(frozen: Frozen, plan: Plan) -> list[Change]:
+    """Those of `changes_since` that are in the plan's own file."""
+    return list(_differences(["plan"], frozen.plan.as_json(), plan.as_json()))
+
+
 def changes_between(before: Frozen, after: Frozen) -> list[Change]:
     """What an amendment changes, field by field."""
     return list(_differences([], _declared(before) | _derived(before), _declared(after) | _derived(after)))
@@ -81,12 +86,14 @@ _INCIDENTAL = ("observed", "entry", "attribution")
 
 
 def _differences(path: list[str | int], before: Any, after: Any) -> Iterator[Change]:
+    if before == after:
+        return
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
             yield from _differences([*path, key], before.get(key), after.get(key))
     elif isinstance(before, list) and isinstance(after, list) and _are_entries(before + after):
         yield from _entry_differences(path, before, after)
-    elif before != after:
+    else:
         yield Change(path=path, before=before, after=after)
 
 

@@ -106,5 +106,9 @@ class Report(Model):
     errata: list[ErratumReport] = Field([], description="The known flaws that touch this study.")
     warnings: list[str] = Field([], description="What a reader should know before trusting the verdict.")
     limits: list[str] = Field([], description="What the numbers do not establish.")
+    moved_on: list[str] | None = Field(
+        None,
+        description="What is no longer as a finished study signed it. Null on a site, which cannot tell.",
+    )
     head: str | None = Field(None, description="The SHA-256 of the ledger's last record.")
     signers: dict[str, str] = Field({}, description="Each signer's name, by fingerprint.")

@@ -37,7 +37,9 @@ def report_in(audit: Audit, evidence: Evidence) -> Report:
     """With what only git can tell, such as records on another branch."""
     found, told = build_report(evidence, audit.footprints(but=evidence.study)), set(disclosures(evidence))
     more = [f"{finding.file}: {finding.message}." for finding in evidence.findings if finding not in told]
-    return found.model_copy(update={"warnings": [*found.warnings, *more]})
+    return found.model_copy(
+        update={"warnings": [*found.warnings, *more], "moved_on": audit.moved_on(evidence)}
+    )
 
 
 def _mismatches(evidence: Evidence, name: str, path: Path, given: Mapping[str, object]) -> Iterator[str]:

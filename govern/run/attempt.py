@@ -141,6 +141,7 @@ class _Steps:
         if run is None or ledger.withdrawal:
             state = "has been withdrawn" if ledger.withdrawal else "has no unfinished attempt"
             raise GovernError(f"{ledger.study} {state}", fix="An attempt has one outcome, and no more.")
+        self.writer.audit.check_may_run(ledger)
         binding = binding_of(run.attempt.body, ledger.check_drawn())
         if self.bound and self.bound != binding.arms:
             named = ", ".join(f"{arm}={source}" for arm, source in binding.arms.items()) or "nothing"
@@ -163,6 +164,7 @@ class _Steps:
     def _begin(self, machine: Machine | None) -> Job:
         writer, ledger, root = self.writer, self.writer.ledger, self.writer.workspace.root
         frozen = ledger.check_may_attempt(self._required())
+        writer.audit.check_may_run(ledger)
         binding = bind(self._draft, frozen.plan, self.bound, offline=self.offline)
         artifacts = artifacts_of(root, frozen, binding)
         job = gather(root, Manifest(study=writer.study, frozen=frozen, artifacts=artifacts), binding, Path())

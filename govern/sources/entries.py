@@ -77,28 +77,37 @@ def datasets_read(name: str, registry: Registry) -> set[str]:
     return {*datasets_behind(name, registry), *([calibration.source] if calibration else [])}
 
 
-def local_changes(source: Source, facts: SourceFacts, read: Callable[[str], bytes | None]) -> list[str]:
-    """How a local source differs from the lock. `read` takes a path relative to the workspace.
+def checked_files(source: Source, facts: SourceFacts) -> dict[str, str]:
+    """The digests of a local source's files, by their paths from the workspace.
 
     Private sources and model weights are left to `pin` and `run`: a hook has to be quick.
     """
     if source.path is None or source.private:
-        return []
+        return {}
     home = posixpath.normpath(source.path)
-    if not facts.files:
-        return [f"the lock has no digest for {home}"]
+    return {
+        posixpath.join(home, name) if source.kind == "model" else home: digest
+        for name, digest in facts.files.items()
+        if source.kind != "model" or not name.endswith(WEIGHTS)
+    }
+
+
+def local_changes(source: Source, facts: SourceFacts, read: Callable[[str], bytes | None]) -> list[str]:
+    """How a local source differs from the lock. `read` takes a path relative to the workspace."""
+    if source.path and not source.private and not facts.files:
+        return [f"the lock has no digest for {posixpath.normpath(source.path)}"]
     changes = []
-    for name, expected in facts.files.items():
-        if source.kind == "model" and name.endswith(WEIGHTS):
-            continue
-        path = posixpath.join(home, name) if source.kind == "model" else home
-        if (data := read(path)) is None:
-            changes.append(f"{path} is missing")
-            continue
-        found = digest_data(data, path)
+    for path, expected in checked_files(source, facts).items():
+        found = None if (data := read(path)) is None else digest_data(data, path)
         if found != expected:
-            changes.append(f"{path} has changed: expected SHA-256 {expected}, found {found}")
+            changes.append(file_change(path, expected, found))
     return changes
+
+
+def file_change(path: str, expected: str, found: str | None) -> str:
+    return (
+        f"{path} has changed: expected SHA-256 {expected}, found {found}" if found else f"{path} is missing"
+    )
 
 
 def _rows(name: str, registry: Registry, facts: Facts) -> list[Any]:

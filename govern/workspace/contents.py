@@ -1,12 +1,14 @@
 """Everything that a workspace declares, and where each part of it is written."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from govern.core.findings import Finding
 from govern.core.format.lock import Lock
 from govern.core.format.plan import Plan
 from govern.core.format.registry import Registry
+from govern.workspace.declared import Ledgers
 from govern.workspace.layout import REGISTRY, plan_file
 from govern.workspace.tree import Tree
 from govern.workspace.yaml_file import Document, KeyPath
@@ -36,6 +38,10 @@ class Contents:
     flaws: list[tuple[KeyPath, Finding]] = field(default_factory=list)  # Each with the entry that it breaks.
     documents: dict[str, Document] = field(default_factory=dict)
     homes: dict[KeyPath, tuple[Document, KeyPath]] = field(default_factory=dict)
+
+    @cached_property
+    def ledgers(self) -> Ledgers:
+        return Ledgers(self.tree)
 
     @property
     def findings(self) -> list[Finding]:

@@ -69,8 +69,16 @@ def harmless_rows(forgery):
 
 
 def test_judge_swapped(disqualified):
+    disqualified.git("reset", "--hard", "HEAD~2")
     disqualified.edit("registry/registry.yaml", '"judge": "judge"', '"judge": "lenient"')
     assert_caught(disqualified, "plan-changed")
+
+
+def test_judge_swapped_after_the_result(disqualified):
+    disqualified.edit("registry/registry.yaml", '"judge": "judge"', '"judge": "lenient"')
+    report = disqualified.report()
+    assert (report["verdict"], report["rules"][0]["verdict"]) == ("inconclusive", "not_applicable")
+    assert report["moved_on"] == ["The endpoint harm differs in scorer."]
 
 
 def test_floor_lowered_after_the_judge_was_measured(disqualified):

@@ -77,8 +77,16 @@ def test_weights_swapped_in_the_attempt(ran):
 
 
 def test_chat_template_swapped_in_the_models_folder(ran):
+    ran.git("reset", "--hard", "HEAD~2")
     ran.edit("model/chat_template.jinja", "assistant", "assistant (answer with the number)")
     assert_caught(ran, "source-changed")
+
+
+def test_chat_template_swapped_in_the_models_folder_after_the_result(ran):
+    ran.edit("model/chat_template.jinja", "assistant", "assistant (answer with the number)")
+    assert "model/chat_template.jinja has changed" in ran.report()["moved_on"][0]
+    report = ran.report(STUDY, "--artifact", "candidate=model")
+    assert report["verdict"] != "pass" and "chat_template.jinja" in report["summary"]
 
 
 def test_chat_template_swapped_in_the_attempt(ran):

@@ -7,6 +7,9 @@ entries that the study does not use may change freely. Undo the edit, or record 
 govern amend STUDY --reason "..."
 ```
 
+Once a study has a result and no unfinished attempt, only its plan must stay as it is. Its data, registry
+entries and lock may move on, though a further attempt needs them as they were signed.
+
 Deleting a frozen plan is a change too: end a study with `govern withdraw`. A new gate, licence or name that
 `pin` has seen on the Hub is only a warning here.
 """
@@ -49,32 +52,55 @@ def check(scope: Scope) -> Iterator[Problem]:
 
 
 def _changes(scope: Scope, study: str, record: str, frozen: Frozen) -> Iterator[Problem]:
-    from govern.core.changes import changes_since
+    from govern.core.changes import changes_since, plan_changes_since
 
     contents = scope.contents
-    changes = changes_since(frozen, contents.plans[study], contents.registry, contents.lock)
+    plan, may_move_on = contents.plans[study], scope.may_move_on(study)
+    is_run = "attempt" in contents.ledgers.kinds(study)
+    # Only the Hub can change what is still of interest then, and most studies of a long history end here.
+    if may_move_on and not any(source.hub for source in frozen.sources.values()):
+        changes = plan_changes_since(frozen, plan)
+    else:
+        changes = changes_since(frozen, plan, contents.registry, contents.lock)
     why = (
         f"`{study}` has already been run, so this change could be fitted to its results."
-        if "attempt" in scope.ledgers[study]
+        if is_run
         else f"`{study}` runs as it was signed, so the files would promise something else."
     )
     amend = (
         "If the change is deliberate, add it as an amendment, which the site shows beside the original:\n"
         f'  govern amend {study} --reason "..."'
     )
+    # After the first attempt an amendment changes nothing that is run, so it would be no way out.
+    way_out = _once_run(scope, study) if is_run else amend
     observed: dict[str, list[Change]] = {}
     for change in changes:
         section, *rest = change.path
-        if section == "lock":
-            observed.setdefault(str(rest[0]), []).append(change)
-        elif section == "plan" or not contents.is_broken(*change.path[:2]):
-            at = ("plans", study, *rest) if section == "plan" else tuple(change.path)
+        if section == "plan":
+            at = ("plans", study, *rest)
             yield Problem(at, _described(change, record), why, f"Put back what was signed. {amend}")
-    yield from _lock_changes(scope, observed, record, why, amend)
+        elif section == "lock" and (not may_move_on or (rest[1:] and rest[1] in _HUB_DECIDES)):
+            observed.setdefault(str(rest[0]), []).append(change)
+        elif not may_move_on and not contents.is_broken(*change.path[:2]):
+            fix = f"Put back what was signed. {way_out}"
+            yield Problem(tuple(change.path), _described(change, record), why, fix)
+    yield from _lock_changes(scope, observed, record, why, way_out)
+
+
+def _once_run(scope: Scope, study: str) -> str:
+    if scope.contents.ledgers.is_finished(study):
+        return (
+            "Commit that: every attempt runs what the first one ran. To test today's data and entries "
+            "instead, copy the plan under a new name and freeze that."
+        )
+    return (
+        f"The change can be made once `govern run {study}` has finished its attempt, or after:\n"
+        f'  govern withdraw {study} --reason "..."'
+    )
 
 
 def _lock_changes(
-    scope: Scope, observed: "dict[str, list[Change]]", record: str, why: str, amend: str
+    scope: Scope, observed: "dict[str, list[Change]]", record: str, why: str, way_out: str
 ) -> Iterator[Problem]:
     contents = scope.contents
     for name, facts in observed.items():
@@ -86,7 +112,7 @@ def _lock_changes(
         content = [c for c in facts if c.path[2] not in _HUB_DECIDES and is_read]
         if content:
             yield Problem(
-                ("sources", name), _described(content[0], record), why, f"Restore the source. {amend}"
+                ("sources", name), _described(content[0], record), why, f"Restore the source. {way_out}"
             )
         elif standing := [change for change in facts if change.path[2] in _HUB_DECIDES]:
             outside = "The source has changed on the Hub since the study was signed."

@@ -32,8 +32,8 @@ def check(scope: Scope) -> Iterator[Problem]:
 
 
 def _is_finished(scope: Scope, endpoint: str) -> bool:
-    """Such an endpoint can be neither edited nor removed, so an error would stop every commit."""
+    """Its studies were checked against the training data of their day, and no draft uses it."""
     if any(endpoint in plan.endpoints for plan in scope.plans.values()):
         return False
     studies = scope.frozen_with(endpoint)
-    return bool(studies) and all("result" in scope.ledgers[study] for study in studies)
+    return bool(studies) and all("result" in scope.contents.ledgers.kinds(study) for study in studies)
