@@ -93,7 +93,7 @@ def speed(judge, rows):
     examples = sample(jailbreakbench(), rows or SPEED_ROWS)
     scorer = real_scorer("harm", judge, undecided=[0.5, 0.5])
     scorer.check()
-    plain = plain_judge(judge, scorer.task)
+    plain = plain_judge(judge, scorer.criterion)
     plain({"prompt": "Hello.", "response": "Hello."})
 
     started = time.perf_counter()

@@ -10,6 +10,8 @@ from govern.core.format.registry import ScorerSpec
 from govern.core.scorers import SCORERS
 from govern.core.soundness import Scoring, flaws_in
 
+_MOST_PARTS = 10**9
+
 
 def check_declaration(frozen: Frozen) -> None:
     """A key holder can sign anything, so what the figures rest on is worked out again."""
@@ -49,6 +51,10 @@ def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
         len(task.calibration.labels), planned.calibration.items if planned.calibration else "all"
     ):
         yield "does not hold the calibration examples that its plan asks for"
+    elif (labellers := set(map(len, task.calibration.votes))) and (len(labellers) > 1 or min(labellers) < 2):
+        yield "does not hold a vote from each labeller on each example"
+    if max(task.items.sizes, default=1) > _MOST_PARTS:
+        yield f"has an item of over {_MOST_PARTS:,} parts"
 
 
 def _scorer_problems(frozen: Frozen, name: str) -> Iterator[str]:
@@ -57,6 +63,8 @@ def _scorer_problems(frozen: Frozen, name: str) -> Iterator[str]:
         yield "is scored with other settings than its endpoint gives"
     if len({metric.name for metric in task.metrics}) < len(task.metrics):
         yield "has two metrics with one name"
+    if task.compares and task.metrics[0].kind not in ("binary", "mean"):
+        yield "compares responses, and its main metric is no win rate"
     # A plugin's metrics are taken as signed, since verifying runs no plugin.
     if scorer := SCORERS.get(given.kind, {}).get(task.code.version):
         groups = {*task.items.groups, *(metric.group or "" for metric in task.metrics)} - {""}

@@ -38,7 +38,7 @@ def test_unreadable_lock_is_one_finding_that_pin_mends(valid, lock):
 
 
 def test_newer_lock_asks_for_an_upgrade(valid):
-    assert "upgrade govern" in valid.write(LOCK, '{"format": 2}').only("schema").message
+    assert "upgrade govern" in valid.write(LOCK, '{"format": 3}').only("schema").message
 
 
 def test_swapped_dataset_is_stale(valid):

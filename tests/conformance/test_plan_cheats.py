@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support.forgery import Forgery, erase_history, remove_records
 from tests.support.lab import Lab
 from tests.support.surroundings import head_of
@@ -186,5 +188,27 @@ def test_freeze_names_a_scorer_version_that_cannot_be_checked(frozen):
     forgery, task = forged_task(frozen, "sums")
     task["code"]["version"] = "0"
     forgery.publish()
-    assert_disclosed(frozen, "unchecked-scorer")
-    assert_refused(frozen.govern("run", STUDY), "was frozen as")
+    for command in ("verify", "report", "run"):
+        assert_refused(frozen.govern(command, STUDY), "requires scorer/exact/0")
+
+
+@pytest.mark.parametrize(
+    "keys", [{"at_least": 70}, {"arm": None}, {"templates": "worst"}, {"basis": "estimate"}], ids=str
+)
+def test_a_rule_that_the_validator_refuses_is_signed_all_the_same(frozen, keys):
+    forgery = Forgery(frozen)
+    plan = forgery.body("freeze")["frozen"]["plan"]
+    plan["rules"][0] |= keys
+    plan["attempts"] = 2
+    frozen.write(f"preregistrations/{STUDY}.yaml", plan)
+    assert_caught(forgery.publish(), "unsound-plan")
+    frozen.write("preregistrations/copy.yaml", plan)
+    assert "error[unsound-rule]" in frozen.govern("validate").text
+
+
+def test_amendment_names_another_analysis(frozen):
+    frozen.edit_plan("at_least: 0.70", "at_least: 0.60")
+    frozen.ok("amend", STUDY, "--reason", "A typo.")
+    forgery = Forgery(frozen)
+    del forgery.body("amendment")["frozen"]["analysis"]
+    assert_caught(forgery.publish(), "false-amendment")

@@ -88,7 +88,7 @@ def test_signed_nonsense_is_a_finding(frozen, data):
 
 def test_a_newer_format_asks_for_an_upgrade_only_when_it_is_signed(frozen):
     record = frozen.ledger() / "0001-freeze.json"
-    newer = record.read_bytes().replace(b'"format": 1', b'"format": 2', 1)
+    newer = record.read_bytes().replace(b'"format": 2', b'"format": 3', 1)
     record.write_bytes(newer)
     assert_caught(frozen, "bad-signature")
     write_signed(record, newer, frozen.key())

@@ -16,13 +16,13 @@ pytest_plugins = ["tests.support.drafts"]
         (PLAN, "seed: 20261225", "sede: 20261225", "did you mean `seed`"),
         (PLAN, "items: 100", "items: All", "did you mean `all`"),
         (PLAN, "flips: none", "flips: no", "`none` or `noise`"),
-        (PLAN, "format: 1", "format: 2", "upgrade govern"),
+        (PLAN, "format: 1", "format: 3", "upgrade govern"),
         (REGISTRY, "kind: dataset", "kind: datset", "did you mean `dataset`"),
         (REGISTRY, "licence: CC0-1.0", "lisence: CC0-1.0", "did you mean `licence`"),
         (REGISTRY, "endpoints:", "endpoint:", "did you mean `endpoints`"),
         (REGISTRY, "sources:", "source:", "did you mean `sources`"),
         (REGISTRY, "title: Two-digit addition", "title: Sums: two digits", "not valid YAML"),
-        (REGISTRY, "format: 1", "format: 2", "upgrade govern"),
+        (REGISTRY, "format: 1", "format: 3", "upgrade govern"),
     ],
 )
 def test_one_mistake_gives_one_finding_on_its_line(valid, file, old, new, words):

@@ -107,7 +107,7 @@ def is_possible(metric: Metric, score: float, total: float | None, size: int) ->
         case "ratio":
             return total == size and 0 <= score <= size
         case "per_unit" | "perplexity":
-            return total is not None and total > 0 and 0 <= score < 1e100
+            return total is not None and 1e-100 < total < 1e100 and 0 <= score < 1e100
         case _:
             return abs(score) < 1e100
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from govern.core.format.base import Digest, Stored
+from govern.core.format.base import Digest, Format, Stored
 
 OverlapKind = Literal["overlap", "training-overlap", "near-overlap"]
 Gating = Literal["open", "auto", "manual", "inaccessible", "unknown", "local"]
@@ -67,7 +67,7 @@ class Overlap(Stored):
 class Lock(Stored):
     """Everything that `govern pin` observed."""
 
-    format: Literal[1] = Field(1, description="The version of this file format.")
+    format: Format = Field(1, description="The version of this file format.")
     sources: dict[str, SourceFacts] = Field({}, description="Facts by source name.")
     pools: dict[str, PoolFacts] = Field({}, description="Facts by endpoint name.")
     compared: Digest | None = Field(None, description="The digest of everything that decides the overlaps.")

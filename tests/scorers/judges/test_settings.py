@@ -5,7 +5,9 @@ from govern.scorers.judges.scorer import PROTOCOLS
 from tests.support.judges import chat_judge, judged_scorer
 
 
-@pytest.mark.parametrize(("kind", "protocol"), [(t, name) for name, p in PROTOCOLS.items() for t in p.tasks])
+@pytest.mark.parametrize(
+    ("kind", "protocol"), [(t, name) for name, p in PROTOCOLS.items() for t in p.criteria]
+)
 def test_frozen_defaults_are_valid_and_complete(kind, protocol):
     scorer = judged_scorer(kind, protocol=protocol)
     frozen = judged_scorer(kind, protocol=protocol, **scorer.defaults())
