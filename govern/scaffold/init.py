@@ -47,8 +47,9 @@ def init(
     has_key = _has_key(root, key)
     starters = _starters(root, template)
     files = dict(_with_lines(root))
-    if hook:
-        files[top / HOOK_CONFIG] = with_hook(_text(top / HOOK_CONFIG), workspace)
+    config = top / HOOK_CONFIG
+    hooks = config.read_bytes() if hook and config.exists() else b""
+    hooked = with_hook(hooks, workspace) if hook else hooks
     if ci:
         files |= _workflows(top, workspace, ci)
 
@@ -59,6 +60,9 @@ def init(
     written = [path for path, text in files.items() if text != _text(path)]
     for path in written:
         write_atomically(path.resolve(), files[path])
+    if hooked != hooks:
+        write_atomically(config.resolve(), hooked)
+        written.append(config)
     (root / PLANS).mkdir(exist_ok=True)
     if has_key and enrol(root, key):
         written.append(root / ALLOWED_SIGNERS)

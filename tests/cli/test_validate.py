@@ -89,6 +89,14 @@ def test_validate_imports_nothing_heavy(valid):
     }
 
 
+@pytest.mark.parametrize("stage", ["draft", "frozen", "finished"])
+def test_the_hook_never_loads_the_yaml_editor(stage, request):
+    lab = request.getfixturevalue(stage)
+    done = lab.process("validate", "--staged", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.err.splitlines()}
+    assert (done.code, "yaml" in imported, "ruamel" in imported) == (0, True, False)
+
+
 def test_init_from_a_workspaces_own_folder_makes_no_second_workspace(valid, command):
     assert command("init", folder=valid.root / "preregistrations")[0] == 0
     assert (valid.root / ".gitattributes").exists()

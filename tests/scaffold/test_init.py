@@ -115,18 +115,30 @@ def test_workflows_go_to_the_top_of_the_repository(valid):
         "",
         "repos: []\n",
         "repos:",
+        "# Nothing yet.\n",
+        "---\nrepos:\n- repo: local\n  hooks:\n  - &base {id: a}\n  - <<: *base\n    id: b\n",
         f"# mine\nrepos:  # all\n\n# first\n{OTHER_HOOK}fail_fast: true",
         "repos:\r\n    -   repo: local\r\n        hooks: [{id: other}]\r\n",
     ],
 )
 def test_hook_joins_a_configuration_once(config):
-    edited = with_hook(config, ".")
-    assert yaml.safe_load(edited)["repos"][0]["hooks"][0]["entry"] == "govern validate --staged"
-    assert all(line in edited for line in config.replace(" []", "").splitlines())
+    edited = with_hook(config.encode(), ".")
+    assert yaml.safe_load(edited)["repos"][-1]["hooks"][0]["entry"] == "govern validate --staged"
+    assert all(line in edited.decode() for line in config.replace(" []", "").splitlines())
     assert with_hook(edited, ".") == edited != with_hook(edited, "second")
 
 
-@pytest.mark.parametrize("config", ["repos: [{repo: local, hooks: []}]", "a: [", "- a"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_hook_keeps_the_encoding_of_the_configuration(valid, encoding):
+    before = f"repos:\n{OTHER_HOOK}".encode(encoding)
+    (valid.root / HOOK_CONFIG).write_bytes(before)
+    assert HOOK_CONFIG in init(valid.root, hook=True)
+    after = (valid.root / HOOK_CONFIG).read_bytes()
+    assert after.startswith(before)
+    assert "govern-validate" in after.decode(encoding)
+
+
+@pytest.mark.parametrize("config", ["repos: none", "a: [", "- a"])
 def test_configuration_that_cannot_be_edited_is_left_alone(valid, config):
     with pytest.raises(GovernError) as refused:
         init(valid.write(HOOK_CONFIG, config).root, hook=True)

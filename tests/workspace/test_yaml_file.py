@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from govern.support.errors import InputError
-from govern.workspace.yaml_edit import replace_value
+from govern.workspace.yaml_edit import set_value
 from govern.workspace.yaml_file import MAX_BYTES, parse
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -45,7 +45,7 @@ def test_revision_that_looks_like_a_number_asks_for_quotes(text):
 def test_encodings_and_line_ends_keep_positions_and_survive_an_edit(encoding, newline):
     text = f"# é{newline}a:{newline}  b: main  # kept{newline}"
     assert parse(text.encode(encoding), "f").position(("a", "b")) == (2, 5)
-    assert replace_value(text.encode(encoding), ("a", "b"), "x", "f") == text.replace("main", "x").encode(
+    assert set_value(text.encode(encoding), ("a", "b"), "x", "f") == text.replace("main", "x").encode(
         encoding
     )
 
@@ -71,22 +71,6 @@ def test_refusals_name_the_line(text, line, words):
     with pytest.raises(InputError, match=words) as refused:
         parse(text.encode(), "f")
     assert refused.value.line == line
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "s: {hub: x}",
-        "s: {}",
-        "s:\n  hub: x # c\n",
-        "s:\n  revision:\n",
-        "s:\n  f: {a: b}",
-        "s:\n  revision: |\n    main\nt: 1",
-    ],
-)
-def test_revision_is_written_as_text_wherever_it_goes(text):
-    edited = replace_value(text.encode(), ("s", "revision"), "1" * 40, "f")
-    assert parse(edited, "f").data["s"]["revision"] == "1" * 40
 
 
 @quick

@@ -24,7 +24,7 @@ from govern.workspace.contents import Contents
 from govern.workspace.layout import LOCK, Workspace
 from govern.workspace.loader import load
 from govern.workspace.tree import WorkingTree
-from govern.workspace.yaml_edit import replace_value
+from govern.workspace.yaml_edit import set_value
 
 
 def pin(workspace: Workspace, *, progress: Progress = no_progress) -> list[Finding]:
@@ -104,6 +104,6 @@ def _write_revisions(workspace: Workspace, contents: Contents, revisions: Mappin
     for name, revision in revisions.items():
         document, path = contents.homes["sources", name]
         data = edited.get(document.name) or (workspace.root / document.name).read_bytes()
-        edited[document.name] = replace_value(data, (*path, "revision"), revision, document.name)
+        edited[document.name] = set_value(data, (*path, "revision"), revision, document.name)
     for file, data in edited.items():
         write_atomically((workspace.root / file).resolve(), data)
