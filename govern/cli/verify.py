@@ -4,17 +4,21 @@ import json
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from govern.cli.findings import print_findings
 from govern.cli.options import current_workspace, format_option, progress_bar, study_argument
-from govern.cli.output import print_json, say
+from govern.cli.output import hint, print_json, say
 from govern.core.errors import GovernError
 from govern.core.findings import errors_in
 from govern.report.formats.findings import FORMATS, render_findings
 from govern.support.errors import EvidenceError
 from govern.support.progress import no_progress
+
+if TYPE_CHECKING:
+    from govern.audit.verify import Verification
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -38,6 +42,11 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option(
     "--site", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Check a downloaded site."
 )
+@click.option(
+    "--render",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="With --site, write its pages afresh into this folder.",
+)
 @format_option(*FORMATS)
 def verify(
     study: str | None,
@@ -47,6 +56,7 @@ def verify(
     replay: int | None,
     seed: str | None,
     site: Path | None,
+    render: Path | None,
     output_format: str,
 ) -> int:
     """Check the evidence without trusting its authors.
@@ -58,14 +68,19 @@ def verify(
       govern verify
       govern verify --signers my-allowed-signers --replay 20
       govern verify --site downloaded-site
+      govern verify --site downloaded-site --render fresh-pages
     """
-    failure = EvidenceError.exit_code
+    if render and not site:
+        raise click.UsageError("--render writes the pages of a downloaded site, so it needs --site")
+    failure, rendered = EvidenceError.exit_code, None
+    found: Verification
     if site:
         from govern.site.verify import OTHER_RELEASE, verify_site
 
         if study or replay:
             raise click.UsageError("--site checks the whole copy, and has no sources to replay")
-        found = verify_site(site, signers=signers, expect=expect, timestamp_root=timestamp_root)
+        found = verify_site(site, signers=signers, expect=expect, timestamp_root=timestamp_root, render=render)
+        rendered = found.rendered
         if [error.rule for error in errors_in(found.findings)] == [OTHER_RELEASE]:
             failure = GovernError.exit_code  # Nothing was found false, but the job could not be done.
     else:
@@ -84,7 +99,8 @@ def verify(
             )
     if output_format == "json":
         findings = json.loads(render_findings(found.findings, "json"))
-        print_json(findings | {"studies": list(map(asdict, found.studies))})
+        where = {"rendered": str(rendered) if rendered else None} if render else {}
+        print_json(findings | {"studies": list(map(asdict, found.studies))} | where)
     else:
         for one in found.studies if output_format == "text" else ():
             verdict = f", verdict {one.verdict}" if one.state == "finished" else ""
@@ -92,4 +108,6 @@ def verify(
             lines = [one.head and f"head {one.head}", *signed, one.assurance, one.replay]
             say("\n  ".join([f"{one.study}: {one.state}{verdict}", *filter(None, lines)]) + "\n")
         print_findings(found.findings, output_format)
+    if render:
+        hint(f"Wrote {rendered / 'index.html'}" if rendered else f"Nothing was rendered: {render} is as it was.")
     return 0 if found.holds else failure

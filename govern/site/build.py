@@ -11,7 +11,7 @@ from govern.site.committed import stale_pages, write_pages
 from govern.site.layout import DEFAULT_OUT, PAGES, is_reserved
 from govern.site.listing import Listing, listing_of
 from govern.site.managed_files import replace_built
-from govern.site.pages import documents_of, downloads_of, is_draft, pages_of
+from govern.site.pages import files_of, is_draft, pages_of
 from govern.support.errors import EvidenceError, InvalidError, require_extra
 from govern.support.wording import counted, listed
 from govern.workspace.layout import REGISTRY, Workspace
@@ -42,7 +42,7 @@ def build_site(workspace: Workspace, *, out: Path | None = None, check: bool = F
     write_pages(root, pages)
     frame, themed = build_strictly(root, {f"{page.path}.md" for page in pages})
     listing = listing.model_copy(update={"frame": frame})
-    files = dict([*documents_of(pages, listing), *downloads_of(evidences, signers, listing)])
+    files = files_of(pages, evidences, signers, listing)
     if taken := [name for name in themed if name in files or is_reserved(name)]:
         raise GovernError(
             f"a file of yours in {PAGES}/ would become {taken[0]}, a name that is kept for evidence",

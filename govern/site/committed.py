@@ -6,13 +6,13 @@ from pathlib import Path
 from govern.core.findings import Finding
 from govern.ledger.files import as_signed
 from govern.site.layout import DEFAULT_CONFIG, MKDOCS, PAGES
-from govern.site.managed_files import replace_own
+from govern.site.managed_files import replace_managed
 from govern.site.pages import Page, mark_of
 from govern.support.files import write_atomically
 
 
 def write_pages(root: Path, pages: Sequence[Page]) -> None:
-    replace_own(root / PAGES, _files(pages), _generated(root / PAGES))
+    replace_managed(root / PAGES, _files(pages), _generated(root / PAGES))
     if not (root / MKDOCS).exists():
         write_atomically(root / MKDOCS, DEFAULT_CONFIG.read_bytes())
 

@@ -78,6 +78,18 @@ class Listing(Imprint):
     endpoints: dict[Name, ListedEndpoint]
     rejected: list[Rejection]
     overlaps: list[ListedOverlap] | None = Field(description="Null unless this registry has been compared.")
+    left_out: bool = Field(
+        False,
+        description="True in a site rendered from a copy whose listing could not be read.",
+        exclude_if=lambda value: not value,
+    )
+
+    @classmethod
+    def unknown(cls) -> "Listing":
+        """Stands in for a listing that could not be read. No page shows its empty values."""
+        return cls(
+            govern=__version__, drafts={}, policy=Policy(), sources={}, endpoints={}, rejected=[], overlaps=None, left_out=True
+        )
 
     @property
     def training(self) -> list[str]:

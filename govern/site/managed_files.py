@@ -1,4 +1,4 @@
-"""Writing into a folder that also holds other people's files."""
+"""Writes govern's files into a folder that also holds other people's, and leaves those alone."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -10,10 +10,14 @@ from govern.support.files import write_atomically
 INVENTORY = ".govern-built"
 
 
-def replace_own(folder: Path, files: Mapping[str, bytes], own: Collection[str]) -> None:
-    """Write `files`, and remove the rest of `own`. Any other file in the way stops it before it starts."""
-    _check_clear(folder, files, own)
-    for name in sorted(set(own) - files.keys()):
+def replace_managed(folder: Path, files: Mapping[str, bytes], managed: Collection[str]) -> None:
+    """Write `files`, and remove the rest of `managed`. Another file in the way stops it before it starts."""
+    _check_clear(folder, files, managed)
+    _replace(folder, files, managed)
+
+
+def _replace(folder: Path, files: Mapping[str, bytes], managed: Collection[str]) -> None:
+    for name in sorted(set(managed) - files.keys()):
         if (folder / name).is_file() and not _link_on_the_way(folder, name):
             _remove(folder, name)
     for name, data in files.items():
@@ -22,12 +26,12 @@ def replace_own(folder: Path, files: Mapping[str, bytes], own: Collection[str]) 
 
 
 def replace_built(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Likewise, for files that cannot carry a mark. An inventory beside them says which are govern's."""
-    own = _inventory(folder)
-    _check_clear(folder, files, own)
+    """Replace the files of an earlier build. An inventory beside them says which are govern's."""
+    managed = _inventory(folder)
+    _check_clear(folder, files, managed)
     # Listed before they are written, so that the same command mends an interrupted build.
-    write_atomically(folder / INVENTORY, json.dumps(sorted({*own, *files}), indent=1))
-    replace_own(folder, files, {*own, *files})
+    write_atomically(folder / INVENTORY, json.dumps(sorted({*managed, *files}), indent=1))
+    _replace(folder, files, managed)
     write_atomically(folder / INVENTORY, json.dumps(sorted(files), indent=1))
 
 
@@ -39,7 +43,7 @@ def _inventory(folder: Path) -> set[str]:
     except ValueError:
         names = None
     if not isinstance(names, list) or not all(isinstance(name, str) and _is_inside(name) for name in names):
-        fix = "Remove that folder, or give --out another."
+        fix = "Remove that folder, or name another."
         raise GovernError(f"{folder / INVENTORY} is not a list of files that govern built", fix=fix)
     return set(names)
 
@@ -48,10 +52,10 @@ def _is_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in Path(name).parts
 
 
-def _check_clear(folder: Path, files: Mapping[str, bytes], own: Collection[str]) -> None:
+def _check_clear(folder: Path, files: Mapping[str, bytes], managed: Collection[str]) -> None:
     for name, data in files.items():
         path = folder / name
-        is_foreign = path.exists() and not (path.is_file() and (name in own or _holds(path, data)))
+        is_foreign = path.exists() and not (path.is_file() and (name in managed or _holds(path, data)))
         if obstacle := _link_on_the_way(folder, name) or (path if is_foreign else None):
             raise GovernError(
                 f"govern did not write {obstacle}, so it will not replace it",

@@ -23,6 +23,7 @@ SECTIONS = {
     "policy": "Policy",
     "verify": "How to check",
 }
+_FROM_THE_LISTING = ("registry", "exclusions", "policy")
 
 
 @dataclass(frozen=True)
@@ -47,29 +48,34 @@ def pages_of(evidences: Sequence[Evidence], signers: Signers, listing: Listing) 
     footprints = [Footprint.of(evidence.study, evidence.files) for evidence in evidences]
     broken = {footprint.study for footprint in footprints if not footprint.is_whole}
     drafts = {one.study: listing.drafts.get(one.study) for one in evidences if is_draft(one)}
-    study_pages = [
+    studies = [
         StudyPage(one, build_report(one, footprints), drafts.get(one.study), broken) for one in evidences
     ]
     # On the front page, so that a study cannot be cut out of it by hand.
     heads = digest_value({evidence.study: evidence.head for evidence in evidences})
-    values = {"study_pages": study_pages, "listing": listing, "signers": signers, "heads": heads}
-    pages = [Page(path, label, label, render(f"{path}.html", **values)) for path, label in SECTIONS.items()]
+    values = {"studies": studies, "listing": listing, "signers": signers, "heads": heads}
+    pages = []
+    for path, label in SECTIONS.items():
+        template = "left_out" if listing.left_out and path in _FROM_THE_LISTING else path
+        pages.append(Page(path, label, label, render(f"{template}.html", label=label, **values)))
     return pages + [
-        Page(
-            f"{study_folder(study_page.name)}/index",
-            study_page.name,
-            study_page.title,
-            render("study.html", study_page=study_page),
-        )
-        for study_page in study_pages
+        Page(f"{study_folder(study.name)}/index", study.name, study.title, render("study.html", study=study))
+        for study in studies
     ]
+
+
+def files_of(
+    pages: Sequence[Page], evidences: Sequence[Evidence], signers: Signers, listing: Listing
+) -> dict[str, bytes]:
+    """Every file that govern puts in a built site, by its path."""
+    return dict([*_documents(pages, listing), *_downloads(evidences, signers, listing)])
 
 
 def is_draft(evidence: Evidence) -> bool:
     return evidence.ledger.in_force is None and not evidence.is_broken
 
 
-def documents_of(pages: Sequence[Page], listing: Listing) -> Iterator[tuple[str, bytes]]:
+def _documents(pages: Sequence[Page], listing: Listing) -> Iterator[tuple[str, bytes]]:
     """Each page as an HTML file with no script and nothing to fetch, so that its bytes are all there is."""
     for page in pages:
         root, body = "../" * page.path.count("/"), Markup(page.body)
@@ -77,7 +83,7 @@ def documents_of(pages: Sequence[Page], listing: Listing) -> Iterator[tuple[str,
         yield f"{page.path}.html", text.encode()
 
 
-def downloads_of(
+def _downloads(
     evidences: Sequence[Evidence], signers: Signers, listing: Listing
 ) -> Iterator[tuple[str, bytes]]:
     yield LISTING, f"{listing.model_dump_json(indent=1)}\n".encode()

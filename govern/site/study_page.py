@@ -1,9 +1,10 @@
-"""What a study's page tells beside its report: the history of its ledger, and how to check it by hand."""
+"""What a study's page shows beside its report: its ledger, and how to check that by hand."""
 
 import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from govern.core.analysis.offered import Offered, offered_in
 from govern.core.evidence import Evidence
@@ -21,8 +22,8 @@ from govern.site.withheld import difference_words
 from govern.support.wording import listed
 
 _STATES = {
-    "draft": "ListedDraft",
-    "piloted": "ListedDraft, piloted",
+    "draft": "Draft",
+    "piloted": "Draft, piloted",
     "frozen": "Never run",
     "unfinished": "Unfinished",
     "withdrawn": "Withdrawn",
@@ -31,8 +32,17 @@ _STATES = {
 _MOST_COMMANDS = 100  # Records. The rest follow the same pattern.
 
 
+class Badge(NamedTuple):
+    """A study's verdict, or its state while it has none."""
+
+    kind: str  # Decides the colour and the symbol.
+    words: str
+
+
 @dataclass(frozen=True)
 class StudyPage:
+    """The values that the templates show of one study."""
+
     evidence: Evidence
     report: Report
     draft: ListedDraft | None
@@ -51,16 +61,15 @@ class StudyPage:
         return self.draft.question if self.draft else self.report.question
 
     @property
-    def standing(self) -> tuple[str, str]:
-        """The kind of badge, and its words."""
+    def badge(self) -> Badge:
         state, verdict = self.report.state, self.report.verdict
         if state == "finished":
-            return verdict, verdict.capitalize()
+            return Badge(verdict, verdict.capitalize())
         if verdict == "fail":
-            return "fail", f"Fail, {_STATES[state].lower()}"
-        return "fail" if state == "broken" else "none", _STATES[state]
+            return Badge("fail", f"Fail, {_STATES[state].lower()}")
+        return Badge("fail" if state == "broken" else "none", _STATES[state])
 
-    @property
+    @cached_property
     def cautions(self) -> list[str]:
         errata = [line for erratum in self.report.errata for line in erratum_words(erratum)]
         return [*self._beneath_the_verdict(), *errata, *self.report.warnings, *self._lost_runs()]
@@ -83,12 +92,14 @@ class StudyPage:
         if names := [one.study for one in self.report.exposure if one.items and one.study in self.broken]:
             yield f"Records of {listed(names)} are not whole, so there may have been more runs."
 
-    @property
+    @cached_property
     def records(self) -> list[Record[Body]]:
-        records, last = self.evidence.ledger.records, self.evidence.acknowledgement
+        """Every record whose signature holds. A crossed witness is one, though it counts for nothing."""
+        ledger, last = self.evidence.ledger, self.evidence.acknowledgement
+        records = sorted([*ledger.records, *ledger.crossed], key=lambda record: record.name)
         return [*records, last] if last and last.name not in {one.name for one in records} else records
 
-    @property
+    @cached_property
     def frozen(self) -> Frozen | None:
         ledger = self.evidence.ledger
         if ledger.in_force is None or self.evidence.is_broken:
@@ -147,7 +158,7 @@ class StudyPage:
         return meaning_of(metric, offered, self.frozen) if offered and self.frozen else ""
 
     def items_behind(self, rule: RuleReport) -> dict[str, int]:
-        """By arm. No item wrong says little when there were two."""
+        """How many items each arm had. A perfect score says little if there were only two."""
         metric = metric_judged(rule)
         sizes = {one.arm: one.n for one in self.report.metrics if one.metric == metric and one.n}
         return {arm: sizes[arm] for arm in (rule.rule.arm, rule.rule.versus) if arm and arm in sizes}
@@ -175,6 +186,8 @@ class StudyPage:
                 return "The attempt ended. Its verdict does not count."
             case Result():
                 return f"The attempt ended: {body.outcome.figures.verdict}."
+            case Witness() if record in self.evidence.ledger.crossed:
+                return f"A {body.method} crossed with an amendment, so it does not count."
             case Witness():
                 return f"Witnessed by a {body.method}."
             case _:
@@ -184,12 +197,14 @@ class StudyPage:
         """What each of a record's files is, by its name."""
         files = {record.name: "record", signature_name(record.name): "signature"}
         if isinstance(record.body, Pilot | Result):
-            files |= dict.fromkeys(record.body.outcome.rows_files(record.name), "per-item scores")
+            parts = list(record.body.outcome.rows_files(record.name))
+            for number, name in enumerate(parts, 1):
+                files[name] = f"per-item scores, part {number}" if len(parts) > 1 else "per-item scores"
         return files
 
-    @property
+    @cached_property
     def other_files(self) -> list[str]:
-        """Those of a broken ledger that no verified record accounts for."""
+        """The files of a broken ledger that no verified record accounts for."""
         known = {name for record in self.records for name in self.files_of(record)}
         return [name for name in self.evidence.files if name not in known]
 

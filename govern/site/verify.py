@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,11 +17,12 @@ from govern.core.trust import Signers, Trust
 from govern.ledger.files import as_signed, read_folder
 from govern.ledger.signers import read_signers
 from govern.ledger.verify import verify_now
+from govern.site.afresh import check_apart, write_afresh
 from govern.site.committed import first_difference
 from govern.site.layout import EVIDENCE, LISTING, SIGNERS, STUDIES, is_reserved, study_folder
 from govern.site.listing import Imprint, Listing
 from govern.site.managed_files import INVENTORY
-from govern.site.pages import documents_of, downloads_of, pages_of
+from govern.site.pages import files_of, pages_of
 from govern.support.errors import InputError
 from govern.support.wording import counted, listed
 from govern.version import __version__
@@ -30,8 +31,14 @@ from govern.workspace.tree import WorkingTree
 
 OTHER_RELEASE = "other-release"
 
+_DIFFERENCES = ("page-changed", "missing-page")
 _FETCH = "Download the whole site again. If that changes nothing, do not rely on it."
 _EXCERPT = 60
+
+
+@dataclass(frozen=True)
+class SiteVerification(Verification):
+    rendered: Path | None = None  # The folder that the pages were written into, if they were.
 
 
 def verify_site(
@@ -40,9 +47,15 @@ def verify_site(
     signers: Path | None = None,
     expect: Collection[str] = (),
     timestamp_root: Path | None = None,
-) -> Verification:
-    """Check the signatures and figures of a built site, then make its pages again and compare every byte."""
+    render: Path | None = None,
+) -> SiteVerification:
+    """Check the signatures and figures of a built site, then make its pages again and compare every byte.
+
+    With `render`, also write this release's pages into that folder, if the records hold.
+    """
     folder = Path(folder)
+    if render is not None:
+        check_apart(folder, Path(render))
     if not any((folder / name).exists() for name in (LISTING, SIGNERS, STUDIES, "index.html")):
         fix = "Name the folder that holds its index.html, such as build/site."
         raise GovernError(f"{folder} is not a site that govern built", fix=fix)
@@ -50,7 +63,7 @@ def verify_site(
         own = Trust(read_signers(folder / EVIDENCE))
     except InputError as error:
         file = f"{EVIDENCE}/{REGISTRY}/{error.file}"
-        return Verification(
+        return SiteVerification(
             [Finding("page-changed", "error", file, error.line or 1, error.problem, fix=_FETCH)], []
         )
     trust, listing = trust_in(folder / EVIDENCE, signers, timestamp_root), _listing(folder)
@@ -59,15 +72,53 @@ def verify_site(
     studies = sorted(name for name in {*found, *drafts} if re.fullmatch(NAME_PATTERN, name))
     evidences = [verify_now(name, read_folder(folder / study_folder(name)), trust) for name in studies]
 
+    def seen_by(other: Trust) -> list[Evidence]:
+        return evidences if other == trust else [verify_now(one.study, one.files, other) for one in evidences]
+
     findings = [] if isinstance(listing, Listing) else [listing]
-    if isinstance(listing, Listing) and not any(errors_in(one.findings) for one in evidences):
-        # The pages name the signers as the team does.
-        shown = evidences if trust == own else [verify_now(one.study, one.files, own) for one in evidences]
-        findings = [error for one in shown for error in errors_in(one.findings)]
+    if isinstance(listing, Listing) and not _errors(evidences):
+        shown = seen_by(own)  # The pages name the signers as the team does.
+        findings = _errors(shown)
         findings = findings or [*_compared(folder, shown, own.signers, listing), *_renamed(evidences, shown)]
     findings = _allowing_for_release(findings, _release(folder))
     verification = verification_of(evidences, [*findings, *_unknowns(signers)], expect, {})
-    return replace(verification, findings=list(map(_placed, verification.findings)))
+    findings, rendered = verification.findings, None
+
+    # A folder with neither a listing nor a record has nothing to render.
+    if render is not None and (evidences or isinstance(listing, Listing)) and _only_pages_fail(findings):
+        # A site does not carry the auditor's timestamp root, so its pages cannot depend on it.
+        shown = seen_by(Trust(trust.signers))
+        if errors := _errors(shown):
+            findings = [*findings, *errors]
+        else:
+            readable = listing if isinstance(listing, Listing) else None
+            write_afresh(Path(render), shown, trust.signers, readable)
+            findings = _once_rendered(findings, folder, studies, is_listed=readable is not None)
+            rendered = Path(render)
+    return SiteVerification(list(map(_placed, findings)), verification.studies, rendered)
+
+
+def _errors(evidences: Sequence[Evidence]) -> list[Finding]:
+    return [error for one in evidences for error in errors_in(one.findings)]
+
+
+def _only_pages_fail(findings: list[Finding]) -> bool:
+    return all(error.rule in (*_DIFFERENCES, OTHER_RELEASE) for error in errors_in(findings))
+
+
+def _once_rendered(findings: list[Finding], folder: Path, studies: Collection[str], is_listed: bool) -> list[Finding]:
+    """Pages that could not be checked are now a warning. A page that is known to be edited stays an error."""
+    fix = "Read the rendered pages, and do not rely on those of the copy."
+    if is_listed:
+        return [replace(one, severity="warning", fix=fix) if one.rule == OTHER_RELEASE else one for one in findings]
+    message = (
+        "this file is missing, damaged or from a later release, so the copy's pages were not checked. "
+        "The rendered site leaves out the site's name, the drafts, and the registry, exclusions and policy"
+    )
+    unsigned = sorted({page.parent.name for page in (folder / STUDIES).glob("*/index.htm*")} - set(studies))
+    why = f"The copy has a page and no record for {listed(unsigned)}: a draft, or a study whose records were removed." if unsigned else ""
+    rest = [one for one in findings if one.severity != "error"]
+    return [Finding("unread-listing", "warning", LISTING, 1, message, why, fix), *rest]
 
 
 def _listing(folder: Path) -> Listing | Finding:
@@ -89,7 +140,7 @@ def _release(folder: Path) -> str:
 
 def _allowing_for_release(findings: list[Finding], release: str) -> list[Finding]:
     """Another release may word its pages otherwise. A forger can claim one too, so this is still an error."""
-    differing = [one for one in findings if one.rule in ("page-changed", "missing-page")]
+    differing = [one for one in findings if one.rule in _DIFFERENCES]
     if release == __version__ or not differing:
         return findings
     unknown = Finding(
@@ -100,8 +151,8 @@ def _allowing_for_release(findings: list[Finding], release: str) -> list[Finding
         f"the pages could not be checked: this copy says that govern {release} built it, "
         f"and govern {__version__} would make other pages",
         "That may be wording alone, or an edit. The records were checked, and the verdicts here are theirs.",
-        f"Install govern {release} from where you got this one, and verify again. "
-        "Until that succeeds, do not rely on the pages.",
+        "Add --render OUT, and read the pages that this release writes into OUT. "
+        f"Do not rely on the copy's own pages unless govern {release} verifies them.",
     )
     return [unknown, *(one for one in findings if one not in differing)]
 
@@ -110,7 +161,7 @@ def _compared(
     folder: Path, evidences: Sequence[Evidence], signers: Signers, listing: Listing
 ) -> Iterator[Finding]:
     pages, tree = pages_of(evidences, signers, listing), WorkingTree(folder)
-    wanted = dict([*documents_of(pages, listing), *downloads_of(evidences, signers, listing)])
+    wanted = files_of(pages, evidences, signers, listing)
     for name, data in wanted.items():
         if (found := tree.read(name)) is None:
             yield Finding("missing-page", "error", name, 1, "this file is missing", fix=_FETCH)

@@ -11,7 +11,7 @@ import pytest
 from tests.support.pages import Parsed, contents, read_page
 from tests.support.showcase import CANARY, HOSTILE, TYPED
 
-STANDINGS = {
+BADGES = {
     "amended": "Pass",
     "README": "Fail",
     "judged": "Inconclusive",
@@ -30,11 +30,11 @@ def shallow(shown):
     return shown.clone("shallow", "--depth=1")
 
 
-def test_the_front_page_lists_every_study_with_its_standing(site):
+def test_the_front_page_lists_every_study_with_its_badge(site):
     rows = re.findall(r"<tr>\n.*?</tr>", (site / "index.html").read_text(), re.DOTALL)
     rows = {row.links[0].split("/")[1]: row.words for row in map(Parsed, rows)}
-    assert rows.keys() == STANDINGS.keys()
-    assert all(re.match(f" . {STANDINGS[study]} ", words) for study, words in rows.items())
+    assert rows.keys() == BADGES.keys()
+    assert all(re.match(f" . {BADGES[study]} ", words) for study, words in rows.items())
     assert rows["amended"].endswith("2 of 3 2 1 after looking 1 1 in advance ")
 
 

@@ -90,11 +90,11 @@ def test_a_later_release_that_makes_the_same_pages_accepts_them_and_no_others(co
     assert errors(copy) == ["other-release"]
 
 
-def test_a_later_release_with_other_wording_names_the_one_to_install(copy, later):
+def test_a_later_release_with_other_wording_leads_to_rendering(copy, later):
     later()
     done = copy.govern("verify", "--site", ".")
     assert (done.code, errors(copy)) == (2, ["other-release"])
-    assert f"Install govern {__version__} " in done.out
+    assert "Add --render OUT" in done.out
     assert "verdict fail" in done.out
     assert f"Made by govern {__version__}." in (copy.root / PAGE).read_text()
 
