@@ -79,7 +79,9 @@ def verify(
 
         if study or replay:
             raise click.UsageError("--site checks the whole copy, and has no sources to replay")
-        found = verify_site(site, signers=signers, expect=expect, timestamp_root=timestamp_root, render=render)
+        found = verify_site(
+            site, signers=signers, expect=expect, timestamp_root=timestamp_root, render=render
+        )
         rendered = found.rendered
         if [error.rule for error in errors_in(found.findings)] == [OTHER_RELEASE]:
             failure = GovernError.exit_code  # Nothing was found false, but the job could not be done.
@@ -109,5 +111,9 @@ def verify(
             say("\n  ".join([f"{one.study}: {one.state}{verdict}", *filter(None, lines)]) + "\n")
         print_findings(found.findings, output_format)
     if render:
-        hint(f"Wrote {rendered / 'index.html'}" if rendered else f"Nothing was rendered: {render} is as it was.")
+        hint(
+            f"Wrote {rendered / 'index.html'}"
+            if rendered
+            else f"Nothing was rendered: {render} is as it was."
+        )
     return 0 if found.holds else failure

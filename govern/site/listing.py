@@ -88,7 +88,14 @@ class Listing(Imprint):
     def unknown(cls) -> "Listing":
         """Stands in for a listing that could not be read. No page shows its empty values."""
         return cls(
-            govern=__version__, drafts={}, policy=Policy(), sources={}, endpoints={}, rejected=[], overlaps=None, left_out=True
+            govern=__version__,
+            drafts={},
+            policy=Policy(),
+            sources={},
+            endpoints={},
+            rejected=[],
+            overlaps=None,
+            left_out=True,
         )
 
     @property

@@ -106,17 +106,24 @@ def _only_pages_fail(findings: list[Finding]) -> bool:
     return all(error.rule in (*_DIFFERENCES, OTHER_RELEASE) for error in errors_in(findings))
 
 
-def _once_rendered(findings: list[Finding], folder: Path, studies: Collection[str], is_listed: bool) -> list[Finding]:
+def _once_rendered(
+    findings: list[Finding], folder: Path, studies: Collection[str], is_listed: bool
+) -> list[Finding]:
     """Pages that could not be checked are now a warning. A page that is known to be edited stays an error."""
     fix = "Read the rendered pages, and do not rely on those of the copy."
     if is_listed:
-        return [replace(one, severity="warning", fix=fix) if one.rule == OTHER_RELEASE else one for one in findings]
+        return [
+            replace(one, severity="warning", fix=fix) if one.rule == OTHER_RELEASE else one
+            for one in findings
+        ]
     message = (
         "this file is missing, damaged or from a later release, so the copy's pages were not checked. "
         "The rendered site leaves out the site's name, the drafts, and the registry, exclusions and policy"
     )
     unsigned = sorted({page.parent.name for page in (folder / STUDIES).glob("*/index.htm*")} - set(studies))
-    why = f"The copy has a page and no record for {listed(unsigned)}: a draft, or a study whose records were removed." if unsigned else ""
+    why = ""
+    if unsigned:
+        why = f"The copy has a page and no record for {listed(unsigned)}: a draft, or a removed study."
     rest = [one for one in findings if one.severity != "error"]
     return [Finding("unread-listing", "warning", LISTING, 1, message, why, fix), *rest]
 

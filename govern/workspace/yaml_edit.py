@@ -15,8 +15,9 @@ from itertools import takewhile
 from typing import Any
 
 import yaml
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
@@ -155,7 +156,7 @@ def _change(text: str, before: str, after: str) -> tuple[int, int, str]:
     if start == stop and (lines := re.match(r"\s*\n( *)", added)):
         start = stop = _above_comments(text, start, len(lines[1]))
         added = f"\n{lines[1]}{added[lines.end() :]}"
-    elif added.startswith(" ") and (gap := re.match(r"[ \t]+", text[start:stop])):
+    elif re.match(" [^ #]", added) and (gap := re.match(r"[ \t]+", text[start:stop])):
         added = gap[0] + added.lstrip(" ")
     return start, stop, added
 

@@ -52,7 +52,11 @@ def test_the_first_releases_site_is_rendered_without_trusting_its_pages(desk):
 
 @pytest.mark.parametrize(
     ("pattern", "rule"),
-    [("judged/0003-items.jsonl", "rows-changed"), ("judged/*.sig", "missing-signature"), ("judged/0*", "stray-page")],
+    [
+        ("judged/0003-items.jsonl", "rows-changed"),
+        ("judged/*.sig", "missing-signature"),
+        ("judged/0*", "stray-page"),
+    ],
 )
 def test_nothing_is_rendered_from_records_that_do_not_hold(desk, pattern, rule):
     for path in (desk.root / "copy/studies").glob(pattern):
@@ -72,7 +76,9 @@ def test_a_record_that_is_too_new_asks_for_an_upgrade(finished):
     statement["predicate"]["requires"] = ["a-later-feature"]
     record.write_text(json.dumps(statement))
     record.with_suffix(".json.sig").unlink()
-    subprocess.run(["ssh-keygen", "-q", "-Y", "sign", "-n", NAMESPACE, "-f", finished.key(), record], check=True)
+    subprocess.run(
+        ["ssh-keygen", "-q", "-Y", "sign", "-n", NAMESPACE, "-f", finished.key(), record], check=True
+    )
     done = finished.govern("verify", "--site", "build/site", "--render", "fresh")
     assert (done.code, "upgrade" in done.text, (finished.root / "fresh").exists()) == (2, True, False)
 

@@ -60,7 +60,8 @@ def test_only_the_change_is_written(case):
 
 def test_an_entry_is_added_in_the_indentation_of_the_file():
     start, end = "sources:\n    a:\n        kind: model\n", "\n# The tests.\nendpoints: {}\n"
-    added = "    b:\n        kind: dataset\n        fields:\n            prompt: q\n        files: [a.csv, b.csv]\n"
+    added = "    b:\n        kind: dataset\n        fields:\n            prompt: q\n"
+    added += "        files: [a.csv, b.csv]\n"
     assert edited(start + end, ("sources", "b"), SOURCE) == start + added + end
 
 
