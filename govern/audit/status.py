@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from govern.audit.recomputed import Recomputed
 from govern.audit.workspace import Audit
 from govern.checks.validate import check_all
 from govern.core.errors import BreachError
 from govern.core.evidence import Evidence, State
 from govern.core.findings import errors_in
 from govern.core.format.figures import Verdict
+from govern.core.trust import Trust
+from govern.ledger.signers import read_signers
 from govern.support.wording import listed
 from govern.workspace.layout import Workspace
 
@@ -30,15 +33,18 @@ class Status:
 
 
 def status(workspace: Workspace) -> Status:
-    audit, studies = Audit.of(workspace), []
+    known, studies, verified = Recomputed(workspace.root), [], set()
+    audit = Audit(workspace, Trust(read_signers(workspace.root), recomputed=known.digests))
     for study in audit.studies:
         evidence = audit.study(study)
         runs = evidence.ledger.runs
+        verified |= {record.digest for record in evidence.ledger.records}
         verdict = evidence.verdict if runs and runs[-1].result and not evidence.is_broken else None
         step = next_command(evidence, workspace.root)
         studies.append(
             StudyStatus(study, "edited" if _is_edited(evidence) else evidence.state, verdict, len(runs), step)
         )
+    known.add(verified)
     return Status(_needed_first(audit, has_studies=bool(studies)), studies)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from govern.checks.problem import Problem
 from govern.core.analysis.offered import Offered, offered_metrics
-from govern.core.errors import GovernError
+from govern.core.errors import GovernError, UpgradeError
 from govern.core.findings import Severity
 from govern.core.format.frozen import Frozen
 from govern.core.format.lock import Overlap, OverlapKind, PoolFacts, SourceFacts
@@ -60,6 +60,8 @@ class Scope:
             try:
                 if declaration := ledgers.latest_declaration(study):
                     found[study] = declaration
+            except UpgradeError:
+                raise
             except GovernError as error:
                 found[study] = error
         return found

@@ -29,7 +29,7 @@ def read_chain(study: str, files: Mapping[str, bytes], signers: Signers) -> Chai
     others = strays(files)
     for name in (name for name in others if signature_name(name) in files):
         with suppress(BreachError):  # It may be a kind of record that a later release added.
-            _check_age(name, files[name], files[signature_name(name)], signers)
+            check_readable(name, files[name], (files[signature_name(name)], signers))
     chain = Chain([], _crossed_witnesses(study, files, signers))
     aside = {record.name for record in chain.crossed}
     names = [name for name in files if RECORD_NAME.fullmatch(name) and name not in aside]
@@ -57,7 +57,7 @@ def read_record(study: str, name: str, files: Mapping[str, bytes], signers: Sign
     try:
         statement = Statement.model_validate_json(data)
     except ValidationError as error:
-        _check_age(name, data, signature, signers)
+        check_readable(name, data, (signature, signers))
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the record"
         raise BreachError("record-schema", f"{where}: {first['msg']}") from None
@@ -149,15 +149,16 @@ def _check_known(name: str, features: Iterable[str]) -> None:
         raise UpgradeError(name, f"requires {', '.join(unknown[:5])}, which this release does not know")
 
 
-def _check_age(name: str, data: bytes, signature: bytes, signers: Signers) -> None:
-    """Raise UpgradeError if a file that cannot be read is a soundly signed record of a later release."""
+def check_readable(name: str, data: bytes, signed: tuple[bytes, Signers] | None = None) -> None:
+    """Raise UpgradeError if a record is of a later release. With `signed`, only if its signature holds."""
     try:
         header = _Envelope.model_validate_json(data).predicate
         time = parse_time(header.time)
     except ValueError:
         return
-    # A damaged format number must read as damage, so the signature is checked first.
-    signers.check(data, signature, header.key, time)
+    if signed:  # A damaged format number must read as damage, so the signature is checked first.
+        signature, signers = signed
+        signers.check(data, signature, header.key, time)
     if header.format > FORMAT:
         raise UpgradeError(name, f"is in format {header.format}, and this release reads format {FORMAT}")
     _check_known(name, header.requires if header.format > 1 else ())

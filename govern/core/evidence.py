@@ -52,7 +52,7 @@ class Evidence:
         return last.digest if last else None
 
     def rows(self, record: Record[Pilot] | Record[Result]) -> Rows:
-        return parse_rows(signed_rows(record.name, record.body.outcome, self.files))
+        return parse_rows(b"".join(signed_rows(record.name, record.body.outcome, self.files)))
 
     def add(self, findings: list[Finding]) -> None:
         """An acknowledged error stays in view, as a warning."""

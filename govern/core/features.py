@@ -25,20 +25,25 @@ def known_features() -> frozenset[str]:
 
 
 def _features(value: Any) -> Iterator[str]:
-    if isinstance(value, Stored):
-        for key, default in value.later_keys.items():
-            if getattr(value, key) != default:
-                yield f"{type(value).__name__}.{key}"
-        if isinstance(value, Frozen) and value.analysis is not None:
-            yield f"analysis/{value.analysis}"
-        if isinstance(value, Task) and value.scorer.kind in SCORERS and value.code.version != "1":
-            yield f"scorer/{value.scorer.kind}/{value.code.version}"
-        value = vars(value)
-    # A long list holds ids or digests, so only a list of models is entered.
-    if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], Stored)):
-        for inner in value.values() if isinstance(value, dict) else value:
-            if isinstance(inner, Stored | dict | list):
-                yield from _features(inner)
+    if type(value) is dict:
+        value = value.values()
+    elif type(value) is not list:
+        yield from _own_features(value)
+        value = vars(value).values()
+    for inner in value:
+        # A long list holds ids or digests, so only a list of models is entered.
+        if type(inner) is dict or hasattr(inner[0] if type(inner) is list and inner else inner, "later_keys"):
+            yield from _features(inner)
+
+
+def _own_features(model: Stored) -> Iterator[str]:
+    for key, default in model.later_keys.items():
+        if getattr(model, key) != default:
+            yield f"{type(model).__name__}.{key}"
+    if type(model) is Frozen and model.analysis is not None:
+        yield f"analysis/{model.analysis}"
+    if type(model) is Task and model.scorer.kind in SCORERS and model.code.version != "1":
+        yield f"scorer/{model.scorer.kind}/{model.code.version}"
 
 
 def _subclasses(base: type[Stored]) -> Iterator[type[Stored]]:

@@ -1,7 +1,7 @@
 """Whether a signed outcome is what its rows come to."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from govern.core.analysis.settled import Settled
@@ -19,32 +19,31 @@ _TOLERANCE = 1e-9  # Another platform's libm may differ in the last bits.
 _WORDING = ("method", "p_method")
 
 
-def signed_rows(record: str, outcome: Outcome, files: Mapping[str, bytes]) -> bytes:
-    """The record's rows in one piece, provided that their files are exactly those that it signed."""
+def signed_rows(record: str, outcome: Outcome, files: Mapping[str, bytes]) -> list[bytes]:
+    """The record's files of rows, provided that they are exactly those that it signed."""
     signed = outcome.rows_files(record)
     present = [name for name in files if name[:4] == record[:4] and ROWS_NAME.fullmatch(name)]
     for name in (*signed, *present):
         if name not in files or digest_bytes(files[name]) != signed.get(name):
             state = "have been changed" if name in files else "are missing"
             raise BreachError("rows-changed", f"the rows that {record} signed {state}", file=name)
-    return b"".join(files[name] for name in signed)
+    return [files[name] for name in signed]
 
 
 def recompute(
-    record: str, outcome: Outcome, files: Mapping[str, bytes], frozen: Frozen, settled: Settled
+    record: str, outcome: Outcome, rows: Sequence[bytes], frozen: Frozen, settled: Settled
 ) -> Figures:
     """The figures that the rows give, provided that they are the signed ones."""
-    data = signed_rows(record, outcome, files)
     if frozen.plan.seed == "witness":
         raise BreachError("unsound-plan", "its items were never drawn")
     try:
-        figures = analyse(frozen, parse_rows(data), settled)
+        figures = analyse(frozen, parse_rows(b"".join(rows)), settled)
     except BreachError as breach:  # Its line is counted through all the files.
-        for part in range(1, len(outcome.more_rows) + 2):
+        for part, data in enumerate(rows, 1):
             breach.file = rows_name(record, part)
-            if part > len(outcome.more_rows) or breach.line <= (lines := files[breach.file].count(b"\n")):
+            if part == len(rows) or breach.line <= data.count(b"\n"):
                 break
-            breach.line -= lines
+            breach.line -= data.count(b"\n")
         raise
     if difference := next(_differences("", outcome.figures, figures), None):
         path, signed, found = difference

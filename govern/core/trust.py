@@ -54,3 +54,4 @@ class Trust:
 
     signers: Signers
     timestamp_root: str | None = None  # An auditor's own, in PEM.
+    recomputed: frozenset[str] = frozenset()  # Records whose figures this verifier has checked before.

@@ -9,8 +9,9 @@ The steps, in order, each with the cheat that it stops:
    Stops a dropped, reordered or transplanted record, and two runs on two branches.
 4. Plan. Each declaration is sound, and is one that `govern freeze` could have written. Stops a rigged plan,
    such as a judge with no floor or a metric turned upside down.
-5. Rows. The rows are the signed files, with exactly the frozen items. Stops dropped, added or copied items.
-6. Figures. The analysis that the freeze names gives the signed figures again. Stops an edited figure.
+5. Rows. The files of rows are those that were signed. Stops an edited score.
+6. Figures. The rows hold exactly the frozen items, and the analysis that the freeze names gives the signed
+   figures again. Stops dropped, added or copied items, and an invented figure or verdict.
 7. Order. Each record may follow those before it. Stops moved goalposts, a swapped model, backdating, a
    missing witness, and running until it passes.
 8. Disclosure. What is allowed but should be known becomes a warning. Stops a quiet post hoc amendment.
@@ -30,9 +31,10 @@ from govern.core.declaration import check_declaration
 from govern.core.disclosures import disclosures
 from govern.core.errors import BreachError, GovernError
 from govern.core.evidence import Evidence
+from govern.core.format.frozen import Frozen
 from govern.core.format.names import RECORD_NAME
 from govern.core.format.records import Amendment, Body, Freeze, Pilot, Record, Result, Withdrawal
-from govern.core.recompute import recompute
+from govern.core.recompute import recompute, signed_rows
 from govern.core.state import Ledger
 from govern.core.trust import Signers, Trust
 
@@ -47,7 +49,7 @@ def verify_ledger(study: str, files: Mapping[str, bytes], trust: Trust, now: dat
     ledger = Ledger(study, now, trust.timestamp_root, crossed=crossed)
     for record in records:
         try:
-            admit(ledger, record, files)
+            admit(ledger, record, files, is_recomputed=record.digest in trust.recomputed)
         except BreachError as breach:
             problem = breach.finding(study, record.name)
             break
@@ -62,22 +64,29 @@ def verify_ledger(study: str, files: Mapping[str, bytes], trust: Trust, now: dat
     return evidence  # Step 9 is its `verdict`.
 
 
-def admit(ledger: Ledger, record: Record[Body], files: Mapping[str, bytes]) -> None:
+def admit(
+    ledger: Ledger, record: Record[Body], files: Mapping[str, bytes], *, is_recomputed: bool = False
+) -> None:
     """Add a signed record to the ledger, or raise BreachError. A writer passes these steps too."""
     body = record.body
     if isinstance(body, Pilot | Freeze | Amendment):
         check_declaration(body.frozen)  # Step 4.
     if isinstance(body, Pilot) or (isinstance(body, Result) and ledger.open_run):
-        if isinstance(body, Pilot):
-            frozen, settled = body.frozen, Settled()
-        else:
-            frozen = ledger.check_drawn()
-            settled = settled_before(ledger.runs[-1].attempt.body, frozen, ledger.runs)
-        figures = recompute(record.name, body.outcome, files, frozen, settled)  # Steps 5 and 6.
-        # Readers get the recomputed figures, so a signer's own wording of a method is never shown.
-        outcome = body.outcome.model_copy(update={"figures": figures})
-        record = replace(record, body=body.model_copy(update={"outcome": outcome}))
+        rows = signed_rows(record.name, body.outcome, files)  # Step 5.
+        if not is_recomputed:
+            figures = recompute(record.name, body.outcome, rows, *_basis(ledger, body))  # Step 6.
+            # Readers get the recomputed figures, so a signer's own wording of a method is never shown.
+            outcome = body.outcome.model_copy(update={"figures": figures})
+            record = replace(record, body=body.model_copy(update={"outcome": outcome}))
     ledger.admit(record)  # Step 7.
+
+
+def _basis(ledger: Ledger, body: Pilot | Result) -> tuple[Frozen, Settled]:
+    """What an outcome's figures rest on, beside its rows."""
+    if isinstance(body, Pilot):
+        return body.frozen, Settled()
+    frozen = ledger.check_drawn()
+    return frozen, settled_before(ledger.runs[-1].attempt.body, frozen, ledger.runs)
 
 
 def _acknowledgement(study: str, files: Mapping[str, bytes], signers: Signers) -> Record[Body] | None:

@@ -52,9 +52,13 @@ class Ledgers:
     def _parse(self, path: str) -> Frozen:
         from govern.core.format.records import Amendment, Freeze, Statement
 
+        data = self.tree.read(path) or b""
         try:
-            body = Statement.model_validate_json(self.tree.read(path) or b"").predicate.body
+            body = Statement.model_validate_json(data).predicate.body
         except ValidationError:
+            from govern.core.chain import check_readable
+
+            check_readable(path, data)
             body = None
         if not isinstance(body, Freeze | Amendment):
             raise InputError(path, 1, "this record cannot be read", fix="Run `govern verify`.")

@@ -233,3 +233,11 @@ def test_the_import_contract_keeps_the_core_alone(tmp_path, module):
 def test_the_core_reads_no_clock_and_opens_no_file():
     source = "".join(path.read_text() for path in (PROJECT / "govern/core").rglob("*.py"))
     assert not [call for call in (".now(", ".today(", "utcnow", " open(", ".astimezone(") if call in source]
+
+
+def test_the_hook_asks_for_an_upgrade_too(frozen):
+    statement = json.loads((path := frozen.ledger() / "0001-freeze.json").read_bytes())
+    statement["predicate"]["requires"].append("Plan.pace")
+    statement["predicate"]["body"]["frozen"]["plan"]["pace"] = 1
+    write_signed(path, json.dumps(statement).encode(), frozen.key())
+    assert_refused(frozen.govern("validate"), "requires Plan.pace")

@@ -32,7 +32,7 @@ _STATIC_ROPE = {"default", "linear", "llama3", "yarn"}  # The others depend on t
 _OTHER_ATTENTION = ("add_cross_attention", "attn_logit_softcapping")
 # Not cuDNN's, which is planned anew for each shape, and the shape changes at every step.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-_NAME = "govern_batchs"
+_NAME = "govern_batches"
 
 
 def supports(config: Any) -> bool:

@@ -36,7 +36,7 @@ class Header(Stored):
     time: str = Field(pattern=r"^2\d{3}-", description="When it was written, in UTC, on the signer's word.")
     key: str = Field(description="The fingerprint of the key that signs it.")
     govern: str = Field(description="The release of govern that wrote it.")
-    requires: list[str] = Field([], description="The features that a reader must know. See Format 2.")
+    requires: list[str] = Field([], description="The features that a reader must know.")
 
     @field_validator("time")
     @classmethod
