@@ -13,16 +13,16 @@ INVENTORY = ".govern-built"
 def replace_managed(folder: Path, files: Mapping[str, bytes], managed: Collection[str]) -> None:
     """Write `files`, and remove the rest of `managed`. Another file in the way stops it before it starts."""
     _check_clear(folder, files, managed)
-    _replace(folder, files, managed)
+    _replace(folder, files, managed, sync=True)
 
 
-def _replace(folder: Path, files: Mapping[str, bytes], managed: Collection[str]) -> None:
+def _replace(folder: Path, files: Mapping[str, bytes], managed: Collection[str], *, sync: bool) -> None:
     for name in sorted(set(managed) - files.keys()):
         if (folder / name).is_file() and not _link_on_the_way(folder, name):
             _remove(folder, name)
     for name, data in files.items():
         if not _holds(folder / name, data):
-            write_atomically(folder / name, data)
+            write_atomically(folder / name, data, sync=sync)
 
 
 def replace_built(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -31,7 +31,7 @@ def replace_built(folder: Path, files: Mapping[str, bytes]) -> None:
     _check_clear(folder, files, managed)
     # Listed before they are written, so that the same command mends an interrupted build.
     write_atomically(folder / INVENTORY, json.dumps(sorted({*managed, *files}), indent=1))
-    _replace(folder, files, managed)
+    _replace(folder, files, managed, sync=False)
     write_atomically(folder / INVENTORY, json.dumps(sorted(files), indent=1))
 
 

@@ -16,6 +16,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import ConfigurationError, MkDocsException
 from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import Files
+from mkdocs.structure.pages import Page
 from mkdocs.utils.yaml import yaml_load
 
 from govern.core.errors import GovernError
@@ -36,6 +37,14 @@ class _OwnFrame(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         if all(file.src_uri in self.generated for file in files.documentation_pages()):
             return Files(file for file in files if file.src_dir not in config.theme.dirs)
         return files
+
+    def on_page_markdown(self, markdown: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
+        """MkDocs need not parse pages that govern replaces, unless a plugin such as search reads them."""
+        if page.file.src_uri not in self.generated or len(config.plugins) > 1:
+            return markdown
+        # The team's pages may link to these anchors.
+        anchors = re.findall(r'<\w+ (id="[\w-]+")', markdown)
+        return f"<div>{''.join(f'<a {anchor}></a>' for anchor in anchors)}</div>"
 
     def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> Environment:
         for file in files.documentation_pages():

@@ -8,8 +8,8 @@ from pathlib import Path
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_atomically(path: Path, data: bytes | str | Iterator[bytes]) -> None:
-    """Replace `path` whole, or leave it as it was."""
+def write_atomically(path: Path, data: bytes | str | Iterator[bytes], *, sync: bool = True) -> None:
+    """Replace `path` whole, or leave it as it was. Without `sync`, a power cut can still empty it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
     try:
@@ -18,8 +18,9 @@ def write_atomically(path: Path, data: bytes | str | Iterator[bytes]) -> None:
                 file.writelines(data)
             else:
                 file.write(data.encode() if isinstance(data, str) else data)
-            file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

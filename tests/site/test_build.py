@@ -105,6 +105,21 @@ def test_users_pages_settings_and_files_survive(finished):
     assert "unchecked-page" in finished.findings("--site", "build/site", severity="warning")
 
 
+def test_a_users_link_into_a_study_page_is_checked(finished):
+    finished.write("mkdocs.yml", "site_name: A\ndocs_dir: site\nplugins: []\nvalidation: {anchors: warn}\n")
+    finished.write("site/about.md", "[Limits](studies/release-gate/index.md#limits)")
+    finished.ok("site")
+    finished.edit("site/about.md", "#limits", "#nowhere")
+    assert "#nowhere" in finished.govern("site").err
+
+
+def test_a_users_search_finds_the_studies(finished):
+    finished.write("mkdocs.yml", "site_name: A\ndocs_dir: site\nplugins: [search]\n")
+    finished.write("site/about.md", "# About")
+    finished.ok("site")
+    assert "Failed on" in (finished.root / "build/site/search/search_index.json").read_text()
+
+
 def test_mkdocs_settings_cannot_hide_a_study(finished):
     finished.write("mkdocs.yml", "site_name: Ours\nuse_directory_urls: true\nexclude_docs: studies/\n")
     finished.ok("site")
