@@ -1,7 +1,8 @@
 """govern power"""
 
+import math
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,8 +12,19 @@ from govern.cli.output import print_json, print_sections
 if TYPE_CHECKING:
     from govern.plan.power import Assumptions, RulePower
 
-_SHARE, _SIGNED = click.FloatRange(0, 1), click.FloatRange(-1, 1)
-_LEVEL = click.FloatRange(0.5, 0.9999)
+
+class _Between(click.FloatRange):
+    """click lets `nan` into every range, since no comparison with it is true."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+_SHARE, _SIGNED = _Between(0, 1), _Between(-1, 1)
+_LEVEL = _Between(0.5, 0.9999)
 
 
 @click.command()

@@ -39,7 +39,7 @@ def read_chain(study: str, files: Mapping[str, bytes], signers: Signers) -> Chai
             return chain._replace(problem=_forked(study, name))
         try:
             record = read_record(study, name, files, signers)
-            _check_link(record, chain.records)
+            _check_link(record, chain)
         except BreachError as breach:
             return chain._replace(problem=breach.finding(study, name))
         chain.records.append(record)
@@ -92,12 +92,15 @@ def digest_of_others(files: Mapping[str, bytes], withdrawal: str) -> str:
     return digest_value({ascii(name): digest_bytes(data) for name, data in files.items() if name not in own})
 
 
-def _check_link(record: Record[Body], before: list[Record[Body]]) -> None:
+def _check_link(record: Record[Body], chain: Chain) -> None:
+    before = chain.records
+    expected = before[-1].header.sequence + 1 if before else 1
+    # A witness passes over a number if a crossed witness has the name that it would get.
+    while record_name(expected, record.body.kind) in {one.name for one in chain.crossed}:
+        expected += 1
     # Dropped run: a gap in the numbering could hide a bad result.
-    if record.header.sequence != len(before) + 1:
-        raise BreachError(
-            "broken-chain", f"record {len(before) + 1}, which comes before this one, is missing"
-        )
+    if record.header.sequence != expected:
+        raise BreachError("broken-chain", f"record {expected}, which comes before this one, is missing")
     if record.header.previous != (before[-1].digest if before else None):
         raise BreachError(
             "broken-chain", "the record before this one is not the one that it was signed after"

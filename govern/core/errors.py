@@ -39,6 +39,13 @@ class BreachError(GovernError):
         return ledger_finding(self.rule, study, self.file or file, self.message, line=self.line)
 
 
+class EarlyError(BreachError):
+    """A record from the future. Time mends that, so its finding does not advise a withdrawal."""
+
+    def finding(self, study: str, file: str) -> Finding:
+        return ledger_finding(self.rule, study, file, self.message, fix=self.fix)
+
+
 def ledger_finding(
     rule: str,
     study: str,

@@ -7,7 +7,7 @@ from typing import cast
 from govern.core import invariants
 from govern.core.changes import changes_between
 from govern.core.draw import TooFewItemsError, draw_tasks, drawn_ids, seed_from
-from govern.core.errors import BreachError
+from govern.core.errors import BreachError, EarlyError
 from govern.core.format.frozen import Frozen
 from govern.core.format.records import (
     Amendment,
@@ -171,7 +171,12 @@ class Ledger:
             raise BreachError("backdated", message, fix="Set this machine's clock.")
         if record.time > self.now + timedelta(days=1):
             message = f"it is dated {record.header.time}, which is over a day in the future"
-            raise BreachError("backdated", f"{message}: {record.signer}'s clock is fast, or this one is slow")
+            wait = f"wait until {record.time - timedelta(days=1):%F %T} UTC"
+            raise EarlyError(
+                "backdated",
+                f"{message}: {record.signer}'s clock is fast, or this one is slow",
+                fix=f"If this clock is right, set theirs, and {wait}.",
+            )
 
     def _admit_pilot(self, record: Record[Pilot]) -> None:
         self.check_unfrozen()

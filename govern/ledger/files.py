@@ -8,11 +8,17 @@ from govern.core.format.base import NAME_PATTERN
 from govern.core.format.names import ledger_folder
 
 LEDGER_FILE = re.compile(r"\d{4}-.*")
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
 
 
 def as_signed(data: bytes) -> bytes:
     """Undo a CRLF checkout. govern never writes a carriage return into a ledger."""
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+def lfs_digest(data: bytes) -> str | None:
+    """The digest of the file that a Git LFS pointer stands for. None for any other content."""
+    return match[1].decode() if (match := _LFS_POINTER.match(data)) else None
 
 
 def read_files(root: Path, study: str) -> dict[str, bytes]:

@@ -1,19 +1,22 @@
 """What git remembers of the ledgers: every record that was ever committed."""
 
 import hashlib
+import json
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
+from govern.core.digests import digest_bytes
 from govern.core.findings import PLANS
 from govern.core.format.base import NAME_PATTERN
 from govern.core.format.names import RECORD_NAME, signature_name
 from govern.ledger.clone import Clone
-from govern.ledger.files import as_signed
+from govern.ledger.copies import RUNS
+from govern.ledger.files import as_signed, lfs_digest
 from govern.workspace.git import Repository
 from govern.workspace.layout import ALLOWED_SIGNERS
 
@@ -38,6 +41,11 @@ class Version:
     commit: str
     time: datetime
     signed: bool  # False for an edit that left the signature alone, which no verifier ever accepted.
+    lost: bool = False  # Whether no branch has it, and only the copy that govern kept in this clone does.
+
+    @property
+    def kind(self) -> str:
+        return self.name[5:-5]
 
 
 @dataclass(frozen=True)
@@ -48,17 +56,19 @@ class History:
     shallow: bool
     own: list[Version]  # Of this workspace, wherever it has been.
     vanished: list[Version]  # Of studies that another workspace has lost.
-    elsewhere: list[Version]  # Of this workspace, on branches that were not merged.
+    elsewhere: list[Version]  # Of this workspace, on branches that were not merged, or lost.
 
     @classmethod
     def of(cls, repository: Repository) -> "History":
         clone = Clone(repository.folder)
-        if clone.commit_at("HEAD") is None:
-            return cls(clone, False, [], [], [])
-        commits = list(_commits(clone, "HEAD"))
+        head = ["HEAD"] if clone.commit_at("HEAD") else []
+        commits = list(_commits(clone, *head)) if head else []
         versions = _versions(commits)
         homes = _homes(clone.prefix, commits, versions)
-        unmerged = _versions(list(_commits(clone, "--branches", "--remotes", "--tags", "--not", "HEAD")))
+        unmerged = _versions(list(_commits(clone, "--branches", "--remotes", "--tags", "--not", *head)))
+        seen = {version.blob for version in (*versions, *unmerged)}
+        copies = _versions(list(_commits(clone, f"--glob={RUNS}*", "--not", *head)))
+        unmerged += [replace(version, lost=True) for version in copies if version.blob not in seen]
         others = {(version.home, version.study) for version in versions if version.home not in homes}
         gone = {(home, study) for home, study in others if clone.read(f"HEAD:{home}{PLANS}/{study}") is None}
         kept = {version.blob for version in versions if (version.home, version.study) not in gone}
@@ -95,7 +105,17 @@ class History:
             return False
         digest = hashlib.new("sha1" if len(version.blob) == 40 else "sha256", b"blob %d\0" % len(data))
         digest.update(data)
-        return digest.hexdigest() == version.blob or self.content(version) == data
+        if digest.hexdigest() == version.blob:
+            return True
+        content = self.content(version)
+        return content == data or lfs_digest(content) == digest_bytes(data)
+
+    def is_reformatted(self, version: Version, files: Mapping[str, bytes]) -> bool:
+        """Whether this version says the same as the ledger's record of that name."""
+        try:
+            return bool(json.loads(self.content(version)) == json.loads(files[version.name]))
+        except (KeyError, ValueError, RecursionError):
+            return False
 
     def content(self, version: Version) -> bytes:
         return as_signed(self.clone.read(version.blob) or b"")

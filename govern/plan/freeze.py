@@ -65,8 +65,12 @@ def amend(
 def check_reason(reason: str) -> None:
     if not reason.strip():
         raise GovernError("the reason is blank", fix="Say why, for whoever reads the ledger.")
-    if reason.encode(errors="replace").decode() != reason:
-        raise GovernError("the reason is not valid UTF-8", fix="Type it again in a UTF-8 terminal.")
+    check_text(reason, "reason")
+
+
+def check_text(text: str, what: str) -> None:
+    if text.encode(errors="replace").decode() != text:
+        raise GovernError(f"the {what} is not valid UTF-8", fix="Type it again in a UTF-8 terminal.")
 
 
 def _resolve(writer: Writer, draft: Draft, offline: bool) -> tuple[Frozen, list[Finding]]:

@@ -30,4 +30,4 @@ def withdraw(workspace: Workspace, study: str, reason: str, *, key: str | Path |
         body = Withdrawal(
             reason=reason, acknowledges=digest_of_others(files, record_name(sequence, "withdrawal"))
         )
-        return writer.store(*writer.sign(body, sequence, digest_bytes(files[last]) if last else None))
+        return writer.write(*writer.sign(body, sequence, digest_bytes(files[last]) if last else None))

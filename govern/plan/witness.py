@@ -9,6 +9,7 @@ from govern.core.format.records import Witness
 from govern.core.format.registry import WitnessKind
 from govern.ledger.timestamp import request_token
 from govern.plan.draft import Draft
+from govern.plan.freeze import check_text
 from govern.plan.writer import Appended, Writer, writing
 from govern.workspace.layout import Workspace
 
@@ -23,6 +24,7 @@ def witness(
     remote: str | None = None,
 ) -> Appended:
     """Vouch for the ledger as it stands. A seed's nonce is random unless given."""
+    check_text(nonce or "", "nonce")
     with writing(workspace, study, key) as writer:
         pools, last = writer.ledger.check_frozen().body.frozen, writer.ledger.records[-1]
         if isinstance(done := last.body, Witness) and last.header.key == writer.key.fingerprint:
@@ -48,12 +50,12 @@ def push_branch(writer: Writer, remote: str | None = None) -> str:
     """Push to the named remote, or the policy's, and return its name."""
     policy = Draft.read(writer.workspace, writer.study).contents.registry.policy
     remote = remote or writer.ledger.check_frozen().body.frozen.policy.remote or policy.remote
-    if remote is None or remote not in writer.repository.text("remote").split():
+    if remote is None or remote not in writer.clone.text("remote").split():
         raise GovernError(
             f"this clone has no git remote '{remote}'" if remote else "no remote is named",
             fix="Add it with `git remote add`, and name it in `policy.remote` or with --remote.",
         )
-    writer.repository.push(remote)
+    writer.clone.push(remote)
     return remote
 
 

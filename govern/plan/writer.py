@@ -1,40 +1,42 @@
-"""Appending to a ledger, so that after a crash at any point the same command finishes the job."""
+"""Appending to a ledger without forking it. After a crash or a refusal, the same command finishes the job."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from govern.audit.history import against_history, check_no_rival
 from govern.audit.workspace import Audit, verified
-from govern.core.chain import read_record, strays
+from govern.core.chain import read_record
 from govern.core.changes import changes_since
 from govern.core.errors import BreachError, GovernError
 from govern.core.evidence import Evidence
 from govern.core.features import features_of
+from govern.core.findings import Finding, errors_in
 from govern.core.format.names import (
     LARGEST_FILE,
-    RECORD_NAME,
-    ROWS_NAME,
     ledger_folder,
     record_name,
     rows_name,
     signature_name,
 )
-from govern.core.format.records import TIME_FORMAT, Body, Predicate, Record, encode
-from govern.core.state import CLOCK_SKEW, Ledger
+from govern.core.format.records import TIME_FORMAT, Body, Predicate, Record, Result, Withdrawal, encode
+from govern.core.state import Ledger
 from govern.core.verify import admit
-from govern.ledger.clone import Clone, CommittedTree
-from govern.ledger.files import read_files
+from govern.ledger.clone import Clone, CommittedTree, Position
 from govern.ledger.keys import SigningKey
-from govern.support.files import PARTIAL_SUFFIX, write_atomically
-from govern.support.locks import exclusively
+from govern.ledger.store import Store
+from govern.support.errors import EvidenceError
+from govern.support.files import write_atomically
 from govern.version import __version__
 from govern.workspace.git import Repository
 from govern.workspace.layout import ALLOWED_SIGNERS, REGISTRY, SCRATCH, Workspace, plan_file
 from govern.workspace.loader import load
 from govern.workspace.tree import WorkingTree
+
+_KEPT = "Any responses are kept."
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Writer:
 
     audit: Audit
     evidence: Evidence
+    store: Store
+    position: Position  # Where the checkout was when the ledger was verified.
     key_file: str | Path | None
     recovered: bool = False  # Whether the last record had been left uncommitted.
 
@@ -71,9 +75,9 @@ class Writer:
     def ledger(self) -> Ledger:
         return self.evidence.ledger
 
-    @cached_property
-    def repository(self) -> Clone:
-        return Clone(self.workspace.root)
+    @property
+    def clone(self) -> Clone:
+        return self.store.clone
 
     @cached_property
     def key(self) -> SigningKey:
@@ -87,19 +91,21 @@ class Writer:
 
     def append(self, body: Body, rows: Sequence[bytes] = ()) -> Appended:
         """Sign, write and commit a record, if the ledger's state allows it."""
+        self._look_again(body)
         records = self.ledger.records
-        record, signature = self.sign(body, len(records) + 1, records[-1].digest if records else None)
+        sequence = records[-1].header.sequence + 1 if records else 1
+        while any(one.name == record_name(sequence, body.kind) for one in self.ledger.crossed):
+            sequence += 1
+        record, signature = self.sign(body, sequence, records[-1].digest if records else None)
         self.ledger.now = datetime.now(UTC)
         files = {rows_name(record.name, part): data for part, data in enumerate(rows, 1)}
         admit(self.ledger, record, files)  # What no verifier would accept is never written.
-        return self.store(record, signature, files)
+        return self.write(record, signature, files)
 
     def sign(self, body: Body, sequence: int, previous: str | None) -> tuple[Record[Body], bytes]:
-        now = datetime.now(UTC)
-        # Two signers' clocks may disagree a little.
-        time = max(
-            [now, *(record.time for record in self.ledger.records[-1:] if record.time < now + CLOCK_SKEW)]
-        )
+        self.store.check_unfiltered(record_name(sequence, body.kind))
+        # The last signer's clock may be fast. A record that verifies is at most a day ahead.
+        time = max([datetime.now(UTC), *(record.time for record in self.ledger.records[-1:])])
         requires = features_of(body)
         # A ledger of format 1 stays in it for as long as it can, so that release 0.1 still reads it.
         is_original = self.ledger.records and self.ledger.records[-1].header.format == 1 and not requires
@@ -114,7 +120,13 @@ class Writer:
             govern=__version__,
             body=body,
         )
-        name, data = record_name(sequence, body.kind), encode(header)
+        try:
+            name, data = record_name(sequence, body.kind), encode(header)
+        except ValueError as error:
+            raise GovernError(
+                f"the {body.kind} holds text that a record cannot keep: {error}",
+                fix="Look for bytes that are not UTF-8 in the options, the plan and the names of its files.",
+            ) from None
         if len(data) > LARGEST_FILE:
             raise GovernError(
                 f"{name} would have {len(data):,} bytes, and a ledger's file may have {LARGEST_FILE:,}",
@@ -128,45 +140,107 @@ class Writer:
             message = f"the record would not verify: {breach.message}"
             raise GovernError(message, fix=f"Sign with a key that {ALLOWED_SIGNERS} allows today.") from None
 
-    def store(
+    def write(
         self, record: Record[Body], signature: bytes, rows: Mapping[str, bytes] | None = None
     ) -> Appended:
-        folder = self.workspace.root / ledger_folder(self.study)
-        for name, data in (rows or {}).items():
-            write_atomically(folder / name, data)
-        write_atomically(folder / signature_name(record.name), signature)
-        write_atomically(folder / record.name, record.data)  # Last: from here on the record exists.
-        self.evidence.files = read_files(self.workspace.root, self.study)
+        self._check_position()  # Signing may have waited for a passphrase.
+        if self.store.read() != self.evidence.files:
+            raise self._changed()
+        files = {**(rows or {}), signature_name(record.name): signature, record.name: record.data}
+        self.store.add(files)
+        self.evidence.files = dict(sorted({**self.evidence.files, **files}.items()))
         self.commit(record.name)
         return self.appended(record)
 
     def appended(self, record: Record[Body]) -> Appended:
-        return Appended(f"{ledger_folder(self.study)}/{record.name}", record.digest)
+        return Appended(self.store.path(record.name), record.digest)
 
     def commit(self, last: str) -> bool:
         """Commit whatever of the ledger is not yet committed. False if there was nothing."""
-        folder = ledger_folder(self.study)
-        files = {f"{folder}/{name}" for name in self.evidence.files}
-        if last.endswith("-withdrawal.json"):  # A clone must lack the files that it acknowledges as lost.
-            files |= set(CommittedTree(self.repository).list(folder))
-        paths = self.repository.uncommitted(sorted(files))
-        if paths:
-            kind = last[5:-5]
-            declared = self._declared_files() if kind in ("freeze", "amendment") else []
-            self.repository.commit([*paths, *declared], f"Record the {kind} of {self.study} ({last[:4]})")
+        is_new = last[5:-5] in ("freeze", "amendment") and self.clone.uncommitted([self.store.path(last)])
+        if committed := self.store.commit(
+            self.evidence.files, last, self._declared_files() if is_new else []
+        ):
             self.evidence.findings = [one for one in self.evidence.findings if one.rule != "uncommitted"]
-        return bool(paths)
+            self.position = self.clone.position()
+        return committed
+
+    def check_may_append(self) -> None:
+        """Refuse to go on from a record that another branch has already run or withdrawn."""
+        if (operation := self.position.operation) in ("merge", "cherry-pick"):
+            raise GovernError(
+                f"a {operation} is in progress, so git would not commit a record of {self.study}",
+                fix=f"Run `git {operation} --continue` or `--abort`, then the same command again.",
+            )
+        if self.audit.history:
+            check_no_rival(self.audit.history, self.evidence)
+
+    def _look_again(self, body: Body) -> None:
+        """Hours may have passed since the ledger was verified, and the user may have used git meanwhile."""
+        self._check_position()
+        audit, files, before = Audit.of(self.workspace), self.store.read(), self.evidence
+        # A result ends its own attempt whatever has followed that. Any other record answers what was seen.
+        may_grow = isinstance(body, Result) and before.files.items() <= files.items()
+        if files != before.files and not may_grow:
+            raise self._changed()
+        if files != before.files or audit.trust != self.audit.trust:
+            self.evidence = audit.study(self.study) if may_grow else audit.without_sources(self.study)
+            self._check_findings(self.evidence.findings)
+            if self.ledger.withdrawal or (isinstance(body, Result) and not self.ledger.open_run):
+                scratch = scratch_folder(self.workspace, self.study).relative_to(self.workspace.root)
+                raise GovernError(
+                    f"{self.ledger.records[-1].name} has ended this work meanwhile, so nothing was signed",
+                    fix=f"Any responses are kept in {scratch}. Read `govern report {self.study}`.",
+                )
+        elif audit.history and not before.is_broken:
+            self._check_findings(against_history(audit.history, before))
+        earlier, self.audit = self.audit.history, audit
+        if not isinstance(body, Withdrawal):  # That is the way out of every fork.
+            self.check_may_append()
+            if earlier and audit.history:
+                check_no_rival(audit.history, self.evidence, since=earlier)
+
+    def _check_findings(self, findings: Iterable[Finding]) -> None:
+        if errors := errors_in(list(findings)):
+            raise EvidenceError(
+                f"the evidence of {self.study} no longer verifies, so nothing was signed", errors
+            )
+
+    def _check_position(self) -> None:
+        was, now = self.position, self.clone.position()
+        if now.operation and now.operation != was.operation:
+            happened, mend = f"a {now.operation} began", f"Run `git {now.operation} --continue` or `--abort`"
+        elif now.branch != was.branch or not (now.branch or self._has_only_advanced(was, now)):
+            happened = f"the checkout left {was.branch or 'its commit'}"
+            mend = f"Go back with `git checkout {was.branch or was.commit}`"
+        else:
+            return
+        raise GovernError(
+            f"{happened} while govern was working on {self.study}, so nothing was signed",
+            fix=f"{_KEPT} {mend}, then run the same command again.",
+        )
+
+    def _has_only_advanced(self, was: Position, now: Position) -> bool:
+        return not self.clone.attempt(
+            "merge-base", "--is-ancestor", str(was.commit), str(now.commit)
+        ).returncode
+
+    def _changed(self) -> GovernError:
+        return GovernError(
+            f"the ledger of {self.study} changed while govern was working on it, so nothing was signed",
+            fix=f"{_KEPT} Read `govern verify {self.study}`, then run the same command again.",
+        )
 
     def _declared_files(self) -> Sequence[str]:
         """The files that a declaration signs, where a clone of HEAD would not have them as signed."""
         frozen = self.ledger.declarations[-1].body.frozen
-        head = load(CommittedTree(self.repository), studies=[])
+        head = load(CommittedTree(self.clone), studies=[])
         paths = [plan_file(self.study)]
         if changes_since(frozen, frozen.plan, head.registry, head.lock):
             sources = (frozen.sources[name] for name in sorted(frozen.used_sources))
             local = [s.path for s in sources if s.path and s.kind == "dataset" and not s.private]
             paths += [*WorkingTree(self.workspace.root).list(REGISTRY), *local]
-        return self.repository.uncommitted(paths, ignored=False)
+        return self.clone.uncommitted(paths, ignored=False)
 
 
 @contextmanager
@@ -182,16 +256,13 @@ def writing(
 
     `as_declared` also demands that the plan and sources are unchanged. `broken` admits a broken ledger.
     """
-    repository, scratch = (
-        Clone(Repository.containing(workspace.root).folder),
-        scratch_folder(workspace, study),
-    )
-    with exclusively(scratch / "lock", study):
+    store = Store(Clone(Repository.containing(workspace.root).folder), study)
+    with store.locked():
         if not (ignore := workspace.root / SCRATCH / ".gitignore").exists():
             write_atomically(ignore, "*\n")
-        _remove_leftovers(repository, study)
-        audit = Audit.of(workspace)
-        writer = Writer(audit, audit.study(study) if as_declared else audit.without_sources(study), key)
+        position, audit = store.clone.position(), Audit.of(workspace)
+        evidence = audit.study(study) if as_declared else audit.without_sources(study)
+        writer = Writer(audit, evidence, store, position, key)
         if not broken:
             verified(writer.evidence)
         if acknowledgement := writer.evidence.acknowledgement:
@@ -202,20 +273,3 @@ def writing(
         elif writer.ledger.records and not writer.evidence.is_broken:
             writer.recovered = writer.commit(writer.ledger.records[-1].name)
         yield writer
-
-
-def _remove_leftovers(repository: Clone, study: str) -> None:
-    """Remove the signature and rows of a record that was never written. They can be made again."""
-    folder = ledger_folder(study)
-    for partial in (repository.folder / folder).glob(f".*{PARTIAL_SUFFIX}"):
-        partial.unlink()
-    files = read_files(repository.folder, study)
-    following = f"{1 + max((int(name[:4]) for name in files if RECORD_NAME.fullmatch(name)), default=0):04}-"
-    for name in strays(files):
-        is_part = ROWS_NAME.fullmatch(name) or RECORD_NAME.fullmatch(name.removesuffix(".sig"))
-        if (
-            name.startswith(following)
-            and is_part
-            and CommittedTree(repository).read(f"{folder}/{name}") is None
-        ):
-            (repository.folder / folder / name).unlink()

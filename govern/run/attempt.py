@@ -1,7 +1,7 @@
 """Running a frozen study: sign the attempt, do the job, sign the result."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -39,7 +39,7 @@ from govern.run.work import (
 )
 from govern.support.files import write_atomically
 from govern.support.progress import Progress, no_progress
-from govern.workspace.layout import Workspace
+from govern.workspace.layout import SCRATCH, Workspace
 
 
 def run(
@@ -70,10 +70,11 @@ def run(
             job = steps.resume(models="judges") if finish else steps.open(machine)
             packing.check_none_uncollected(job)
             write_atomically(marker, str(job.manifest.attempt))
-            if finish:
-                _judge_what_can_be(job, machine, progress)
-            else:
-                do_job(job, machine, progress)
+            with _keeping_responses(job, marker):
+                if finish:
+                    _judge_what_can_be(job, machine, progress)
+                else:
+                    do_job(job, machine, progress)
             steps.conclude(job)
         report = report_in(writer.audit, writer.evidence)
         if deliver:
@@ -142,6 +143,7 @@ class _Steps:
             state = "has been withdrawn" if ledger.withdrawal else "has no unfinished attempt"
             raise GovernError(f"{ledger.study} {state}", fix="An attempt has one outcome, and no more.")
         self.writer.audit.check_may_run(ledger)
+        self.writer.check_may_append()
         binding = binding_of(run.attempt.body, ledger.check_drawn())
         if self.bound and self.bound != binding.arms:
             named = ", ".join(f"{arm}={source}" for arm, source in binding.arms.items()) or "nothing"
@@ -164,6 +166,7 @@ class _Steps:
     def _begin(self, machine: Machine | None) -> Job:
         writer, ledger, root = self.writer, self.writer.ledger, self.writer.workspace.root
         frozen = ledger.check_may_attempt(self._required())
+        writer.check_may_append()
         writer.audit.check_may_run(ledger)
         binding = bind(self._draft, frozen.plan, self.bound, offline=self.offline)
         artifacts = artifacts_of(root, frozen, binding)
@@ -182,9 +185,11 @@ class _Steps:
                 number=number, plan=plan, artifacts=artifacts, sources=binding.sources, facts=binding.facts
             )
         )
-        run = ledger.runs[-1]
+        run = writer.ledger.runs[-1]
         job = replace(
-            job, manifest=manifest_of(ledger, run), folder=job_folder(writer.workspace, writer.study, run)
+            job,
+            manifest=manifest_of(writer.ledger, run),
+            folder=job_folder(writer.workspace, writer.study, run),
         )
         return self._start(job, imports)
 
@@ -212,6 +217,22 @@ class _Steps:
                 raise GovernError(
                     f"arm '{name}' is on another machine", fix="That needs `policy.hosted: true`."
                 )
+
+
+@contextmanager
+def _keeping_responses(job: Job, marker: Path) -> Iterator[None]:
+    """If `.govern/` is deleted meanwhile, as by `git clean`, store the responses again from memory."""
+    try:
+        yield
+    finally:
+        if is_deleted := not marker.exists():
+            for arm in job.frozen.plan.arms:
+                job.take_recorded(arm, job.responses(arm))
+    if is_deleted:  # What the judges had said is gone, and would be signed as unclear.
+        raise GovernError(
+            f"{SCRATCH}/ was deleted during the run, so nothing was signed",
+            fix="The responses have been stored again. Run the same command again.",
+        )
 
 
 def _judge_what_can_be(job: Job, machine: Machine, progress: Progress) -> None:

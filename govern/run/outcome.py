@@ -43,5 +43,6 @@ def _merged(descriptions: Iterable[Mapping[str, str]]) -> dict[str, str]:
     values: dict[str, dict[str, None]] = {}
     for description in descriptions:
         for key, value in description.items():
-            values.setdefault(key, {})[str(value)] = None
+            # A server chooses some of this text, and must not be able to keep the result from being signed.
+            values.setdefault(key, {})[str(value).encode(errors="backslashreplace").decode()] = None
     return {key: " | ".join(seen) for key, seen in values.items()}

@@ -23,6 +23,9 @@ _LINES = {
     ".gitignore": (f"{SCRATCH}/", "build/"),
     # Signed and hashed bytes must reach every checkout unchanged.
     ".gitattributes": (f"{PLANS}/*/** -text", f"{REGISTRY}/lock/** -text", "site/** -text"),
+    # These outrank the file above, to which `git lfs track` appends.
+    f"{PLANS}/.gitattributes": ("*/** -text -filter -ident !diff !merge",),
+    f"{REGISTRY}/.gitattributes": ("lock/** -text -filter -ident !diff !merge",),
 }
 
 

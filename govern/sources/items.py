@@ -84,6 +84,7 @@ def _by_content(members: list[Member]) -> Iterable[list[Member]]:
 
 def _member(row: SourceRow, item: Item) -> Member:
     try:
+        item.id.encode()  # A record holds the id, which the digest does not cover.
         return Member(row, item, item.digest())
     except (ValueError, RecursionError) as error:
         problem = "it holds half a surrogate pair, or a number that JSON cannot keep exactly"

@@ -1,5 +1,6 @@
 """Writes that a crash or a full disk cannot leave half done."""
 
+import errno
 import hashlib
 import os
 from collections.abc import Iterator
@@ -8,8 +9,13 @@ from pathlib import Path
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_atomically(path: Path, data: bytes | str | Iterator[bytes], *, sync: bool = True) -> None:
-    """Replace `path` whole, or leave it as it was. Without `sync`, a power cut can still empty it."""
+def write_atomically(
+    path: Path, data: bytes | str | Iterator[bytes], *, sync: bool = True, replace: bool = True
+) -> None:
+    """Write `path` whole, or leave it as it was.
+
+    Without `sync`, a power cut can still empty it. Without `replace`, one that exists is a FileExistsError.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
     try:
@@ -21,9 +27,21 @@ def write_atomically(path: Path, data: bytes | str | Iterator[bytes], *, sync: b
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+        if replace:
+            partial.replace(path)
+        else:
+            _create(path, partial)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _create(path: Path, partial: Path) -> None:
+    try:
+        path.hardlink_to(partial)  # Unlike a rename, this fails if the name is taken.
+    except OSError:
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path)) from None
+        partial.replace(path)  # Some file systems have no hard links.
 
 
 def digest_file(path: Path) -> str:

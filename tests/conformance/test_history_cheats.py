@@ -3,7 +3,7 @@
 import copy
 import shutil
 
-from tests.support.forgery import Forgery, erase_history
+from tests.support.forgery import Forgery, drop_copies, erase_history
 from tests.support.lab import Lab
 from tests.support.surroundings import add_remote, copy_plan, set_policy
 from tests.support.verdicts import assert_caught, assert_clean, assert_disclosed, assert_refused
@@ -67,7 +67,10 @@ def test_best_of_many_branches(frozen):
     run_on_a_branch(frozen)
     assert_disclosed(frozen, "other-branch")
     assert "on another branch" in frozen.report()["warnings"][-1]
-    frozen.ok("run", STUDY)
+    assert_refused(frozen.govern("run", STUDY), "would fork the ledger")
+    unaware = frozen.clone("unaware", "--single-branch")
+    unaware.ok("run", STUDY)
+    frozen.git("pull", "--ff-only", unaware.root)
     assert_caught(frozen, "forked-ledger")
 
 
@@ -166,8 +169,11 @@ def test_rewritten_history_is_caught_only_by_the_push(draft):
     frozen = draft.git("rev-parse", "HEAD")
     draft.ok("run", STUDY)
     draft.git("reset", "--hard", frozen)
+    drop_copies(draft)
     assert_disclosed(draft, "other-branch")
     assert_clean(draft.clone())
+    assert_refused(draft.govern("run", STUDY), "would fork the ledger")
+    draft.git("update-ref", "-d", "refs/remotes/origin/main")
     assert_refused(draft.govern("run", STUDY), "could not push")
     assert draft.records() == ["freeze"]
     remote = Lab(draft.home, draft.home / "remote.git").clone("auditor")

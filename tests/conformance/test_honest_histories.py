@@ -68,7 +68,7 @@ def test_merge(branched):
 @pytest.mark.parametrize("attributes", ["kept", "lost"])
 def test_crlf_checkout(frozen, attributes):
     if attributes == "lost":
-        frozen.git("rm", ".gitattributes")
+        frozen.git("rm", "*.gitattributes")
         frozen.commit()
     clone = frozen.clone("crlf", "--config", "core.autocrlf=true")
     assert b"\r\n" in (clone.root / PLAN).read_bytes()

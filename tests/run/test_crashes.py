@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from tests.support.forgery import drop_copies
 from tests.support.kills import HARMS, Killer
 from tests.support.lab import Lab
 from tests.support.server import ChatServer
@@ -53,6 +54,7 @@ def test_kills_at_random_moments_lose_nothing(tmp_path, server):
 def test_a_kill_between_the_files_of_a_result(served, server, unwritten):
     served.ok("run", STUDY)
     served.git("reset", "HEAD~")
+    drop_copies(served)  # The copy is made after the last file.
     for name in ("0003-result.json", "0003-result.json.sig")[:unwritten]:
         (served.ledger() / name).rename(served.ledger() / f".{name}.partial")
     assert served.findings() == ["stray-file"]

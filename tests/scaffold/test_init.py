@@ -30,6 +30,8 @@ def test_empty_folder_becomes_a_valid_workspace_once(tmp_path):
     assert sorted(init(root, key=key)) == [
         ".gitattributes",
         ".gitignore",
+        "preregistrations/.gitattributes",
+        "registry/.gitattributes",
         "registry/allowed_signers",
         REGISTRY,
     ]
@@ -55,7 +57,12 @@ def test_commented_example_is_valid_when_uncommented(tmp_path):
 def test_existing_files_are_kept(valid):
     (valid.root / REGISTRY).rename(valid.root / "registry/own.yaml")
     valid.write(".gitignore", "/build\r\nnotes")
-    assert init(valid.root) == [".gitignore", ".gitattributes"]
+    assert init(valid.root) == [
+        ".gitignore",
+        ".gitattributes",
+        "preregistrations/.gitattributes",
+        "registry/.gitattributes",
+    ]
     assert (valid.root / ".gitignore").read_bytes() == b"/build\r\nnotes\r\n.govern/\r\n"
     assert valid.findings() == []
 

@@ -95,6 +95,13 @@ def erase_history(lab):
     """Leave the branch with one commit, which holds the files as they are now."""
     lab.git("update-ref", "-d", "HEAD")
     lab.commit("Begin again")
+    drop_copies(lab)
+
+
+def drop_copies(lab):
+    """Delete the copies of its runs that govern keeps in a clone."""
+    for ref in lab.git("for-each-ref", "--format=%(refname)", "refs/govern").split():
+        lab.git("update-ref", "-d", ref)
 
 
 def remove_records(lab, *numbers, study=Lab.STUDY):
