@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.support.forgery import Forgery, erase_history, remove_records, write_signed
+from tests.support.forgery import Forgery, drop_copies, erase_history, remove_records, write_signed
 from tests.support.lab import Lab
 from tests.support.surroundings import copy_plan, head_of
 from tests.support.verdicts import assert_caught, assert_clean, assert_disclosed, assert_refused
@@ -91,6 +91,7 @@ def test_ledger_truncated(finished):
 def test_ledger_truncated_with_its_history_is_caught_only_by_expect(finished):
     head = head_of(finished)
     finished.git("reset", "--hard", "HEAD~2")
+    drop_copies(finished)
     assert_clean(finished)
     assert finished.findings("--expect", head) == ["missing-head"]
 

@@ -110,7 +110,7 @@ def test_two_crossed_witnesses_are_both_given_again_and_neither_is_replaced(draf
     assert draft.records() == ["freeze", "amendment", *["witness"] * 4, "attempt", "result"]
     assert_clean(draft)
     draft.ok("site")
-    draft.ok("verify", "--site", "site")
+    draft.ok("verify", "--site", "build/site")
 
 
 def test_a_crossed_seed_is_a_fork(tmp_path):
