@@ -3,138 +3,154 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from shutil import copyfileobj
-from tempfile import SpooledTemporaryFile
-from typing import IO, TYPE_CHECKING
+from pathlib import Path
 
-from govern.sources.digests import digest_stream
-from govern.support.paths import repository_top
-
-if TYPE_CHECKING:
-    from git import Git
+from govern.core.errors import GovernError
+from govern.core.findings import PLANS
+from govern.ledger.clone import Clone
+from govern.sources.digests import digest_data, digest_data_file
+from govern.support.paths import is_inside, repository_top
 
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
-_LONGEST_POINTER = 1024
-_IN_MEMORY = 1 << 26  # Bytes. A larger file is read through the disk.
+_LEDGER_FILE = re.compile(rf"(^|/){PLANS}/[^/]+/\d{{4}}-[^/]*$")
+_SUBMODULE = "160000"
 # Spelt out, so that no setting of the clone can change what is listed.
 _LOG = (
-    *("--format=", "--raw", "-z", "--root", "--no-abbrev", "--no-renames", "--no-relative", "--no-color"),
-    *("--no-show-signature", "--full-history", "--diff-merges=separate", "--diff-filter=AMT"),
+    *("log", "--format=", "--raw", "-z", "--root", "--no-abbrev", "--no-renames", "--no-relative"),
+    *("--no-color", "--no-show-signature", "--full-history", "--diff-merges=separate", "--diff-filter=AMT"),
     *("--ignore-missing", "HEAD", "--branches", "--remotes", "--tags", "--"),
 )
 
 
 @dataclass
 class Archive:
-    """Every version of every file that a branch or tag holds. Git starts only when one is looked for."""
+    """Every version of every file that a branch or tag holds. Git starts only when one is looked for.
+
+    A path is from the workspace, and says where to look first.
+    """
 
     root: Path
-    _digests: dict[tuple[str, str], str | None] = field(default_factory=dict)  # By blob and suffix.
-    _not_fetched: dict[str, str] = field(default_factory=dict)  # What LFS pointers promise, by blob.
+    _repositories: dict[Path, "_Versions"] = field(default_factory=dict)
+    _places: dict[str, list[tuple["_Versions", str]]] = field(default_factory=dict)
 
     def holds(self, path: str, digest: str) -> bool:
-        """Whether some version has this digest. `path` says where to look first."""
-        return self._find(path, digest) is not None
+        return any(versions.find(name, digest) for versions, name in self._places_of(path))
+
+    def has_tracked(self, path: str) -> bool:
+        return any(name in versions.blobs for versions, name in self._places_of(path))
 
     def restore(self, path: str, digest: str, target: Path) -> bool:
         """Write the version with this digest to `target`. False if there is none."""
-        if (blob := self._find(path, digest)) is None:
-            return False
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("w+b") as file:
-            return self._copy(blob, file)
+        for versions, name in self._places_of(path):
+            if (blob := versions.find(name, digest)) and (content := versions.content(blob)) is not None:
+                if isinstance(content, Path):
+                    shutil.copyfile(content, target)
+                else:
+                    target.write_bytes(content)
+                return True
+        return False
 
     def out_of_sight(self, path: str, digest: str) -> str | None:
-        """Why this copy may lack a file that the team's history holds. Ask `holds` first."""
-        if self._top is None:
+        """Why this copy may lack a version that the team's history holds. Ask `holds` first."""
+        if not (places := self._places_of(path)):
             return "this is not a git repository"
-        if self._is_shallow:
-            return "this is a shallow clone"
+        versions, name = places[0]
+        return versions.out_of_sight(name, digest)
+
+    def _places_of(self, path: str) -> list[tuple["_Versions", str]]:
+        """The path in the repository that has it now, which may be a submodule, and in the workspace's."""
+        if path not in self._places:
+            root = self.root.resolve()
+            file = (
+                (root / path).resolve() if is_inside(root, path, repository=True) else root / Path(path).name
+            )
+            self._places[path] = [
+                (self._repositories.setdefault(top, _Versions(Clone(top))), file.relative_to(top).as_posix())
+                for top in dict.fromkeys(filter(None, map(repository_top, (file.parent, root))))
+            ]
+        return self._places[path]
+
+
+@dataclass
+class _Versions:
+    """One repository's. Paths are from its top, and each version is hashed once."""
+
+    clone: Clone
+    _digests: dict[tuple[str, str], str | None] = field(default_factory=dict)  # By blob and suffix.
+    _orders: dict[str, list[str]] = field(default_factory=dict)
+    _in_lfs: set[str] = field(default_factory=set)  # Digests that a pointer names, and this clone lacks.
+    _submodules: set[str] = field(default_factory=set)
+    _is_partial: bool = False
+
+    def find(self, path: str, digest: str) -> str | None:
+        suffix = _suffix(path)  # It decides whether line ends count.
         for blob in self._candidates(path):
-            if self._not_fetched.get(blob) == digest:
-                return "this clone has not fetched it from Git LFS"
-            if blob not in self._not_fetched and self._digest(blob, path) is None:
-                return "this is a partial clone"
+            if (blob, suffix) not in self._digests:
+                self._digests[blob, suffix] = _digest(self.content(blob), path)
+            if self._digests[blob, suffix] == digest:
+                return blob
         return None
 
-    def _find(self, path: str, digest: str) -> str | None:
-        return next((blob for blob in self._candidates(path) if self._digest(blob, path) == digest), None)
+    def out_of_sight(self, path: str, digest: str) -> str | None:
+        if self._is_shallow:
+            return "this is a shallow clone"
+        if digest in self._in_lfs:
+            return "this clone has not fetched it from Git LFS"
+        if any(path.startswith(f"{folder}/") for folder in self._submodules):
+            return "its submodule is not checked out"
+        return "this is a partial clone" if self._is_partial else None
 
-    def _candidates(self, path: str) -> Iterator[str]:
-        """The versions at this path, then those of this name, then all of this kind: files get renamed."""
-        if self._top is None:
-            return
-        home = self.root.resolve().relative_to(self._top).as_posix()
-        wanted = posixpath.normpath(posixpath.join(home, path))
-        yield from self._versions.get(wanted, ())
-        name, suffix = posixpath.basename(wanted), _suffix(wanted)
-        alike = [other for other in self._versions if other != wanted and _suffix(other) == suffix]
-        for other in sorted(alike, key=lambda other: posixpath.basename(other) != name):
-            yield from self._versions[other]
-
-    def _digest(self, blob: str, path: str) -> str | None:
-        key = blob, _suffix(path)
-        if key not in self._digests:
-            with SpooledTemporaryFile(_IN_MEMORY) as file:
-                self._digests[key] = digest_stream(file, path) if self._copy(blob, file) else None
-        return self._digests[key]
-
-    def _copy(self, blob: str, file: IO[bytes]) -> bool:
-        """Write a blob's content into the file, and go back to its start. False if this clone lacks it."""
+    def content(self, blob: str) -> bytes | Path | None:
+        """A blob's bytes, or the file in which Git LFS keeps them. None if this clone has neither."""
         try:
-            *_, size, stream = self._git.stream_object_data(blob)
-        except (ValueError, OSError):
-            self._git.clear_cache()  # Git may have stopped, so the next blob starts it again.
-            return False
-        start = stream.read(_LONGEST_POINTER)
-        if size < _LONGEST_POINTER and (pointer := _LFS_POINTER.match(start)):
+            data = self.clone.read(blob)
+        except GovernError:  # Git stops when it cannot fetch a blob, so the next one needs a new process.
+            self.clone, data = Clone(self.clone.folder), None
+        if data is None:
+            self._is_partial = True
+        elif pointer := _LFS_POINTER.match(data):
             name = pointer[1].decode()
-            if not (stored := self._lfs / name[:2] / name[2:4] / name).is_file():
-                self._not_fetched[blob] = name
-                return False
-            with stored.open("rb") as content:
-                copyfileobj(content, file)
-        else:
-            file.write(start)
-            copyfileobj(stream, file)
-        file.seek(0)
-        return True
+            if (stored := self.clone.common_folder / "lfs/objects" / name[:2] / name[2:4] / name).is_file():
+                return stored
+            self._in_lfs.add(name)
+            return None
+        return data
 
     @cached_property
-    def _versions(self) -> dict[str, dict[str, None]]:
-        """The blobs that each path of the repository has had, newest first."""
-        fields = os.fsdecode(self._git.log(*_LOG, stdout_as_string=False)).split("\0")
-        versions: dict[str, dict[str, None]] = {}
+    def blobs(self) -> dict[str, list[str]]:
+        """What each path has held, newest first."""
+        fields = os.fsdecode(self.clone.run(*_LOG)).split("\0")
+        blobs: dict[str, list[str]] = {}
         for summary, path in zip(fields[::2], fields[1::2], strict=False):
             _, mode, _, blob, _ = summary.split()
-            if mode.startswith("100"):  # Neither a link nor a submodule.
-                versions.setdefault(path, {})[blob] = None
-        return versions
+            if mode == _SUBMODULE:
+                self._submodules.add(path)
+            elif not _LEDGER_FILE.search(path):
+                blobs.setdefault(path, []).append(blob)
+        return blobs
 
-    @cached_property
-    def _top(self) -> Path | None:
-        return repository_top(self.root.resolve())
+    def _candidates(self, path: str) -> list[str]:
+        """The versions at this path, then those of this name, then all of its kind: files get renamed."""
+        if path not in self._orders:
+            name, suffix = posixpath.basename(path), _suffix(path)
+            alike = [other for other in self.blobs if _suffix(other) == suffix]
+            alike.sort(key=lambda other: (other != path, posixpath.basename(other) != name))
+            self._orders[path] = list(dict.fromkeys(blob for other in alike for blob in self.blobs[other]))
+        return self._orders[path]
 
     @cached_property
     def _is_shallow(self) -> bool:
-        return bool(self._git.rev_parse("--is-shallow-repository") == "true")
+        return self.clone.text("rev-parse", "--is-shallow-repository") == "true"
 
-    @cached_property
-    def _lfs(self) -> Path:
-        return Path(str(self._top), self._git.rev_parse("--git-common-dir"), "lfs", "objects")
 
-    @cached_property
-    def _git(self) -> "Git":
-        from git import Git
-
-        git = Git(self._top)
-        git.update_environment(GIT_OPTIONAL_LOCKS="0", GIT_NO_REPLACE_OBJECTS="1")
-        return git
+def _digest(content: bytes | Path | None, name: str) -> str | None:
+    if content is None:
+        return None
+    return digest_data_file(content, name) if isinstance(content, Path) else digest_data(content, name)
 
 
 def _suffix(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
+    return posixpath.splitext(path)[1].lower()

@@ -59,7 +59,7 @@ def verify(
         from govern.audit.replay import replay_study
 
         for evidence in evidences:
-            if not evidence.is_broken and (said := replay_study(workspace, evidence, replay, seed, progress)):
+            if not evidence.is_broken and (said := replay_study(audit, evidence, replay, seed, progress)):
                 replays[evidence.study] = said
     footprints = list(audit.footprints(but=evidences[0].study if len(evidences) == 1 else ""))
     return verification_of(evidences, list(audit.gaps()), expect, replays, footprints)

@@ -14,6 +14,7 @@ from govern.core.format.frozen import Frozen
 from govern.core.format.lock import Overlap, OverlapKind, PoolFacts, SourceFacts
 from govern.core.format.plan import Arm, Plan, PlannedEndpoint, Rule
 from govern.core.format.registry import Endpoint, Policy, Source
+from govern.core.same_items import same_items
 from govern.core.soundness import Scoring, flaws_in
 from govern.scorers.base import Scorer
 from govern.scorers.catalogue import scorer_class
@@ -52,13 +53,19 @@ class Scope:
         return None if self.contents.is_broken("policy") else self.contents.registry.policy
 
     @cached_property
+    def ledgers(self) -> dict[str, set[str]]:
+        """The kinds of record that each study has."""
+        ledgers = self.contents.ledgers
+        studies = ledgers.records if self.study is None else [self.study]
+        return {study: ledgers.kinds(study) for study in studies if study in ledgers.records}
+
+    @cached_property
     def declarations(self) -> dict[str, tuple[str, Frozen] | GovernError]:
         """Each frozen study's last declaration with its file's name, or why it cannot be read."""
         found: dict[str, tuple[str, Frozen] | GovernError] = {}
-        ledgers = self.contents.ledgers
-        for study in ledgers.records if self.study is None else [self.study]:
+        for study in self.ledgers:
             try:
-                if declaration := ledgers.latest_declaration(study):
+                if declaration := self.contents.ledgers.latest_declaration(study):
                     found[study] = declaration
             except UpgradeError:
                 raise
@@ -72,7 +79,7 @@ class Scope:
 
     def is_draft(self, study: str) -> bool:
         """A frozen plan was checked when it was signed, and a later policy cannot change what it says."""
-        return not self.contents.ledgers.kinds(study) & {"freeze", "withdrawal"}
+        return not self.ledgers.get(study, set()) & {"freeze", "withdrawal"}
 
     @cached_property
     def plans(self) -> dict[str, Plan]:
@@ -162,7 +169,15 @@ class Scope:
             for overlap in self.contents.lock.overlaps
             if overlap.kind == kind and self.is_compared
             if overlap.endpoint in self.endpoints or overlap.other in self.endpoints
+            if not self._is_declared(overlap)
         ]
+
+    def _is_declared(self, overlap: Overlap) -> bool:
+        """Whether `same_items_as` links its two endpoints. That never excuses training data."""
+        registry, pair = self.contents.registry, (overlap.endpoint, overlap.other)
+        # A training source may have an endpoint's name, and only `overlap` is always between endpoints.
+        may_be_training = overlap.kind != "overlap" and overlap.other in training_sources(registry)
+        return not may_be_training and bool(same_items(registry.endpoints, pair))
 
     @cached_property
     def scorers(self) -> dict[str, Scorer]:

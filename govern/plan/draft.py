@@ -14,6 +14,7 @@ from govern.core.findings import Finding, errors_in
 from govern.core.format.frozen import Frozen, ItemList, Task, contamination_task
 from govern.core.format.plan import Contamination, Plan
 from govern.core.format.registry import ScorerSpec
+from govern.core.same_items import same_items
 from govern.ledger.signers import read_signers
 from govern.plan.materials import (
     EXCHANGEABILITY,
@@ -94,6 +95,7 @@ class Draft:
             facts={name: lock.sources[name] for name in names},
             endpoints={name: registry.endpoints[name] for name in plan.endpoints},
             tasks=tasks,
+            same_items=same_items(registry.endpoints, plan.endpoints),
             runners={name: code_of_runner(arm) for name, arm in plan.arms.items() if arm.runner},
             checked="offline" if offline else "online",
             signers=read_signers(self.workspace.root).fingerprints,

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from govern.audit.status import next_command
 from govern.checks.validate import plan_changes
-from govern.core.changes import changes_between
+from govern.core.analysis.offered import offered_in
+from govern.core.changes import changes_between, changes_since
 from govern.core.errors import GovernError
 from govern.core.findings import Finding, errors_in
 from govern.core.format.frozen import Frozen
@@ -14,6 +15,7 @@ from govern.core.state import Declaration
 from govern.plan.draft import Draft
 from govern.plan.writer import Appended, Writer, writing
 from govern.support.errors import InvalidError
+from govern.support.wording import shortlist
 from govern.workspace.layout import Workspace
 
 
@@ -54,7 +56,9 @@ def amend(
         ledger.check_not_withdrawn()
         ledger.check_frozen()
         last = ledger.declarations[-1]
-        frozen, warnings = _resolve(writer, Draft.read(workspace, study), offline)
+        draft = Draft.read(workspace, study)
+        reread = _reread(writer, draft)
+        frozen, warnings = (reread, []) if reread else _resolve(writer, draft, offline)
         if changes := changes_between(last.body.frozen, frozen):
             writer.append(Amendment(reason=reason, seen=ledger.seen, changes=changes, frozen=frozen))
         elif not (isinstance(last.body, Amendment) and last.body.reason == reason):
@@ -71,6 +75,24 @@ def check_reason(reason: str) -> None:
 def check_text(text: str, what: str) -> None:
     if text.encode(errors="replace").decode() != text:
         raise GovernError(f"the {what} is not valid UTF-8", fix="Type it again in a UTF-8 terminal.")
+
+
+def _reread(writer: Writer, draft: Draft) -> Frozen | None:
+    """New rules or words for a finished study are about what it signed, even if that has moved on since."""
+    signed, contents = writer.ledger.declarations[-1].body.frozen, draft.contents
+    if writer.evidence.state != "finished" or draft.study not in contents.plans:
+        return None
+    changes = changes_since(signed, draft.plan, contents.registry, contents.lock)
+    edited = [change.path[1] for change in changes if change.path[0] == "plan"]
+    if len(edited) in (0, len(changes)) or not set(edited) <= {"rules", "title", "question", "expect"}:
+        return None
+    frozen = signed.model_copy(update={"plan": draft.plan})
+    offered = offered_in(frozen)
+    for rule in draft.plan.rules:
+        if rule.metric not in offered or not {rule.arm, rule.versus} <= {None, *draft.plan.arms}:
+            message = f"the rule `{rule.id}` names a metric or an arm that {draft.study} did not run"
+            raise GovernError(message, fix=f"Its metrics: {shortlist(offered)}.")
+    return frozen
 
 
 def _resolve(writer: Writer, draft: Draft, offline: bool) -> tuple[Frozen, list[Finding]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from govern.audit.restore import restoring
 from govern.audit.workspace import Audit, verified
 from govern.backends.base import Generate
 from govern.core.errors import GovernError
@@ -18,12 +19,18 @@ def items(
 
     With `repeats`, once per repeat as well: the rows that a recorded arm must answer.
     """
-    frozen = verified(Audit.of(workspace).study(study)).ledger.check_drawn()
+    audit = Audit.of(workspace)
+    frozen = verified(audit.study(study)).ledger.check_drawn()
     if endpoint is not None and endpoint not in frozen.endpoints:
         raise GovernError(
             f"{study} has no endpoint '{endpoint}'", fix=f"Name one of: {', '.join(frozen.endpoints)}."
         )
-    materials = fetch_materials(workspace.root, frozen)
+    datasets = [name for name in frozen.used_sources if frozen.sources[name].kind == "dataset"]
+    with restoring(audit.data.archive) as restorer:
+        sources, facts = restorer.sources(datasets, frozen.sources, frozen.facts)
+        materials = fetch_materials(
+            workspace.root, frozen.model_copy(update={"sources": sources, "facts": facts})
+        )
     for name in [endpoint] if endpoint else frozen.endpoints:
         context = Context(frozen.seed, materials[name].examples)
         scorer = frozen_scorer(frozen, name, context)

@@ -6,6 +6,7 @@ from govern.core.format.figures import Figures, MetricFigure
 from govern.core.format.frozen import Frozen
 from govern.core.format.records import Outcome
 from govern.core.format.registry import Source
+from govern.core.same_items import same_items
 from govern.core.state import Ledger
 from govern.report.model import ArmReport
 from govern.support.wording import listed
@@ -88,5 +89,7 @@ def limits_of(frozen: Frozen) -> Iterator[str]:
                 *(limit for limit, applies in checks.items() if applies),
             ]
         yield from (f"{task.endpoint}: {limit.strip()}" for limit in limits if limit)
+    for group in same_items(frozen.endpoints, frozen.endpoints, frozen.same_items):
+        yield f"{listed(group)} share items, so their figures are not independent."
     if frozen.plan.correlations:
         yield "A rank correlation across a few arms is rough, and says nothing of cause."

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from govern.core.format.lock import Overlap, OverlapKind
 from govern.sources.items import Member
-from govern.sources.overlap import compare_pools, scan_training
+from govern.sources.overlap import compare_pools
 from govern.sources.pool import Pools, texts_of
 from govern.sources.roles import NAME_ROLES, columns_of
 from govern.sources.selectors import cell_matches, cell_text
@@ -52,29 +52,16 @@ def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
 
 
 def _in_training(pools: Pools, endpoints: list[str], source: str) -> Iterator[Overlap]:
-    """One pass over the training data serves every endpoint."""
-    texts = {
-        f"{name}/{index}": text
-        for name in endpoints
-        for index, text in texts_of(pools.selection(name).members).items()
-    }
-    if not texts:
+    texts = {name: texts_of(pools.selection(name).members) for name in endpoints}
+    if not any(texts.values()):
         return
-    found = scan_training(texts, pools.training_rows(source), pools.registry.policy.near_overlap)
-    for name in endpoints:
-        equal, contained, near = (
-            _rows_of(name, pairs) for pairs in (found.equal, found.contained, found.near)
-        )
+    for name, found in pools.in_training(texts, source, pools.registry.policy.near_overlap).items():
+        equal, contained, near = ({int(index): row for index, row in pairs.items()} for pairs in found)
         if equal or contained:
             overlap = _overlap(pools, "training-overlap", name, source, contained | equal)
             yield overlap.model_copy(update={"equal": len(equal), "contained": len(overlap.ids) - len(equal)})
         if near:
             yield _overlap(pools, "near-overlap", name, source, near)
-
-
-def _rows_of(endpoint: str, pairs: dict[str, str]) -> dict[int, str]:
-    prefix = f"{endpoint}/"
-    return {int(key.removeprefix(prefix)): match for key, match in pairs.items() if key.startswith(prefix)}
 
 
 def _overlap(pools: Pools, kind: OverlapKind, endpoint: str, other: str, pairs: dict[int, str]) -> Overlap:

@@ -4,7 +4,7 @@ import hashlib
 import io
 from collections.abc import Mapping
 from pathlib import Path, PurePath
-from typing import IO
+from typing import BinaryIO
 
 _TEXT_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt", ".md", ".jinja"}
 _CHUNK_BYTES = 1 << 20
@@ -13,13 +13,13 @@ _SNIFFED_BYTES = 8000  # As far as git looks for a zero byte.
 
 def digest_data(data: bytes, name: str) -> str:
     """SHA-256 of a file called `name`, reading CRLF as LF where that is a text format."""
-    return digest_stream(io.BytesIO(data), name)
+    return _digest(io.BytesIO(data), name)
 
 
 def digest_data_file(path: Path, name: str) -> str:
     """`digest_data` of the file at `path`, in constant memory."""
     with path.open("rb") as file:
-        return digest_stream(file, name)
+        return _digest(file, name)
 
 
 def digest_files(paths: Mapping[str, Path]) -> dict[str, str]:
@@ -27,8 +27,7 @@ def digest_files(paths: Mapping[str, Path]) -> dict[str, str]:
     return {name: digest_data_file(path, name) for name, path in paths.items()}
 
 
-def digest_stream(file: IO[bytes], name: str) -> str:
-    """`digest_data` of what is left of an open file."""
+def _digest(file: BinaryIO, name: str) -> str:
     digest = hashlib.sha256()
     chunk = file.read(_CHUNK_BYTES)
     # In UTF-16 the bytes 0D 0A can be part of a letter, and git leaves such files alone.

@@ -40,7 +40,7 @@ def comparison_entry(registry: Registry, facts: Facts) -> str:
         {
             "near_overlap": registry.policy.near_overlap,
             "endpoints": {name: _rows(name, registry, facts) for name in registry.endpoints},
-            "training": {name: _training(name, registry, facts) for name in training_sources(registry)},
+            "training": {name: training_entry(name, registry, facts) for name in training_sources(registry)},
         }
     )
 
@@ -121,7 +121,7 @@ def _own_rows(name: str, registry: Registry, facts: Facts) -> dict[str, Any]:
         "fields": endpoint.fields,
         "where": _selector(endpoint.where),
         "exclude": [
-            [exclusion.overlapping, _training(exclusion.overlapping, registry, facts)]
+            [exclusion.overlapping, training_entry(exclusion.overlapping, registry, facts)]
             if exclusion.overlapping
             else _selector(exclusion.where)
             for exclusion in endpoint.exclude
@@ -129,7 +129,8 @@ def _own_rows(name: str, registry: Registry, facts: Facts) -> dict[str, Any]:
     }
 
 
-def _training(name: str, registry: Registry, facts: Facts) -> Any:
+def training_entry(name: str, registry: Registry, facts: Facts) -> Any:
+    """Covers what decides a training source's texts."""
     source = registry.sources.get(name)
     if source is None or source.role != "training":
         return None

@@ -20,6 +20,7 @@ from govern.sources.licences import declared_licences
 from govern.sources.models import WEIGHTS, choose_files, describe
 from govern.sources.overlap import flatten
 from govern.sources.roles import columns_of
+from govern.sources.scans import Scans
 from govern.sources.splits import is_only_a_script, split_files
 from govern.support.errors import InputError
 from govern.support.progress import Progress, no_progress
@@ -58,10 +59,11 @@ def observe(root: Path, name: str, registry: Registry, usable: Usable) -> Source
     source = registry.sources[name]
     try:
         if source.hub:
-            return _on_hub(name, registry, usable)
+            return _on_hub(root, name, registry, usable)
         paths = find_local(root, source)
-        seen = describe(paths, paths) if source.kind == "model" else {"rows": _rows(name, registry, paths)}
-        return _facts(source, gating="local", files=digest_files(paths), **seen)
+        if source.kind == "model":
+            return _facts(source, gating="local", **describe(paths, paths), files=digest_files(paths))
+        return _facts(source, gating="local", **_dataset(root, name, registry, paths))
     except OSError as error:
         raise GovernError(f"{source.path or source.hub} cannot be read: {error}") from error
 
@@ -84,7 +86,7 @@ def _facts(source: Source, **seen: Any) -> SourceFacts:
     return SourceFacts(entry=source_entry(source), observed=datetime.now(UTC).date(), **seen)
 
 
-def _on_hub(name: str, registry: Registry, usable: Usable) -> SourceFacts:
+def _on_hub(root: Path, name: str, registry: Registry, usable: Usable) -> SourceFacts:
     source = registry.sources[name]
     listing = hub.ask(source, source.revision)
     if listing.commit:
@@ -109,7 +111,7 @@ def _on_hub(name: str, registry: Registry, usable: Usable) -> SourceFacts:
     if is_only_a_script(listing):
         return facts.model_copy(update={"remote_code": True})
     paths = {file: download(file) for file in split_files(source, listing)}
-    return facts.model_copy(update={"files": digest_files(paths), "rows": _rows(name, registry, paths)})
+    return facts.model_copy(update=_dataset(root, name, registry, paths))
 
 
 def _model(listing: hub.HubRevision, download: Callable[[str], Path]) -> dict[str, Any]:
@@ -126,13 +128,22 @@ def _model(listing: hub.HubRevision, download: Callable[[str], Path]) -> dict[st
     return seen | {"files": dict(sorted((weights | digest_files(paths)).items()))}
 
 
+def _dataset(root: Path, name: str, registry: Registry, paths: dict[str, Path]) -> dict[str, Any]:
+    source, files = registry.sources[name], digest_files(paths)
+    if source.role != "training":
+        return {"files": files, "rows": _rows(name, registry, paths)}
+    scans, inputs = Scans(root), ["rows", files, source.fields]
+    if (counted := scans.recall(inputs)) is None:
+        counted = {"rows": _training_rows(source, source.fields or {}, paths)}
+        scans.remember(inputs, counted)
+    return {"files": files, "rows": counted["rows"]}
+
+
 def _rows(name: str, registry: Registry, paths: dict[str, Path]) -> int:
     """Known columns help to find a header under a title. A wrong one is for its endpoint to report."""
     source = registry.sources[name]
     users = [user for endpoint in registry.endpoints.values() for user in (endpoint, endpoint.calibration)]
     fields = source.fields or next((user.fields for user in users if user and user.source == name), {})
-    if source.role == "training":
-        return _training_rows(source, fields, paths)
     try:
         return sum(1 for _ in stream(source, paths, columns_of(fields)))
     except InputError as error:

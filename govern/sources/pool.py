@@ -10,12 +10,14 @@ from govern.core.errors import GovernError
 from govern.core.format.lock import PoolFacts, SourceFacts, Unmatched
 from govern.core.format.registry import Calibration, Endpoint, Exclusion, Fields, Registry, as_list
 from govern.sources.dataset import SourceRow, refusal, respelt, stream
-from govern.sources.entries import pool_entry, training_sources
+from govern.sources.entries import pool_entry, training_entry, training_sources
 from govern.sources.fetch import fetch
 from govern.sources.item import Item
 from govern.sources.items import Member, as_example, as_item, distinct, repeated_ids, repeated_items
 from govern.sources.overlap import compare_pools, flatten, scan_training
+from govern.sources.overlap.scan import Matches
 from govern.sources.roles import columns_of, read_id
+from govern.sources.scans import Scans
 from govern.sources.selectors import cell_matches, cell_text, matches
 from govern.sources.tables.row import fold
 from govern.support.errors import InputError
@@ -50,6 +52,7 @@ class Pools:
         self.root = root
         self.registry = registry
         self.facts = facts
+        self._scans = Scans(root)
         self._files: dict[str, dict[str, Path]] = {}
         self._rows: dict[str, list[SourceRow]] = {}
         self._selections: dict[str, Selection] = {}
@@ -122,6 +125,29 @@ class Pools:
             self._selections[endpoint] = self._select(endpoint, (*waiting, endpoint))
         return self._selections[endpoint]
 
+    def in_training(
+        self, texts: Mapping[str, Mapping[str, str]], name: str, near: float
+    ) -> dict[str, Matches]:
+        """Where each set of texts is in a training source. One pass serves all that are new to this clone."""
+        self._fetch(name)  # A remembered scan counts only for files that have these digests today.
+        data = [training_entry(name, self.registry, self.facts), near]
+        found = {key: Matches({}, {}, {}) for key in texts}
+        new = []
+        for key in (key for key in texts if texts[key]):
+            if known := self._scans.recall([data, texts[key]]):
+                found[key] = Matches(**known)
+            else:
+                new.append(key)
+        if new:
+            joined = {f"{key}/{index}": text for key in new for index, text in texts[key].items()}
+            for kind, pairs in enumerate(scan_training(joined, self.training_rows(name), near)):
+                for both, row in pairs.items():
+                    key, _, index = both.partition("/")
+                    found[key][kind][index] = row
+            for key in new:
+                self._scans.remember([data, texts[key]], found[key]._asdict())
+        return found
+
     def training_rows(self, name: str) -> Iterator[tuple[str, Any]]:
         """Streams each row's id, or else its place, with each cell that prompts are looked for in."""
         source = self.registry.sources[name]
@@ -188,7 +214,7 @@ class Pools:
         if other in self.registry.endpoints:
             shared.update(compare_pools(texts, texts_of(self.selection(other, waiting).members), 1.0).equal)
         if is_training:
-            found = scan_training(texts, self.training_rows(other), 1.0)
+            found = self.in_training({name: texts}, other, 1.0)[name]
             shared.update(found.equal, found.contained)
         return set(map(int, shared))
 

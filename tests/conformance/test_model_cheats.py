@@ -87,6 +87,7 @@ def test_chat_template_swapped_in_the_models_folder_after_the_result(ran):
     assert "model/chat_template.jinja has changed" in ran.report()["moved_on"][0]
     report = ran.report(STUDY, "--artifact", "candidate=model")
     assert report["verdict"] != "pass" and "chat_template.jinja" in report["summary"]
+    assert ran.findings("--replay", 2, severity="warning") == []
 
 
 def test_chat_template_swapped_in_the_attempt(ran):

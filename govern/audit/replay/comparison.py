@@ -17,7 +17,7 @@ _FLOAT32_DRIFT, _OTHER_DRIFT = 0.01, 0.05
 
 
 class Remark(NamedTuple):
-    rule: Literal["replay-mismatch", "replay-differs", "not-replayed"]
+    rule: Literal["replay-mismatch", "replay-differs", "not-replayed", "source-changed"]
     message: str
 
 

@@ -1,29 +1,34 @@
 """The part of a study that an auditor runs again, and what that leaves out."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from govern.audit.replay.comparison import Remark
+from govern.audit.restore import NotFoundError, Restorer
 from govern.core.digests import derive_seed
 from govern.core.draw import draw_items
 from govern.core.format.frozen import Frozen, ItemList
-from govern.core.format.records import Attempt
-from govern.harnesses.read import recorded_digests
+from govern.core.format.records import Artifact, Attempt
 
 
-def left_out(root: Path, attempt: Attempt) -> dict[str, Remark]:
-    """The arms that cannot be run here, each with the reason."""
-    reasons = {}
+def replayable(restorer: Restorer, attempt: Attempt) -> tuple[dict[str, Artifact], list[Remark]]:
+    """The arms that can be run here, and the reason for each that cannot."""
+    arms, reasons, archive = {}, [], restorer.archive
     for name, artifact in attempt.artifacts.items():
-        file, skipped = artifact.arm.recorded, f"arm '{name}' was not replayed"
+        skipped = f"arm '{name}' was not replayed"
         # An auditor's machine never calls a server, or sends a key, on the word of the team's plan.
         if artifact.arm.url:
-            reasons[name] = Remark("not-replayed", f"{skipped}: it is a server")
-        elif file and not (root / file).exists():
-            reasons[name] = Remark("not-replayed", f"{skipped}: {file} is not in this clone")
-        elif file and recorded_digests(root / file, file) != artifact.files:
-            reasons[name] = Remark("replay-mismatch", f"{file} has changed since the attempt signed it")
-    return reasons
+            reasons.append(Remark("not-replayed", f"{skipped}: it is a server"))
+            continue
+        try:
+            arms[name] = restorer.recording(artifact) if artifact.arm.recorded else artifact
+        except NotFoundError as error:
+            # Responses may be kept out of git, and next week's then take their place.
+            if error.excuse or not (archive.has_tracked(error.path) and (archive.root / error.path).exists()):
+                reasons.append(Remark("not-replayed", f"{skipped}: {error.message}"))
+            else:
+                message = f"{error.path} has changed since the attempt signed it, and git lacks that version"
+                reasons.append(Remark("replay-mismatch", message))
+    return arms, reasons
 
 
 def sample_of(frozen: Frozen, arms: Sequence[str], count: int, seed: str) -> tuple[Frozen, list[Remark]]:

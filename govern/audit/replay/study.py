@@ -2,19 +2,18 @@
 
 import secrets
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from govern.audit.replay.comparison import Comparison, Remark
-from govern.audit.replay.sample import left_out, sample_of
+from govern.audit.replay.draw import Redraw
+from govern.audit.replay.sample import replayable, sample_of
+from govern.audit.restore import NotFoundError, Restorer, restoring
+from govern.audit.workspace import Audit
 from govern.core.errors import GovernError, ledger_finding
 from govern.core.evidence import Evidence
-from govern.core.format.lock import Lock
 from govern.core.format.names import rows_name
 from govern.core.format.rows import Rows
-from govern.core.state import Ledger
-from govern.plan.draft import Draft
 from govern.run import prepare
 from govern.run.job import Machine, Manifest
 from govern.run.scoring import rows_of
@@ -22,60 +21,53 @@ from govern.run.work import do_job
 from govern.support.progress import Progress
 from govern.workspace.layout import Workspace
 
-_ACCOUNT = "Ask the team to account for it. Their responses are in their .govern/."
+_FIXES = {  # Of the rules that are errors.
+    "replay-mismatch": "Ask the team to account for it. Their responses are in their .govern/.",
+    "source-changed": "Ask the team to commit the signed file.",
+}
 
 
 def replay_study(
-    workspace: Workspace, evidence: Evidence, count: int, seed: str | None, progress: Progress
+    audit: Audit, evidence: Evidence, count: int, seed: str | None, progress: Progress
 ) -> str | None:
     """Add the replay's findings to the evidence, and say what was compared. None if nothing is promised."""
-    ledger, seed = evidence.ledger, seed or secrets.token_hex(8)
-    if ledger.in_force is None or ledger.withdrawal:
+    if evidence.ledger.in_force is None or evidence.ledger.withdrawal:
         return None
-    if remarks := list(_absent_sources(workspace, ledger)) or list(_other_draws(workspace, ledger)):
-        _add(evidence, ledger.in_force.name, remarks)
+    with restoring(audit.data.archive) as restorer:
+        try:
+            return _replay(audit, evidence, restorer, count, seed or secrets.token_hex(8), progress)
+        except NotFoundError as error:
+            remark = Remark("not-replayed" if error.excuse else "source-changed", error.message)
+            _add(evidence, evidence.ledger.in_force.name, [remark])
+            return "not replayed"
+
+
+def _replay(
+    audit: Audit, evidence: Evidence, restorer: Restorer, count: int, seed: str, progress: Progress
+) -> str:
+    ledger, record = evidence.ledger, evidence.ledger.check_frozen()
+    signed = record.body.frozen
+    sources, facts = restorer.sources(signed.used_sources, signed.sources, signed.facts)
+    restored = {"sources": sources, "facts": facts}
+    remarks = list(Redraw(audit, ledger, signed.model_copy(update=restored), restorer).remarks())
+    _add(evidence, record.name, remarks)
+    if any(remark.rule == "replay-mismatch" for remark in remarks):
         return "not replayed"
     finished = [(run.attempt.body, run.result) for run in ledger.runs if run.result]
     if not finished:
-        return "the seed draws the frozen items, and there is no result to replay"
-    (attempt, result), frozen = finished[-1], ledger.check_drawn()
-    skipped = left_out(workspace.root, attempt)
-    arms = {name: artifact for name, artifact in attempt.artifacts.items() if name not in skipped}
+        drawn = "a draw was not replayed" if remarks else "the seed draws the frozen items"
+        return f"{drawn}, and there is no result to replay"
+    (attempt, result), frozen = finished[-1], ledger.check_drawn().model_copy(update=restored)
+    bound = restorer.sources(attempt.sources, attempt.sources, attempt.facts)
+    binding = prepare.Binding(prepare.binding_of(attempt, frozen).arms, *bound)
+    arms, skipped = replayable(restorer, attempt)
     sample, unsampled = sample_of(frozen, list(arms), count, seed)
     barred = [judge.endpoint for judge in result.body.outcome.figures.judges if not judge.qualified]
     # Unvalidated, since a sample may have lost an arm that the plan names.
     manifest = Manifest.model_construct(study=ledger.study, frozen=sample, artifacts=arms, barred=barred)
-    again = _run(workspace, manifest, prepare.binding_of(attempt, frozen), progress)
-    comparison = Comparison(frozen, evidence.rows(result), again)
-    _add(evidence, rows_name(result.name), [*skipped.values(), *unsampled, *comparison.remarks()])
+    comparison = Comparison(frozen, evidence.rows(result), _run(audit.workspace, manifest, binding, progress))
+    _add(evidence, rows_name(result.name), [*skipped, *unsampled, *comparison.remarks()])
     return f"replayed with seed {seed}: {comparison.summary()}"
-
-
-def _absent_sources(workspace: Workspace, ledger: Ledger) -> Iterator[Remark]:
-    frozen = ledger.check_frozen().body.frozen
-    used = {name: frozen.sources[name] for name in frozen.used_sources}
-    bound = ledger.runs[-1].attempt.body.sources if ledger.runs else {}
-    for name, source in sorted((used | bound).items()):
-        if source.private and not (workspace.root / Path(str(source.path)).expanduser()).exists():
-            yield Remark("not-replayed", f"source '{name}' is private, and not in this clone")
-
-
-def _other_draws(workspace: Workspace, ledger: Ledger) -> Iterator[Remark]:
-    """Hand-picked items: the frozen ones are those that the seed draws from the pinned sources."""
-    signed, draft = ledger.check_frozen().body.frozen, Draft.read(workspace, ledger.study)
-    today = draft.contents
-    entries = {
-        "sources": today.registry.sources | signed.sources,
-        "endpoints": today.registry.endpoints | signed.endpoints,
-        "policy": signed.policy.model_copy(update={"timestamp": None}),
-    }
-    today.registry = today.registry.model_copy(update=entries)
-    today.lock = Lock(sources=today.lock.sources | signed.facts)
-    again = draft.draw(draft.pools(signed.plan, offline=True, piloted=ledger.piloted_prompts, signed=signed))
-    for name, task in signed.tasks.items():
-        found = again.tasks[name]
-        if (task.items, task.calibration, task.examples) != (found.items, found.calibration, found.examples):
-            yield Remark("replay-mismatch", f"the seed does not draw the frozen items of {name}")
 
 
 def _run(workspace: Workspace, manifest: Manifest, binding: prepare.Binding, progress: Progress) -> Rows:
@@ -93,5 +85,4 @@ def _run(workspace: Workspace, manifest: Manifest, binding: prepare.Binding, pro
 def _add(evidence: Evidence, file: str, remarks: list[Remark]) -> None:
     for rule, message in remarks:
         finding = ledger_finding(rule, evidence.study, file, message, severity="warning")
-        is_error = rule == "replay-mismatch"
-        evidence.add([replace(finding, severity="error", fix=_ACCOUNT) if is_error else finding])
+        evidence.add([replace(finding, severity="error", fix=_FIXES[rule]) if rule in _FIXES else finding])

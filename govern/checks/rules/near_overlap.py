@@ -1,7 +1,8 @@
 """Warning. An endpoint's prompts have nearly the words of another endpoint's, or of training data.
 
 Nearly means a word Jaccard of `policy.near_overlap` or more. Paraphrases count twice as copies do, but short
-prompts from one template can match and still ask different things, so read them first.
+prompts from one template can match and still ask different things, so read them first. Endpoints that
+`same_items_as` links are left alone.
 """
 
 from collections.abc import Iterator

@@ -56,7 +56,7 @@ def _changes(scope: Scope, study: str, record: str, frozen: Frozen) -> Iterator[
 
     contents = scope.contents
     plan, may_move_on = contents.plans[study], scope.may_move_on(study)
-    is_run = "attempt" in contents.ledgers.kinds(study)
+    is_run = "attempt" in scope.ledgers[study]
     # Only the Hub can change what is still of interest then, and most studies of a long history end here.
     if may_move_on and not any(source.hub for source in frozen.sources.values()):
         changes = plan_changes_since(frozen, plan)

@@ -36,4 +36,4 @@ def _is_finished(scope: Scope, endpoint: str) -> bool:
     if any(endpoint in plan.endpoints for plan in scope.plans.values()):
         return False
     studies = scope.frozen_with(endpoint)
-    return bool(studies) and all("result" in scope.contents.ledgers.kinds(study) for study in studies)
+    return bool(studies) and all("result" in scope.ledgers[study] for study in studies)

@@ -7,12 +7,13 @@ metric: sums.accuracy  # right
 """
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
 from govern.core.format.plan import endpoint_of
-from govern.core.format.registry import Endpoint
+from govern.core.format.registry import Endpoint, as_list
 from govern.sources.entries import training_sources
 from govern.support.wording import did_you_mean, shortlist
 from govern.workspace.yaml_file import KeyPath
@@ -47,6 +48,12 @@ def _of_endpoint(scope: Scope, name: str, endpoint: Endpoint) -> Iterator[Proble
             known = [*(n for n in registry.endpoints if n != name), *training_sources(registry)]
             at = (*path, "exclude", index, "overlapping")
             yield from _unknown(at, other, "other endpoint or training source", known)
+    others = [other for other in registry.endpoints if other != name]
+    for other in as_list(endpoint.same_items_as or []):
+        is_unknown = other not in registry.endpoints and not is_broken("endpoints", other)
+        # An earlier edition may be retired once its studies have finished.
+        if other == name or (is_unknown and not replace(scope, study=None).frozen_with(other)):
+            yield from _unknown((*path, "same_items_as"), other, "other endpoint", others)
 
 
 def _of_plan(scope: Scope, path: KeyPath, values: dict[str, Any]) -> Iterator[Problem]:

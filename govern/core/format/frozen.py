@@ -84,6 +84,9 @@ class Frozen(Stored):
     analysis: int | None = Field(
         None, description="The version of the analysis. Format 1 has none, and uses 1."
     )
+    same_items: list[list[str]] = Field(
+        [], description="Its endpoints that `same_items_as` links, directly or through others."
+    )
 
     @property
     def analysis_version(self) -> int:

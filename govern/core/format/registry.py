@@ -205,6 +205,9 @@ class Endpoint(Stored):
     sensitive: bool = Field(False, description="Whether its responses must never be tracked by git.")
     attack: Attack | None = Field(None, description="harm: the attack's method and budget.")
     templates: dict[Name, Template] | None = Field(None, description="Wordings that every item is asked in.")
+    same_items_as: Name | list[Name] | None = Field(
+        None, description="Endpoints whose prompts this one shares on purpose, as a second scorer or edition."
+    )
 
     def selectors(self) -> dict[tuple[str | int, ...], Selector]:
         """Every selector, by the keys that lead to it."""
