@@ -21,7 +21,7 @@ MOST_OF_VERIFY = 1 / 3
 
 
 def compare(lab, label, *command, rounds):
-    """The least wall time of today's code and of the first release, run in turn with their bytecode cached."""
+    """The least wall time of today's code and of the first release, run in turn with cached bytecode."""
 
     def timed(folder):
         began = time.perf_counter()
