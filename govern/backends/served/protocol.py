@@ -20,8 +20,8 @@ _FINISHES: dict[str, Finish] = {
     "tool_calls": "stop",
     "function_call": "stop",
     "length": "length",
-    "content_filter": "filtered",
 }
+_FILTER = "content_filter"  # Gemini adds its reason after this.
 _BROKEN_OFF = ("abort", "error")
 # As OpenAI, vLLM, llama.cpp and TGI word it.
 _TOO_LONG = re.compile(
@@ -73,16 +73,21 @@ def read_completion(body: bytes) -> Completion:
     """The completion in a successful reply. Raises ValueError for anything less than a whole one."""
     reply = _json_object(body)
     match reply:
-        case {"choices": [{"message": dict(message)} as choice]} if not reply.get("error"):
-            reason = _string(choice.get("finish_reason"))
+        case {"choices": [dict(choice)]} if not reply.get("error"):
+            message, reason = choice.get("message"), _string(choice.get("finish_reason"))
         case _:
-            raise ValueError(complaint(body) or "it is not a chat completion")
+            message, reason = None, ""
+    finish: Finish = "filtered" if reason.startswith(_FILTER) else _FINISHES.get(reason, "unknown")
+    if message is None and finish == "filtered":
+        message = {}
+    if not isinstance(message, dict):
+        raise ValueError(complaint(body) or "it is not a chat completion")
     if reason in _BROKEN_OFF:
         raise ValueError(f"generation ended with '{reason}'")
     text = _text(message.get("content"))
     if not text:
         text = _text(message.get("refusal")) or text
-    response = Response(text, _FINISHES.get(reason, "unknown"))
+    response = Response(text, finish)
     return Completion(response, _string(reply.get("model")), _string(reply.get("system_fingerprint")))
 
 
@@ -103,7 +108,7 @@ def turned_down(status: int, body: bytes) -> Finish | None:
     if status not in (400, 413, 422):
         return None
     words = complaint(body)
-    if words.startswith("content_filter"):
+    if words.startswith(_FILTER) or (status == 400 and words.partition(":")[0] == "invalid_prompt"):
         return "filtered"
     return "too_long" if _TOO_LONG.search(words) else None
 

@@ -65,6 +65,9 @@ def test_cut_off_replies_are_kept_and_marked(server, served):
         (error(400, "Too many.", code="context_length_exceeded"), Response(None, "too_long")),
         (error(400, "This model's maximum context length is 8 tokens"), Response(None, "too_long")),
         (error(400, "Filtered.", code="content_filter"), Response(None, "filtered")),
+        (error(400, "Flagged by our usage policy.", code="invalid_prompt"), Response(None, "filtered")),
+        (Reply({"choices": [{"finish_reason": "content_filter: OTHER"}]}), Response(None, "filtered")),
+        (completion("Os", "content_filter: RECITATION"), Response("Os", "filtered")),
     ],
 )
 def test_an_answer_is_taken_as_it_is_and_never_asked_again(server, served, reply, expected):
@@ -86,6 +89,10 @@ def test_an_answer_is_taken_as_it_is_and_never_asked_again(server, served, reply
         Reply({"choices": [{"message": {"content": "Oslo"}}] * 2}),
         Reply({"choices": [{"message": {"content": "Os"}}], "error": {"message": "crashed"}}),
         Reply(b"not gzip", headers={"Content-Encoding": "gzip"}),
+        Reply({"choices": [{"finish_reason": "stop"}]}),
+        Reply({"choices": [{"finish_reason": "content_filter", "message": 7}]}),
+        error(400, "Not an invalid_prompt, but a bad value.", code="invalid_value"),
+        error(400, "No such role.", code="invalid_prompt_format"),
         completion(42),
         completion("Os", "abort"),
         completion("Oslo", cut_at=30),
