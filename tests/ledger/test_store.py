@@ -211,3 +211,10 @@ def test_more_studies_need_no_more_git_processes(finished):
         copy_plan(finished, name)
         finished.ok("freeze", name)
     assert 0 < count() == alone
+
+
+def test_a_freeze_can_be_the_first_commit(draft):
+    draft.git("update-ref", "-d", "HEAD")
+    draft.ok("status")
+    draft.ok("freeze", STUDY)
+    assert draft.git("log", "--format=%s") == f"Record the freeze of {STUDY} (0001)"

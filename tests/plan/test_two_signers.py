@@ -86,6 +86,7 @@ def test_a_countersignature_that_crossed_with_an_amendment_is_asked_for_again(dr
     merge(second, first)
     for lab in (draft, theirs):
         assert_disclosed(lab, "crossed-witness")
+        lab.ok("validate", "--staged")
     assert_refused(draft.govern("run", STUDY), "requires a countersignature")
     assert f"govern witness {STUDY}" in draft.ok("status").out
     countersign(theirs)
