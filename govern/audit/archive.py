@@ -11,10 +11,10 @@ from pathlib import Path
 from govern.core.errors import GovernError
 from govern.core.findings import PLANS
 from govern.ledger.clone import Clone
+from govern.ledger.files import lfs_digest
 from govern.sources.digests import digest_data, digest_data_file
 from govern.support.paths import is_inside, repository_top
 
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
 _LEDGER_FILE = re.compile(rf"(^|/){PLANS}/[^/]+/\d{{4}}-[^/]*$")
 _SUBMODULE = "160000"
 # Spelt out, so that no setting of the clone can change what is listed.
@@ -111,8 +111,7 @@ class _Versions:
             self.clone, data = Clone(self.clone.folder), None
         if data is None:
             self._is_partial = True
-        elif pointer := _LFS_POINTER.match(data):
-            name = pointer[1].decode()
+        elif name := lfs_digest(data):
             if (stored := self.clone.common_folder / "lfs/objects" / name[:2] / name[2:4] / name).is_file():
                 return stored
             self._in_lfs.add(name)

@@ -35,9 +35,8 @@ class Status:
 def status(workspace: Workspace) -> Status:
     known, studies, verified = Recomputed(workspace.root), [], set()
     audit = Audit(workspace, Trust(read_signers(workspace.root), recomputed=known.digests))
-    for study in audit.studies:
-        evidence = audit.study(study)
-        runs = evidence.ledger.runs
+    for evidence in audit.every_study():
+        study, runs = evidence.study, evidence.ledger.runs
         verified |= {record.digest for record in evidence.ledger.records}
         verdict = evidence.verdict if runs and runs[-1].result and not evidence.is_broken else None
         step = next_command(evidence, workspace.root)

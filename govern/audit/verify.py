@@ -53,7 +53,7 @@ def verify(
 ) -> Verification:
     """Check one study or all, offline. `replay` also runs that many items of each endpoint again."""
     audit = Audit(workspace, trust_in(workspace.root, signers, timestamp_root))
-    evidences = [audit.study(name) for name in ([study] if study else audit.studies)]
+    evidences = [audit.study(study)] if study else audit.every_study()
     replays = {}
     if replay is not None:
         from govern.audit.replay import replay_study

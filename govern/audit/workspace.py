@@ -1,6 +1,7 @@
 """A ledger against its surroundings: git's history, today's plan, and the sources that are at hand."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from govern.core.changes import changes_since
 from govern.core.errors import GovernError
 from govern.core.evidence import Evidence
 from govern.core.findings import PLANS, Finding, errors_in
+from govern.core.format.names import ledger_folder
 from govern.core.state import Ledger
 from govern.core.trust import Trust
 from govern.ledger.files import read_files, studies_in
@@ -66,13 +68,18 @@ class Audit:
 
     def without_sources(self, study: str) -> Evidence:
         """The study's records, checked against each other and against git's history."""
-        files = read_files(self.workspace.root, study)
+        ledger_folder(study)  # Refuses what cannot be a name.
         if study not in self.studies:
             known = (
                 f"Its studies: {', '.join(self.studies)}." if self.studies else "Start one with `govern new`."
             )
             raise GovernError(f"this workspace has no study '{study}'", fix=known)
-        evidence = verify_now(study, files, self.trust)
+        return self._with_history(self._alone(study))
+
+    def _alone(self, study: str) -> Evidence:
+        return verify_now(study, read_files(self.workspace.root, study), self.trust)
+
+    def _with_history(self, evidence: Evidence) -> Evidence:
         if self.history:
             evidence.add(list(against_history(self.history, evidence)))
         return evidence
@@ -82,8 +89,18 @@ class Audit:
 
         A finished study's sources may have moved on, as long as git's history holds what it signed.
         """
-        evidence = self.without_sources(study)
-        ledger = evidence.ledger
+        return self._with_sources(self.without_sources(study))
+
+    def every_study(self) -> list[Evidence]:
+        """`study` of each. The ledgers are verified while git reads the history."""
+        with ThreadPoolExecutor(1) as thread:
+            studies = thread.submit(lambda: self.studies)
+            present = {study: self._alone(study) for study in studies_in(self.workspace.root)}
+        evidences = (present.get(study) or self._alone(study) for study in studies.result())
+        return [self._with_sources(self._with_history(evidence)) for evidence in evidences]
+
+    def _with_sources(self, evidence: Evidence) -> Evidence:
+        study, ledger = evidence.study, evidence.ledger
         if ledger.declarations and not ledger.withdrawal and not evidence.is_broken:
             latest = ledger.declarations[-1]
             self.contents.ledgers.parsed[study, latest.name] = latest.body.frozen

@@ -38,6 +38,6 @@ class WorkingTree:
 
         found = []
         for parent, _, names in os.walk(self.root / folder, onerror=refuse):
-            prefix = Path(parent).relative_to(self.root)
-            found += [(prefix / name).as_posix() for name in names]
+            prefix = Path(parent).relative_to(self.root).as_posix()
+            found += [name if prefix == "." else f"{prefix}/{name}" for name in names]
         return sorted(found)

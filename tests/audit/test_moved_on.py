@@ -199,6 +199,30 @@ def test_a_copy_without_the_history_neither_blames_nor_vouches(done, copy):
     assert_refused(clone.govern("items", "study"), "not in this clone as it was signed")
 
 
+def test_a_partial_clone_that_cannot_reach_its_remote(done):
+    grow(done)
+    done.git("config", "uploadpack.allowFilter", "true")
+    clone = done.clone("partial", "--filter=blob:none")
+    clone.git("remote", "set-url", "origin", done.home / "gone")
+    assert clone.findings(severity="warning") == ["source-unseen"]
+
+
+def test_data_in_a_submodule(tmp_path):
+    data = Lab.empty(tmp_path / "data")
+    data.write("items.jsonl", questions(25))
+    data.commit()
+    lab = study(tmp_path)
+    lab.git("-c", "protocol.file.allow=always", "submodule", "add", data.root, "sets")
+    registry(lab, lambda entries: entries.update(sources={"items": dataset("sets/items.jsonl")}))
+    outcome(lab)
+    inner = Lab(lab.home, lab.root / "sets")
+    inner.write("items.jsonl", questions(40))
+    inner.commit()
+    registry(lab, lambda _: None)
+    assert_replays(lab)
+    assert lab.clone().findings(severity="warning") == ["source-unseen"]
+
+
 def test_data_in_git_lfs(done):
     signed = (done.root / DATA).read_bytes()
     name = hashlib.sha256(signed).hexdigest()

@@ -72,6 +72,16 @@ def test_weights_swapped_before_the_run(ran, other_model):
     assert ran.records() == ["freeze"]
 
 
+def test_weights_swapped_after_the_result(ran, other_model):
+    shutil.copy(other_model / "model.safetensors", ran.root / "model")
+    ran.ok("pin")
+    ran.commit()
+    assert ran.report()["moved_on"] == ["The lock's entry for tiny differs in files."]
+    assert ran.findings("--replay", 2, severity="warning") == []
+    ran.git("reset", ran.git("commit-tree", "HEAD^{tree}", "-m", "Squashed"))
+    assert ran.findings("--replay", 2) == ["source-changed"]
+
+
 def test_weights_swapped_in_the_attempt(ran):
     assert_caught(with_artifact(ran, {"model.safetensors": "0" * 64}), "artifact-changed")
 
