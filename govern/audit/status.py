@@ -24,6 +24,7 @@ class StudyStatus:
     verdict: Verdict | None  # None until there is a result.
     attempts: int
     next: str
+    failed_attempt: int | None = None  # The latest attempt that failed, unless a later one passed.
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,18 @@ def status(workspace: Workspace) -> Status:
     for evidence in audit.every_study():
         study, runs = evidence.study, evidence.ledger.runs
         verified |= {record.digest for record in evidence.ledger.records}
-        verdict = evidence.verdict if runs and runs[-1].result and not evidence.is_broken else None
+        has_verdict = runs and (runs[-1].result or evidence.verdict == "fail") and not evidence.is_broken
+        verdict = evidence.verdict if has_verdict else None
         step = next_command(evidence, workspace.root)
         studies.append(
-            StudyStatus(study, "edited" if _is_edited(evidence) else evidence.state, verdict, len(runs), step)
+            StudyStatus(
+                study,
+                "edited" if _is_edited(evidence) else evidence.state,
+                verdict,
+                len(runs),
+                step,
+                evidence.failed_attempt,
+            )
         )
     known.add(verified)
     return Status(_needed_first(audit, has_studies=bool(studies)), studies)

@@ -31,7 +31,7 @@ def witnesses_of(ledger: Ledger) -> Iterator[WitnessReport]:
     binding = ledger.in_force.header.sequence if ledger.in_force else 0
     for record in ledger.witnesses:
         body, sequence = record.body, record.header.sequence
-        in_advance = (body.method == "seed" or binding < sequence) and sequence < first_attempt
+        in_advance = binding < sequence < first_attempt and not ledger.is_own_witness(record)
         if stamp := ledger.stamps.get(record.name):
             description = f"{stamp.authority}, at {stamp.time:%F %T} UTC"
         elif body.method == "push":
@@ -56,7 +56,7 @@ def assurance_of(witnesses: Sequence[WitnessReport]) -> str:
         if any(w.method == method and w.in_advance for w in witnesses)
     ]
     late = (
-        " Its other witnesses came afterwards, or cover an earlier plan."
+        " Its other witnesses came afterwards, cover an earlier plan, or are its authors' own."
         if len(witnesses) > sum(w.in_advance for w in witnesses)
         else ""
     )

@@ -24,6 +24,9 @@ def status(output_format: str) -> None:
     if output_format == "json":
         return print_json(asdict(found))
     rows = [[one.study, one.state, one.verdict or "", str(one.attempts), one.next] for one in found.studies]
+    for row, one in zip(rows, found.studies, strict=True):
+        if one.failed_attempt and (one.failed_attempt < one.attempts or one.verdict != "fail"):
+            row[-1] += f" (attempt {one.failed_attempt} failed)"
     if rows:
         print_sections(
             [Section("Studies", ("Study", "State", "Verdict", "Attempts", "Next"), rows, prose="Next")]

@@ -74,7 +74,7 @@ def read_record(study: str, name: str, files: Mapping[str, bytes], signers: Sign
         raise BreachError("record-schema", f"its plan has no canonical form: {error}") from None
     if (statement.subject, statement.predicate_type) != (expected.subject, expected.predicate_type):
         raise BreachError("record-schema", "its subject or predicateType does not describe its content")
-    return Record(name, data, digest_bytes(data), header, header.body, signer)
+    return Record(name, data, digest_bytes(data), header, header.body, signer, signers.names_of(header.key))
 
 
 def strays(files: Mapping[str, bytes]) -> list[str]:

@@ -42,9 +42,19 @@ class Evidence:
     @property
     def verdict(self) -> Verdict:
         """The latest attempt decides. Withdrawing takes away a pass, and never a fail."""
+        if self.failed_attempt and self.state != "finished" and not self.ledger.is_format_1:
+            return "fail"
         result = self.ledger.runs[-1].result if self.ledger.runs else None
         verdict = result.body.outcome.figures.verdict if result else "inconclusive"
         return verdict if self.state == "finished" or verdict == "fail" else "inconclusive"
+
+    @property
+    def failed_attempt(self) -> int | None:
+        """The latest attempt that failed, unless a later one passed."""
+        for run in reversed(self.ledger.runs):
+            if run.result and (verdict := run.result.body.outcome.figures.verdict) in ("pass", "fail"):
+                return run.attempt.body.number if verdict == "fail" else None
+        return None
 
     @property
     def head(self) -> str | None:

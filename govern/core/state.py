@@ -1,7 +1,9 @@
 """The state of a ledger: which record may follow which. Writers and verifiers obey the same rules."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
 from typing import cast
 
 from govern.core import invariants
@@ -74,15 +76,35 @@ class Ledger:
         tasks = (task for pilot in self.pilots for task in pilot.body.frozen.tasks.values())
         return {prompt for task in tasks for prompt in task.items.prompts}
 
-    def has_witness(self, method: str) -> bool:
-        """Whether the plan in force has this witness. For a push, whether the latest attempt has."""
+    @property
+    def is_format_1(self) -> bool:
+        """Whether release 0.1 could have written it. Such a ledger is warned where a later one is refused."""
+        return all(record.header.format == 1 for record in self.records)
+
+    def is_author(self, names: Collection[str], before: int) -> bool:
+        """Whether any of these names signed the plan before that record. A name may be a pattern."""
+        earlier = (record for record in self.declarations if record.header.sequence < before)
+        authors = {name for record in earlier for name in record.names}
+        return any(a == b or fnmatchcase(a, b) or fnmatchcase(b, a) for a in names for b in authors)
+
+    def is_own_witness(self, record: Record[Witness]) -> bool:
+        """Whether what should be a second person's word is that of an author with a second key."""
+        is_personal = record.body.method in ("countersignature", "seed")
+        return is_personal and self.is_author(record.names, record.header.sequence)
+
+    def has_witness(self, method: str, *, lenient: bool = False) -> bool:
+        """Whether the plan in force has this witness. For a push, whether the latest attempt has.
+
+        `lenient` counts an author's second key, as release 0.1 did.
+        """
+        witnesses = [witness for witness in self.witnesses if lenient or not self.is_own_witness(witness)]
         if method == "seed":
-            return self.nonce is not None
+            return any(witness.body.method == "seed" for witness in witnesses)
         covered = self.runs[-1].attempt if method == "push" and self.runs else self.in_force
         methods = (method, "seed") if method == "countersignature" else (method,)
         return covered is not None and any(
             witness.body.method in methods and witness.header.sequence > covered.header.sequence
-            for witness in self.witnesses
+            for witness in witnesses
         )
 
     def admit(self, record: Record[Body]) -> None:
@@ -130,7 +152,7 @@ class Ledger:
             )
         return self.frozen
 
-    def check_may_attempt(self, required: set[str]) -> Frozen:
+    def check_may_attempt(self, required: set[str], *, lenient: bool = False) -> Frozen:
         self.check_not_withdrawn()
         frozen = self.check_drawn()
         if self.open_run:
@@ -142,8 +164,10 @@ class Ledger:
                 f"{self.study} has used up its attempts: {len(self.runs)} of {frozen.plan.attempts}",
                 fix=f"Read it with `govern report {self.study}`. Another run needs a new study.",
             )
-        for method in sorted(required - {"push"}):
-            if not self.has_witness(method):
+        # A seed countersigns only the plan that it was given for, so an amended one needs that again.
+        implied = ["countersignature"] if "seed" in required and not lenient else []
+        for method in [*sorted(required - {"push"}), *implied]:
+            if not self.has_witness(method, lenient=lenient):
                 flag = "" if method == "countersignature" else f" --{method}"
                 who = "Run" if method == "timestamp" else "Have a second signer run"
                 fix = f"{who}: govern witness {self.study}{flag}"
@@ -203,7 +227,7 @@ class Ledger:
         self.declarations.append(record)
 
     def _admit_attempt(self, record: Record[Attempt]) -> None:
-        frozen = self.check_may_attempt(self.required)
+        frozen = self.check_may_attempt(self.required, lenient=self.is_format_1 and record.header.format == 1)
         if (record.body.number, record.body.plan) != (len(self.runs) + 1, self.check_frozen().digest):
             raise BreachError("out-of-order", "it is not the next attempt at the plan that binds")
         invariants.check_artifacts(frozen, record.body)

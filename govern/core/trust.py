@@ -17,6 +17,7 @@ class AllowedKey:
     signs_records: bool = True  # False where its options keep it from signing in govern's namespace.
     valid_after: datetime | None = None
     valid_before: datetime | None = None
+    names: tuple[str, ...] = ()  # Every name or pattern on the line.
 
     def is_valid(self, time: datetime) -> bool:
         return self.signs_records and (self.valid_after or time) <= time <= (self.valid_before or time)
@@ -33,6 +34,11 @@ class Signers:
     @property
     def fingerprints(self) -> list[str]:
         return sorted({key.fingerprint for key in self.allowed})
+
+    def names_of(self, key: str) -> frozenset[str]:
+        """Every name that a key is enrolled under, without differences of case."""
+        lines = (line for line in self.allowed if line.fingerprint == key)
+        return frozenset(name.casefold() for line in lines for name in (line.name, *line.names) if name)
 
     def check(self, data: bytes, signature: bytes, key: str, time: datetime) -> str:
         """The name under which `key` was allowed to sign `data` at `time`."""

@@ -75,7 +75,7 @@ def _allowed(line: str, key: str) -> AllowedKey:
     except ValueError:
         return refused
     signs_records = _matches(NAMESPACE, options.get("namespaces", "*"))
-    return AllowedKey(line, names[0], refused.fingerprint, signs_records, after, until)
+    return AllowedKey(line, names[0], refused.fingerprint, signs_records, after, until, tuple(names))
 
 
 def _matches(word: str, patterns: str) -> bool:

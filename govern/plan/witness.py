@@ -11,7 +11,7 @@ from govern.ledger.timestamp import request_token
 from govern.plan.draft import Draft
 from govern.plan.freeze import check_text
 from govern.plan.writer import Appended, Writer, writing
-from govern.workspace.layout import Workspace
+from govern.workspace.layout import ALLOWED_SIGNERS, Workspace
 
 
 def witness(
@@ -35,11 +35,23 @@ def witness(
             return push(writer, remote)
         if method == "timestamp":
             return timestamp(writer)
+        _check_second_person(writer)
         if method == "seed":
             nonce = nonce or secrets.token_hex(32)
             drawn = writer.ledger.drawn(pools, nonce)
             return writer.append(Witness(method=method, nonce=nonce, draw=drawn_ids(drawn or pools)))
         return writer.append(Witness(method=method))
+
+
+def _check_second_person(writer: Writer) -> None:
+    """The author's own key is refused by the ledger itself."""
+    ledger, key = writer.ledger, writer.key.fingerprint
+    names, sequence = writer.audit.trust.signers.names_of(key), ledger.records[-1].header.sequence + 1
+    if key not in {record.header.key for record in ledger.declarations} and ledger.is_author(names, sequence):
+        raise GovernError(
+            f"a witness needs a second person, and this key shares a name with an author of {writer.study}",
+            fix=f"Have another signer run this command. If the name is wrong, correct {ALLOWED_SIGNERS}.",
+        )
 
 
 def push(writer: Writer, remote: str | None = None) -> Appended:

@@ -112,6 +112,12 @@ def _shown(
 
 
 def _summary(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
+    failed = evidence.failed_attempt
+    is_said = evidence.state == "finished" and evidence.verdict == "fail"
+    return (f"Attempt {failed} failed. " if failed and not is_said else "") + _standing(evidence, rules)
+
+
+def _standing(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
     ledger, state = evidence.ledger, evidence.state
     withdrawal = evidence.acknowledgement or ledger.withdrawal
     reason = withdrawal.body.reason if withdrawal and isinstance(withdrawal.body, Withdrawal) else None

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from govern.core.format.figures import Figures, MetricFigure
-from govern.core.format.frozen import Frozen
+from govern.core.format.frozen import Frozen, Task
 from govern.core.format.records import Outcome
-from govern.core.format.registry import Source
+from govern.core.format.registry import Endpoint, Source
 from govern.core.same_items import same_items
 from govern.core.state import Ledger
 from govern.report.model import ArmReport
+from govern.scorers.catalogue import built_in_scorer
 from govern.support.wording import listed
 
 # What a runner reports that can change a response, and that the plan does not choose.
@@ -44,6 +45,10 @@ def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
     if unknown := list(dict.fromkeys(m.arm for m in figures.metrics if m.arm and m.truncated is None)):
         yield f"Truncated: unknown for {listed(unknown)}, where responses have no finish reason."
     yield from _unread_warnings(frozen, figures)
+    gated = {rule.endpoint for rule in frozen.plan.rules if rule.blocking}
+    for name in (judge.endpoint for judge in figures.judges if not judge.qualified):
+        if name not in gated:  # A blocking rule says so itself.
+            yield f"The scorer of {name} was disqualified, so {name} has no scores. The verdict ignores that."
     for arm in figures.trivial_passes:
         yield f"The trivial arm {arm} would pass every blocking rule, so these rules do not show ability."
     for metric in (metric for metric, holds in figures.order_holds.items() if not holds):
@@ -72,10 +77,18 @@ def _unread_warnings(frozen: Frozen, figures: Figures) -> Iterator[str]:
         )
 
 
+def _approximations(endpoint: Endpoint, task: Task) -> list[str]:
+    """What a built-in scorer says of itself, since a key holder could leave that out of a freeze."""
+    scorer = built_in_scorer(task.scorer.kind, task.code.version)
+    return (
+        scorer(endpoint.model_copy(update={"scorer": task.scorer}), None).approximations() if scorer else []
+    )
+
+
 def limits_of(frozen: Frozen) -> Iterator[str]:
     for name, task in frozen.tasks.items():
         endpoint, planned = frozen.endpoints[task.endpoint], frozen.plan.endpoints[task.endpoint]
-        limits = list(task.approximations)
+        limits = list(dict.fromkeys([*task.approximations, *_approximations(endpoint, task)]))
         if name == task.endpoint:
             checks = {
                 "Templates try these wordings alone, and a gap shows no intent.": endpoint.templates,

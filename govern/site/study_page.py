@@ -65,7 +65,7 @@ class StudyPage:
         state, verdict = self.report.state, self.report.verdict
         if state == "finished":
             return Badge(verdict, verdict.capitalize())
-        if verdict == "fail":
+        if self.evidence.failed_attempt:
             return Badge("fail", f"Fail, {_STATES[state].lower()}")
         return Badge("fail" if state == "broken" else "none", _STATES[state])
 

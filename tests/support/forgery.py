@@ -7,9 +7,12 @@ forgery.publish(recompute=True)  # Renumbers, relinks and signs every record.
 
 import json
 import shutil
+from itertools import pairwise
 
 from govern.core.analysis.versions import analyse
+from govern.core.changes import changes_between
 from govern.core.digests import digest_bytes
+from govern.core.draw import draw_tasks, seed_from
 from govern.core.features import features_of
 from govern.core.format.frozen import Frozen
 from govern.core.format.names import record_name, rows_name, signature_name
@@ -65,7 +68,13 @@ class Forgery:
                 body["outcome"]["rows"] = digest_bytes(rows)
                 if recompute:
                     planned = Frozen.model_validate_json(json.dumps(body.get("frozen", frozen)))
-                    body["outcome"]["figures"] = analyse(planned, parse_rows(rows)).model_dump(mode="json")
+                    if nonce := next(
+                        (one["body"]["nonce"] for one in self.records if one["body"].get("nonce")), None
+                    ):
+                        planned = draw_tasks(planned, seed_from(nonce))
+                    figures = analyse(planned, parse_rows(rows))
+                    figures = _without_later_keys(figures) if record["format"] == 1 else figures
+                    body["outcome"]["figures"] = figures.model_dump(mode="json")
             header = record | {"study": study, "sequence": sequence, "previous": previous}
             header.pop("rows", None)
             predicate = Predicate.model_validate_json(json.dumps(header))
@@ -83,6 +92,31 @@ class Forgery:
         """Sign, and leave git no memory of the originals. Returns the lab."""
         erase_history(self.sign(**options).lab)
         return self.lab
+
+
+def as_format_1(forgery):
+    """Publish the ledger as release 0.1 would have signed it: without any later key or kind of record."""
+    forgery.records = [record for record in forgery.records if record["body"]["kind"] != "pilot-start"]
+    for record in forgery.records:
+        rows = {"rows": record.pop("rows")} if "rows" in record else {}
+        original = _without_later_keys(Predicate.model_validate_json(json.dumps(record)))
+        record.clear()
+        record |= original.model_dump(mode="json") | {"format": 1} | rows
+    declared = [one["body"] for one in forgery.records if one["body"]["kind"] in ("freeze", "amendment")]
+    for before, after in pairwise(declared):
+        pair = (Frozen.model_validate_json(json.dumps(body["frozen"])) for body in (before, after))
+        after["changes"] = [change.model_dump(mode="json") for change in changes_between(*pair)]
+    return forgery.publish(recompute=True)
+
+
+def _without_later_keys(value):
+    if isinstance(value, dict):
+        return {key: _without_later_keys(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_later_keys, value))
+    if not hasattr(value, "later_keys"):
+        return value
+    return value.model_copy(update=_without_later_keys(dict(value)) | value.later_keys)
 
 
 def write_signed(path, data, key_file):

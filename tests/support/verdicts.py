@@ -1,5 +1,14 @@
 """What must follow when a cheat is caught, disclosed, or not there at all."""
 
+import html
+import json
+
+from govern.audit.workspace import Audit
+from govern.report.model import Report
+from govern.site.listing import Listing
+from govern.site.pages import pages_of
+from govern.site.study_page import StudyPage
+from govern.workspace.layout import Workspace
 from tests.support.lab import Lab
 
 
@@ -18,6 +27,25 @@ def assert_disclosed(lab, *rules):
 
 def assert_clean(lab):
     assert_disclosed(lab)
+
+
+def assert_clean_pass(lab, study="study"):
+    """A pass with no warning in the report, in `verify` or on the page. Returns the report."""
+    report = lab.report(study)
+    assert (report["verdict"], report["warnings"]) == ("pass", [])
+    assert lab.ok("verify", study, "--format", "json").json["findings"] == []
+    assert not StudyPage(
+        Audit.of(Workspace(lab.root)).study(study), Report.model_validate_json(json.dumps(report)), None, ()
+    ).cautions
+    return report
+
+
+def page(lab, path):
+    """One page of the workspace's site, such as index or studies/NAME/index."""
+    audit = Audit.of(Workspace(lab.root))
+    evidences = [audit.study(study) for study in audit.studies]
+    pages = pages_of(evidences, audit.trust.signers, Listing.unknown())
+    return html.unescape(next(one.body for one in pages if one.path == path))
 
 
 def assert_refused(done, words, code=2):

@@ -250,6 +250,7 @@ class Record(Generic[B]):
     header: Predicate
     body: B
     signer: str  # The name that allowed_signers gives its key.
+    names: frozenset[str] = frozenset()  # All the names that it gives that key, in lower case.
 
     @property
     def time(self) -> datetime:
