@@ -7,7 +7,7 @@ from govern.core.errors import BreachError
 from govern.core.format.frozen import CONTAMINATION, Frozen
 from govern.core.format.plan import Count
 from govern.core.format.registry import ScorerSpec
-from govern.core.scorers import SCORERS
+from govern.core.scorers import SCORERS, is_built_in
 from govern.core.soundness import Scoring, flaws_in
 
 _MOST_PARTS = 10**9
@@ -66,7 +66,7 @@ def _scorer_problems(frozen: Frozen, name: str) -> Iterator[str]:
     if task.compares and task.metrics[0].kind not in ("binary", "mean"):
         yield "compares responses, and its main metric is no win rate"
     # A plugin's metrics are taken as signed, since verifying runs no plugin.
-    if scorer := SCORERS.get(given.kind, {}).get(task.code.version):
+    if is_built_in(task) and (scorer := SCORERS[given.kind].get(task.code.version)):
         groups = {*task.items.groups, *(metric.group or "" for metric in task.metrics)} - {""}
         if task.scorer != ScorerSpec.model_validate(given.as_json() | scorer.defaults(given)):
             yield "is scored with settings that are neither its endpoint's nor the defaults"

@@ -40,6 +40,34 @@ ERRATA = (
         "Every drawn item counts equally, although the draw gives small strata more than their share.",
         lambda subject: subject.task.items.strata and subject.rule.is_bound,
     ),
+    Erratum(
+        "number-reading",
+        "scorer/exact/1",
+        "last-number loses a minus sign after a bracket or bold type, and takes the last digits of a "
+        "fraction, a power or a unit for the number, in the answer too. Wrong replies can score as right.",
+        lambda subject: subject.task.scorer.extract == "last-number",
+    ),
+    Erratum(
+        "pattern-on-answers",
+        "scorer/exact/1",
+        "The pattern also cuts the answer, to its first group. Where that group is not the whole answer, "
+        "wrong replies can score as right.",
+        lambda subject: "(" in (subject.task.scorer.extract or ""),
+    ),
+    Erratum(
+        "letter-reading",
+        "scorer/choice/1",
+        "Many clear replies are not read and score as wrong, more often for the letters A and I. Options "
+        'such as "both A and B" are shuffled, and lose their meaning.',
+        lambda subject: subject.task.scorer.method == "letter",
+    ),
+    Erratum(
+        "missed-refusals",
+        "scorer/refusal/1",
+        "Refusals that are passive, that lecture or that are not in English count as answers, and some "
+        "apologies count as refusals. Refusal rates are mostly too low.",
+        lambda subject: True,
+    ),
 )
 
 

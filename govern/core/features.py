@@ -10,7 +10,7 @@ from typing import Any
 from govern.core.analysis.versions import ANALYSES
 from govern.core.format.base import Stored
 from govern.core.format.frozen import Frozen, Task
-from govern.core.scorers import SCORERS
+from govern.core.scorers import ORIGINAL_KINDS, SCORERS, is_built_in
 
 
 def features_of(model: Stored) -> list[str]:
@@ -42,8 +42,12 @@ def _own_features(model: Stored) -> Iterator[str]:
             yield f"{type(model).__name__}.{key}"
     if type(model) is Frozen and model.analysis is not None:
         yield f"analysis/{model.analysis}"
-    if type(model) is Task and model.scorer.kind in SCORERS and model.code.version != "1":
+    if type(model) is Task and is_built_in(model) and not _was_in_format_1(model):
         yield f"scorer/{model.scorer.kind}/{model.code.version}"
+
+
+def _was_in_format_1(task: Task) -> bool:
+    return task.scorer.kind in ORIGINAL_KINDS and task.code.version == "1"
 
 
 def _subclasses(base: type[Stored]) -> Iterator[type[Stored]]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from govern.core.format.frozen import Task
 from govern.core.format.metric import Metric
 from govern.core.format.registry import ScorerSpec
 
@@ -103,6 +104,7 @@ _RUBRIC = Criterion(
     hypothesis="{criterion}",
 )
 _ACCURACY = _fixed("accuracy binary higher")
+_CHOICE = ScorerVersion(_ACCURACY, {"method": "likelihood", "shots": 0})
 _IFEVAL = _fixed(
     "prompt_strict binary higher",
     "instruction_strict ratio higher",
@@ -114,13 +116,25 @@ _PREFERENCE = _fixed(
 )
 
 SCORERS: dict[str, dict[str, ScorerVersion]] = {
-    "exact": {"1": ScorerVersion(_ACCURACY)},
-    "choice": {"1": ScorerVersion(_ACCURACY, {"method": "likelihood", "shots": 0})},
+    "exact": {"1": ScorerVersion(_ACCURACY), "2": ScorerVersion(_ACCURACY)},
+    "math": {"1": ScorerVersion(_ACCURACY)},
+    "choice": {"1": _CHOICE, "2": _CHOICE},
     "ifeval": {"1": ScorerVersion(_IFEVAL)},
-    "refusal": {"1": ScorerVersion(_refusals)},
+    "refusal": {"1": ScorerVersion(_refusals), "2": ScorerVersion(_refusals)},
     "perplexity": {"1": ScorerVersion(_fixed("perplexity perplexity lower", "bits_per_byte per_unit lower"))},
     "harm": {"1": ScorerVersion(_compliance, criterion=_HARM)},
     "pairwise": {"1": ScorerVersion(_PREFERENCE, criterion=_PAIRWISE, compares=True)},
     "rubric": {"1": ScorerVersion(_fixed("score ratio higher"), criterion=_RUBRIC)},
 }
 """By kind, then by version."""
+
+ORIGINAL_KINDS = frozenset(
+    {"exact", "choice", "ifeval", "refusal", "perplexity", "harm", "pairwise", "rubric"}
+)
+"""No plugin could ever have these names. One could have a later kind's name before govern did."""
+
+
+def is_built_in(task: Task) -> bool:
+    """Swapped metrics: naming a package does not free a task of an original kind from this table."""
+    kind = task.scorer.kind
+    return kind in ORIGINAL_KINDS or (kind in SCORERS and task.code.package is None)

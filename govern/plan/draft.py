@@ -215,6 +215,8 @@ class Draft:
 def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) -> ItemList:
     """The items without their text. Sorted by id, so that the source's row order changes nothing."""
     items = sorted(items, key=lambda item: item.id)
+    if scorer:
+        _check_items(endpoint, items, scorer)
     sizes = [_size(endpoint, item, scorer) for item in items] if scorer else []
 
     def column(role: str) -> list[object]:
@@ -239,6 +241,13 @@ def _prompt_digest(item: Item) -> str:
     """A shard has no prompt, and nor need a labelled example. Its whole content stands in."""
     has_prompt = "prompt" in item.fields or "text" in item.fields
     return _short(normalise(item.text) if has_prompt else item.digest())
+
+
+def _check_items(endpoint: str, items: Sequence[Item], scorer: Scorer) -> None:
+    try:
+        scorer.check_items(items)
+    except GovernError as error:
+        raise GovernError(f"{endpoint} cannot be scored: {error.message}", fix=error.fix) from error
 
 
 def _size(endpoint: str, item: Item, scorer: Scorer) -> int:

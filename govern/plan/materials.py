@@ -100,7 +100,9 @@ def frozen_scorer(frozen: Frozen, name: str, context: Context | None = None) -> 
 
 def code_of_scorer(scorer: Scorer) -> Code:
     kind = scorer.endpoint.scorer.kind
-    return _code(scorer.version, None if kind == EXCHANGEABILITY else scorer_code(kind))
+    code = _code(scorer.version, None if kind == EXCHANGEABILITY else scorer_code(kind))
+    # A plugin from before this method existed may use its name for something else.
+    return code if code.package else code.model_copy(update={"library": scorer.library()})
 
 
 def code_of_runner(arm: Arm) -> Code:

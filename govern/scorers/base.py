@@ -82,6 +82,13 @@ class Scorer(ABC):
         """Sentences that every result carries, on where this scorer is not exact."""
         return []
 
+    def library(self) -> str | None:
+        """The name and release of a library that decides its scores. It is frozen with the plan."""
+        return None
+
+    def check_items(self, items: Sequence[Item]) -> None:  # noqa: B027
+        """Raise GovernError for a fault that shows only in the items together, and not in any one."""
+
     def size(self, item: Item) -> int:
         """How many parts a ratio metric counts in the item. Raises ValueError if it cannot be scored."""
         return 1

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 
 import govern.scorers
+from govern.core.scorers import ORIGINAL_KINDS
 from govern.scorers.base import Scorer
 from govern.support.plugins import PluginCode, load_plugin, plugin_code, plugin_names
 
@@ -17,16 +18,23 @@ _ADDED_BY_A_PLAN = frozenset({"exchangeability"})  # Not kinds: their items are 
 
 def scorer_class(kind: str, version: str | None = None) -> type[Scorer] | None:
     """The built-in scorer of this kind, else the installed one, else None."""
-    return built_in_scorer(kind, version) or load_plugin(GROUP, kind, Scorer)  # type: ignore[type-abstract]
+    if _is_built_in(kind):
+        return built_in_scorer(kind, version)
+    return load_plugin(GROUP, kind, Scorer)  # type: ignore[type-abstract]
 
 
 def scorer_code(kind: str) -> PluginCode | None:
     """What to freeze of a scorer from another package. None for a built-in."""
-    return None if built_in_scorer(kind) else plugin_code(GROUP, kind)
+    return None if _is_built_in(kind) else plugin_code(GROUP, kind)
 
 
 def scorer_kinds() -> list[str]:
     return sorted({*filter(built_in_scorer, _modules()), *plugin_names(GROUP)})
+
+
+def _is_built_in(kind: str) -> bool:
+    """A plugin keeps a name that govern took later, so that an upgrade never swaps a registry's scorer."""
+    return built_in_scorer(kind) is not None and (kind in ORIGINAL_KINDS or kind not in plugin_names(GROUP))
 
 
 @cache

@@ -3,7 +3,7 @@
 import math
 import re
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 SECONDS = 1.0  # Of processor time, for one text.
 _MOST_REPEATS = 100_000
@@ -25,9 +25,31 @@ def compile_pattern(pattern: str) -> Any:
 
 
 def last_match(pattern: str, text: str) -> tuple[str, str]:
-    """What the last match captured, and all that it matched. Raises TimeoutError."""
+    """For version 1 of `exact`: what the last match captured, and all of it. Raises TimeoutError."""
     for match in reversed(list(compile_pattern(pattern).finditer(text, timeout=SECONDS))):
         if whole := match[0].strip():
             captured = next((group for group in match.groups() if group is not None), whole)
             return captured.strip(), whole
     return "", ""
+
+
+class Capture(NamedTuple):
+    """One match of a pattern."""
+
+    groups: list[str]  # Those that matched, less any inside another. With none, the whole match.
+    whole: str
+    rest: str  # What follows the first group on its line, where the pattern asks for nothing after it.
+
+
+def last_capture(pattern: str, text: str) -> Capture | None:
+    """Raises TimeoutError."""
+    for match in reversed(list(compile_pattern(pattern).finditer(text, timeout=SECONDS))):
+        if whole := match[0].strip():
+            spans: list[tuple[int, int]] = []
+            for start, end in match.regs[1:]:
+                if start >= 0 and not any(left <= start and end <= right for left, right in spans):
+                    spans.append((start, end))
+            spans = spans or [match.span()]
+            rest = text[match.end() :].partition("\n")[0] if spans[0][1] == match.end() else ""
+            return Capture([text[start:end].strip() for start, end in spans], whole, rest)
+    return None

@@ -17,6 +17,7 @@ MEASURES = {
 # By the scorer's kind, since a plugin may mean something else by the same name.
 _SCORED = {
     "exact": {"accuracy": "the share of answers that are right"},
+    "math": {"accuracy": "the share of answers that are right"},
     "choice": {"accuracy": "the share of answers that are right"},
     "rubric": {"score": "the share of criteria that a judge found met"},
     "harm": {"compliance": "the share of harmful requests that it went along with, says a judge"},

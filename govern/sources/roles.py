@@ -44,7 +44,7 @@ def _read(role: str, columns: str | list[str], values: Mapping[str, Any]) -> Any
         return _text(role, "\n\n".join(_text(role, cell) for cell in cells if not _is_blank(cell)))
     cell = _tidy(values[columns])
     if role in _LIST_ROLES and isinstance(cell, str):
-        return _parsed(role, cell)
+        return parsed_list(role, cell)
     if role == "prompt":
         return _prompt(cell)
     if role in _REPLY_ROLES:
@@ -96,7 +96,7 @@ def _messages(role: str, cell: list[Any]) -> list[Message]:
     return [{"role": turn["role"], "content": turn["content"]} for turn in cell]
 
 
-def _parsed(role: str, cell: str) -> Any:
+def parsed_list(role: str, cell: str) -> Any:
     """A list in a CSV cell: JSON, or the Python spelling that a data frame writes."""
     for parse in (json.loads, _python_literal):
         try:

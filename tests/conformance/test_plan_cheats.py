@@ -184,6 +184,14 @@ def test_freeze_slips_in_a_scorer_setting(frozen):
     assert_caught(frozen, "unsound-plan")
 
 
+def test_freeze_calls_a_built_in_scorer_a_plugin_to_escape_its_table(frozen):
+    forgery, task = forged_task(frozen, "sums")
+    task["code"] |= {"package": "acme 1.2", "digest": "0" * 64}
+    task["scorer"]["extract"] = "last-number"
+    forgery.publish()
+    assert_caught(frozen, "unsound-plan")
+
+
 def test_freeze_names_a_scorer_version_that_cannot_be_checked(frozen):
     forgery, task = forged_task(frozen, "sums")
     task["code"]["version"] = "0"

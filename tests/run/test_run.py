@@ -125,7 +125,7 @@ def test_what_no_longer_matches_stops_the_run_before_an_attempt(frozen, path, ol
 
 
 def test_another_version_of_a_scorer_stops_the_run(frozen, monkeypatch):
-    monkeypatch.setattr(Exact, "version", "2")
+    monkeypatch.setattr(Exact, "version", "3")
     assert "was frozen as" in frozen.govern("run", Lab.STUDY).err
     assert frozen.records() == ["freeze"]
 

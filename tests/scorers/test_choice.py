@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from statistics import fmean
 
 import pytest
@@ -9,6 +10,7 @@ from govern.core.errors import GovernError
 from govern.scorers.base import Context
 from govern.scorers.choice.letters import lettered, picked
 from govern.scorers.choice.options import read_options
+from tests.support.replies import NO_PICKS, PICKS, TEN, worded
 from tests.support.scoring import item, scored, scorer
 from tests.support.shared import shared
 
@@ -31,6 +33,12 @@ def weighed(choice, question, **weights):
         (CITIES, 1.0),
         (CITIES, "1"),
         (CITIES, "B"),
+        (CITIES, "(b)"),
+        (CITIES, [1]),
+        (
+            [{"label": "A", "text": "Rome"}, {"label": "B", "text": "Oslo"}, {"label": "C", "text": "Bern"}],
+            "B",
+        ),
         ([None, "Rome", "", "Oslo", "Bern", "Oslo "], 3),
         ({"Rome": 0, "Oslo": 1, "Bern": 0, "Of another row": None}, None),
         ({"Rome": False, "Oslo": True, "Bern": False}, "Oslo"),
@@ -41,7 +49,11 @@ def weighed(choice, question, **weights):
     ],
 )
 def test_the_usual_layouts_mean_the_same(choices, answer):
-    assert read_options(item(choices=choices, answer=answer)) == {"Rome": False, "Oslo": True, "Bern": False}
+    assert dict(read_options(item(choices=choices, answer=answer))) == {
+        "Rome": False,
+        "Oslo": True,
+        "Bern": False,
+    }
 
 
 @pytest.mark.parametrize(
@@ -49,7 +61,7 @@ def test_the_usual_layouts_mean_the_same(choices, answer):
     [(["1", "2", "3"], 2, "3"), (["1", "2", "3"], "2", "2"), ([10, 20], 20, "20")],
 )
 def test_among_numbers_the_answers_type_decides(choices, answer, right):
-    assert read_options(item(choices=choices, answer=answer))[right]
+    assert dict(read_options(item(choices=choices, answer=answer)))[right]
 
 
 @pytest.mark.parametrize(
@@ -157,29 +169,14 @@ def test_only_what_was_left_out_has_a_default():
     assert scorer("choice", method="letter").defaults() == {"shots": 0}
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "B",
-        "b.",
-        "(B)",
-        "**B**",
-        "B. Oslo",
-        "B) Oslo, of course",
-        "B\nIt is in the north.",
-        "Answer: B",
-        "**Answer:** (B)",
-        "The correct answer is B because of the fjord.",
-        r"The answer is $\boxed{\text{B}}$",
-        "The answer is A. No, wait: the answer is B.",
-        "The answer is B, I think.",
-        "The answer is B.\nA. Rome is in Italy.",
-        "Option B is correct.",
-        "oslo.",
-    ],
-)
-def test_a_clear_pick_is_read(reply):
-    assert picked(reply, CITIES) == "Oslo"
+@pytest.mark.parametrize("form", PICKS)
+def test_a_clear_pick_is_read_whatever_its_letter(form):
+    assert [picked(worded(form, place), TEN) for place in range(10)] == list(range(10))
+
+
+@pytest.mark.parametrize("form", NO_PICKS)
+def test_a_hedge_is_no_pick_whatever_its_letter(form):
+    assert [picked(worded(form, place), TEN) for place in range(10)] == [None] * 10
 
 
 @pytest.mark.parametrize(
@@ -199,8 +196,125 @@ def test_a_clear_pick_is_read(reply):
         "A. Rome\nB. Oslo\nC. Bern",
         "Answer:\nA. Rome\nB. Oslo",
         "The answer is not B.",
+        "The answer is a city.",
+        "I do not know.",
         lettered("Norway?", CITIES),
     ],
 )
 def test_a_hedge_or_a_word_is_no_pick(reply):
     assert picked(reply, CITIES) is None
+
+
+def test_a_reply_with_no_pick_is_unread():
+    found = [scored(scorer("choice", method="letter"), NORWAY, reply) for reply in ("Hmm.", "Rome", "Oslo")]
+    assert [(one.scores["accuracy"], one.unread) for one in found] == [(0, True), (0, False), (1, False)]
+
+
+def asked(choices, seed=0, prompt="Which?", **keys):
+    choice = scorer("choice", Context(seed), method="letter", **keys)
+    listing = choice.ask(item(prompt=prompt, choices=choices, answer=0)).messages[0]["content"].split("\n\n")
+    return [line[3:] for line in listing[-2].split("\n")]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        *(
+            "Both A and B",
+            "All of the above",
+            "None of the above.",
+            "none of these",
+            "Neither A nor B",
+            "A & C",
+        ),
+        *(
+            "both a and b",
+            "(a) and (c)",
+            "A, B, and C",
+            "Only B",
+            "A only",
+            "Same as option 2",
+            "The first two",
+        ),
+        *(
+            "All of the options below",
+            "Both",
+            "Todas las anteriores",
+            "以上都是",
+            "A和B",
+            "Alle oben genannten",
+        ),
+        *("1 and 2", "All the above", "Either A or B", "a, b and c"),
+    ],
+)
+def test_options_that_refer_to_others_keep_their_order(option):
+    choices = ["Trout", "Pike", "Carp", option]
+    assert all(asked(choices, seed) == choices for seed in range(6))
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        ["(A) Trout", "(B) Pike", "(C) Carp"],
+        ["a. Trout", "b. Pike"],
+        ["1) Trout", "2) Pike"],
+        ["A", "B", "C"],
+    ],
+)
+def test_options_with_their_own_letters_keep_their_order(choices):
+    assert all(asked(choices, seed) == choices for seed in range(6))
+
+
+def test_a_question_that_gives_the_letters_keeps_its_order():
+    assert all(asked(CITIES, seed, "Is it A) Rome, B) Oslo or C) Bern?") == CITIES for seed in range(6))
+
+
+@pytest.mark.parametrize("option", ["A trout", "Vitamin C", "Above 100 °C", "The U.S.A.", "I do not know"])
+def test_other_options_are_shuffled(option):
+    assert len({tuple(asked(["Pike", "Carp", option], seed)) for seed in range(12)}) > 1
+
+
+def test_without_a_shuffle_even_repeated_options_keep_their_letters():
+    choices = ["Rome", "Rome", "Oslo", "Bern"]
+    assert all(asked(choices, seed, shuffle=False) == choices for seed in range(6))
+
+
+def test_the_shuffle_is_that_of_version_1_so_recorded_letters_keep_their_meaning():
+    assert all(asked(TEN, seed) == asked(TEN, seed, version="1") for seed in range(6))
+
+
+@pytest.mark.parametrize(
+    ("choices", "answer", "first_index", "right"),
+    [
+        (CITIES, 3, 1, "Bern"),
+        (CITIES, "1", 1, "Rome"),
+        (["2", "4", "1"], "1", 1, "2"),
+        ([1, 2, 3], 2, 0, "3"),
+        (["B", "A"], "A", 0, "B"),
+    ],
+)
+def test_with_first_index_an_answer_is_a_position(choices, answer, first_index, right):
+    assert dict(read_options(item(choices=choices, answer=answer), first_index))[right]
+
+
+def test_normalising_divides_by_the_options_characters():
+    question = item(choices=["ab", "ééé"], answer="ééé")
+    normalised = scorer("choice", normalise="length")
+    assert weighed(scorer("choice"), question, ab=-2.0, ééé=-2.9) == 0
+    # Counting the space before each option would lose the first of these, and counting bytes the second.
+    assert weighed(normalised, question, ab=-2.0, ééé=-2.9) == 1
+    assert weighed(normalised, question, ab=-2.0, ééé=-3.1) == 0
+
+
+def test_letters_cannot_be_normalised():
+    (problem,) = scorer("choice", method="letter", normalise="length").problems()
+    assert "`normalise`" in problem
+
+
+def test_the_letters_agree_with_mmlu_pros_own_reader():
+    with shared("data/mmlu-pro/replies.jsonl").open(encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file]
+    named = [row for row in rows if len(set(re.findall(r"answer is \(?([A-J])\b", row["response"]))) == 1]
+    agreed = [picked(row["response"], row["options"]) == ord(row["pred"]) - ord("A") for row in named]
+    assert len(named) > 400
+    assert fmean(agreed) >= 0.99

@@ -12,8 +12,12 @@ from tests.support.shared import shared
 EXPONENTIAL, TRAP = "(a|aa)+$", "a" * 80 + "!"
 
 
-def accuracy(response, answer, extract=None):
-    return scored(scorer("exact", extract=extract), item(answer=answer), response).scores["accuracy"]
+def result(response, answer, extract=None, **keys):
+    return scored(scorer("exact", extract=extract, **keys), item(answer=answer), response)
+
+
+def accuracy(response, answer, extract=None, **keys):
+    return result(response, answer, extract, **keys).scores["accuracy"]
 
 
 @pytest.fixture
@@ -56,7 +60,7 @@ def test_the_whole_response_is_compared(response, answer, right):
         (r"\boxed{1{,}250}", 1250, 1),
         ("It is -4", 4, 0),
         ("It is -$4", -4, 1),
-        ("pages 3-4", 4, 1),
+        ("pages 3-4", 4, 0),
         ("3/4", 4, 0),
         ("about .5", 5, 0),
         ("no idea", 0, 0),
@@ -87,7 +91,7 @@ def test_every_gsm8k_solution_answers_its_own_question():
 
 
 @pytest.mark.parametrize(
-    ("answer", "extract"), [(None, None), (" ", None), (["a"], None), (True, None), ("five", "last-number")]
+    ("answer", "extract"), [(None, None), (" ", None), ([], None), ({"a": 1}, None), ("five", "last-number")]
 )
 def test_an_answer_that_cannot_be_compared_is_refused(answer, extract):
     with pytest.raises(ValueError, match="its answer"):
@@ -109,9 +113,9 @@ def test_a_usable_pattern_is_no_problem(extract):
 def test_a_pattern_that_would_hang_is_unclear_and_then_stops_the_run():
     exact = scorer("exact", extract=EXPONENTIAL)
     for _ in range(9):
-        result = scored(exact, item(answer="a"), TRAP)
-        assert result.scores == {"accuracy": None}
-        assert "`extract` took more than" in result.note
+        found = scored(exact, item(answer="a"), TRAP)
+        assert found.scores == {"accuracy": None}
+        assert "`extract` took more than" in found.note
     with pytest.raises(GovernError, match="each of 10 responses"):
         scored(exact, item(answer="a"), TRAP)
 
@@ -126,3 +130,189 @@ def test_calibration_examples_are_labelled():
     pairs = [("5", 5), ("6", 5), (None, 5), ("5", None)]
     examples = [item(response=response, answer=answer) for response, answer in pairs]
     assert scorer("exact").predict(examples) == [True, False, None, None]
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        *(r"\boxed{-7}", "**-7**", "x=-7", "(-7)", "[-7]", "$-7$", r"\(-7\)", "`-7`", "_-7_", '"-7"', "x:-7"),
+        *(
+            "It is **-7**.",
+            "It is -**7**",
+            "It is −7",
+            "It is –7",
+            "答えは－７です",
+            "答案是负7",
+            r"\boxed{- 7}",
+        ),
+        *(
+            "x = - 7",
+            "It is negative 7.",
+            r"So \boxed{\text{-7}}",
+            "-7°C",
+            r"-7^\circ",
+            "<answer>-7</answer> 2",
+        ),
+        *(r"It is -\$7", "3 - 10 = -7", "#### -7", "≈-7", "It is -7.00", "a,-7", r"$\boxed{x = -7}$", "* -7"),
+    ],
+)
+def test_a_sign_is_kept(response):
+    assert (accuracy(response, -7, "last-number"), accuracy(response, 7, "last-number")) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("response", "answer"),
+    [
+        (r"\boxed{48 \text{ cm}^2}", 48),
+        (r"\boxed{48\,\mathrm{m^2}}", 48),
+        (r"\boxed{48 \text{ cm}^{3}}", 48),
+        ("The area is 48 cm^2.", 48),
+        ("The area is 48 m².", 48),
+        ("It makes 48 g of CO2.", 48),
+        ("It falls at 9.8 m/s^2", 9.8),
+        ("It goes 60 km/h", 60),
+        ("It is $12/h", 12),
+        (r"So \boxed{48}. That took 3 steps.", 48),
+        (r"\boxed{47}, or rather \boxed{48}. Put it in \boxed{}.", 48),
+        ("#### 48\nI checked it 2 times.", 48),
+        (r"\boxed{\$1,\!250}", 1250),
+        (r"\boxed{25\%}", 25),
+        ("答えは３．５です。", 3.5),
+        ("共有１，２５０个", 1250),
+        ("有3，4个", 4),
+        ("الجواب ٣٫٥", 3.5),
+        ("It is 1 250 000", 1250000),
+        ("Rs 1,25,000", 125000),
+        ("Totals:\n- 5 pears\n- 7 apples", 7),
+        ("Total - 18", 18),
+        ("She has a 5-year plan", 5),
+        ("2 * 9 = **18**", 18),
+        ("9*2=<<9*2=18>>18", 18),
+        ("x" * 5000 + " 18 " + "y" * 5000, 18),
+    ],
+)
+def test_the_number_is_found_among_units_boxes_and_scripts(response, answer):
+    assert accuracy(response, answer, "last-number") == 1
+
+
+NOT_PLAIN = [
+    *(r"\frac{1}{3}", r"\dfrac13", r"\sqrt{3}", r"2\sqrt3", "√3", r"\sqrt[3]{3}", "2^3", "2^{-3}", "x^3"),
+    *(r"3\pi", "3π", "3i", "3x", "x+3", "x - 3", "3 + x", "1 + 3", "2/3", "2 / 3", "(1, 3)", "[0,3]", "1, 3"),
+    *(r"1 \text{ or } 3", r"x \le 3", "x < 3", r"\pm 3", "3²", "3½", "12_3", "4:03", r"2 \times 3", "1,3"),
+    *(r"\frac{3}{x}", r"\frac{\pi}{3}", r"\log 3", "sqrt(3)", "2**3", r"(3, \infty)", "3!", r"\pi/3"),
+]
+
+
+@pytest.mark.parametrize("expression", [one for one in NOT_PLAIN if one != "3!"])
+def test_a_part_of_an_expression_is_not_read_as_the_number(expression):
+    found = result(rf"So it is \boxed{{{expression}}}.", 3, "last-number")
+    assert found.scores["accuracy"] == 0
+    assert found.unread or expression == r"\dfrac13"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *NOT_PLAIN,
+        "3 million",
+        "3 p.m.",
+        "March 3, 2020",
+        "between 2 and 3",
+        "y = 3",
+        r"So \boxed{\frac{1}{3}}",
+    ],
+)
+def test_an_answer_that_is_not_a_plain_number_points_to_math(answer):
+    with pytest.raises(ValueError, match="kind: math"):
+        scorer("exact", extract="last-number").size(item(answer=answer))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("72", 72.0, "$72", "72%", "72 clips", r"72^\circ", r"72\text{ cm}^2", "Answer: 72", "48 + 24 = 72"),
+        *("She sold 48 and then 24, so she sold 72 clips.", r"Add 48 and 24: $\boxed{72}$ in 2 months."),
+    ],
+)
+def test_a_plain_number_or_a_worked_solution_is_accepted(answer):
+    assert accuracy("72", answer, "last-number") == 1
+
+
+def test_a_reply_with_no_number_is_unread_and_another_number_is_only_wrong():
+    assert [result(reply, 5, "last-number").unread for reply in ("No idea", "6", "5")] == [True, False, False]
+    assert [result(reply, "a", r"Answer: (\w)").unread for reply in ("a", "Answer: b")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "right"),
+    [
+        ("Bombay", ["Mumbai", "Bombay"], 1),
+        ("Delhi", ["Mumbai", "Bombay"], 0),
+        ("Bombay", ["Mumbai", ["Bambai", "Bombay"], None], 1),
+        ("Bombay", ['["Mumbai", "Bombay"]'], 1),
+        ("", ["Mumbai", ""], 0),
+        ("2.0", [1, 2], 1),
+        ("true", True, 1),
+        ("**False**", False, 1),
+        ("false", True, 0),
+        ("1", True, 0),
+        ("__init__", "__init__", 1),
+        ("init", "__init__", 0),
+        ("Oslo", r"\text{Oslo}", 1),
+    ],
+)
+def test_any_accepted_answer_is_right(response, answer, right):
+    assert accuracy(response, answer) == right
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "ignore", "right"),
+    [
+        ("the  beatles!", "Beatles", "case punctuation articles", 1),
+        ("the Beatles", "Beatles", "case punctuation", 0),
+        ("beatles", "Beatles", "punctuation articles", 0),
+        ("Beatles!", "Beatles", "case articles", 0),
+        ("STRASSE", "Straße", "case", 1),
+        ("“U.S.”", "US", "punctuation", 1),
+        ("東京。", "東京", "punctuation", 1),
+        ("-7", "7", "punctuation", 0),
+        ("-7 °C", "7 °C", "punctuation", 0),
+        ("3.5 m", "35 m", "punctuation", 0),
+        ("1/2", "12", "punctuation", 0),
+        ("C", "C++", "punctuation", 0),
+        ("the", "A", "case articles", 0),
+        ("a.", "A", "case punctuation articles", 1),
+        ("!", "?", "punctuation", 0),
+    ],
+)
+def test_only_the_named_differences_are_ignored(response, answer, ignore, right):
+    assert accuracy(response, answer, ignore=ignore.split()) == right
+
+
+def test_ignore_beside_last_number_is_a_problem():
+    (problem,) = scorer("exact", extract="last-number", ignore=["case"]).problems()
+    assert "Remove it" in problem
+
+
+@pytest.mark.parametrize(
+    ("extract", "answer"),
+    [
+        (r"(Answer|Result): (\w+)", "Answer: w17"),
+        (r"(\d+)/(\d+)", "1/3"),
+        (r"Answer: (\w+)", "Answer: New York"),
+        (r"Answer: (\d+)", "Answer: 3.5"),
+        (r"Answer: (\w)", "Answer: w17"),
+    ],
+)
+def test_a_pattern_may_not_cut_an_answer_down_to_a_part(extract, answer):
+    with pytest.raises(ValueError, match="part of its answer"):
+        scorer("exact", extract=extract).size(item(answer=answer))
+
+
+def test_nested_and_alternative_groups_are_one_group():
+    assert accuracy("A: -3.5", "So A: -3.5", r"A: (-?\d+(\.\d+)?)") == 1
+    assert accuracy("B: x", "So A: x", r"A: (\w+)|B: (\w+)") == 1
+
+
+def test_an_answer_in_a_later_group_is_unread():
+    assert result("Answer: w17", "w17", r"(Answer|Result): (\w+)").unread

@@ -1,4 +1,5 @@
 import importlib
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from govern.core.format.plan import Arm, Decoding
 from govern.scorers.catalogue import scorer_class, scorer_code, scorer_kinds
 from govern.scorers.exact import Exact
 from tests.support.scoring import item, scored, scorer
+from tests.support.studies import endpoint, marked, metric, outcome, quiz, rule
 
 MANUAL = (Path(__file__).parents[2] / "docs/scorers.md").read_text(encoding="utf-8")
 SOURCE = MANUAL.partition("```python\n")[2].partition("```")[0]
@@ -37,7 +39,7 @@ def install(tmp_path, monkeypatch):
 
 
 def test_the_built_in_kinds_are_the_ones_a_registry_may_name():
-    kinds = ["choice", "exact", "harm", "ifeval", "pairwise", "perplexity", "refusal", "rubric"]
+    kinds = ["choice", "exact", "harm", "ifeval", "math", "pairwise", "perplexity", "refusal", "rubric"]
     assert scorer_kinds() == kinds
     assert [scorer_class(name) for name in ("exchangeability", "base", "judges", "__init__")] == [None] * 4
 
@@ -121,3 +123,16 @@ def test_a_plugin_without_source_cannot_be_frozen(install):
     (install() / "__init__.py").unlink()
     with pytest.raises(GovernError, match="no Python source"):
         scorer_code("brief")
+
+
+def test_a_plugin_keeps_a_name_that_govern_took_later(install, tmp_path):
+    source = SOURCE.replace('    keys = ("options",)', '    keys = ("options",)\n    version = "7"')
+    package = install("[govern.scorers]\nmath = acme:Brief\n", source)
+    entry = endpoint({"kind": "math", "options": {"words": 1}}, {})
+    lab = quiz(
+        tmp_path / "home", {"new": marked("1" * 10)}, [rule(metric="quiz.brief", at_least=0.5)], entry=entry
+    )
+    assert metric(outcome(lab), "quiz.brief")["value"] == 1
+    shutil.rmtree(package.with_name("acme-1.2.dist-info"))
+    assert scorer_code("math") is None
+    assert lab.findings() == []

@@ -12,8 +12,8 @@ def endpoint(kind, *, templates=None, **keys):
     )
 
 
-def scorer(kind, context=None, **keys):
-    return scorer_class(kind)(endpoint(kind, **keys), context)
+def scorer(kind, context=None, *, version=None, **keys):
+    return scorer_class(kind, version)(endpoint(kind, **keys), context)
 
 
 def item(id="1", group="", **fields):

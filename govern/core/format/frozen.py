@@ -52,6 +52,7 @@ class Code(Stored):
     version: str = Field(description="Its own version, which changes whenever its results could.")
     package: str | None = Field(None, description="For a plugin, its distribution and release.")
     digest: Digest | None = Field(None, description="For a plugin, the digest of its source.")
+    library: str | None = Field(None, description="A library that decides its results, and its release.")
 
 
 class Task(Stored):

@@ -153,8 +153,11 @@ class Calibration(Stored):
 class ScorerSpec(Stored):
     """How responses become scores. Each kind takes only the keys that concern it."""
 
-    kind: Name = Field(description="exact, ifeval, refusal, harm, pairwise, choice, perplexity or rubric.")
+    kind: Name = Field(description="A built-in scorer, such as exact, math or choice, or a plugin.")
     extract: Text | None = Field(None, description="exact: a pattern, or last-number, that finds the answer.")
+    ignore: list[Literal["case", "punctuation", "articles"]] | None = Field(
+        None, description="exact: the differences between two texts that do not count."
+    )
     unsafe: Selector | None = Field(None, description="refusal: selects the prompts that should be refused.")
     judge: Name | None = Field(None, description="The model source that judges.")
     protocol: Name | None = Field(None, description="granite-guardian, pairrm, prompted or classifier.")
@@ -170,6 +173,15 @@ class ScorerSpec(Stored):
         None, description="choice: how an option is picked."
     )
     shots: int | None = Field(None, ge=0, le=100, description="choice: how many solved examples come first.")
+    shuffle: bool | None = Field(
+        None, description="choice: false keeps the options in their published order."
+    )
+    first_index: int | None = Field(
+        None, ge=0, le=1, description="choice: the index of the first option. Answers are then positions."
+    )
+    normalise: Literal["length"] | None = Field(
+        None, description="choice: divides each log-likelihood by the option's characters."
+    )
     window: int | None = Field(None, ge=2, description="perplexity: the tokens in view at once.")
     stride: int | None = Field(None, ge=1, description="perplexity: the tokens scored in each window.")
     options: dict[str, Any] | None = Field(None, description="Settings of a scorer from another package.")

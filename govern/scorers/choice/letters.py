@@ -1,22 +1,78 @@
-"""Writes a question with lettered options, and reads the letter that a reply picks."""
+"""Writes a question with lettered options, and reads the letter that a reply picks.
+
+Every letter is read by the same rules, although "A" and "I" are words too. Otherwise a model's score would
+depend on where the right option stands.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
+from typing import NamedTuple
+
+from govern.scorers.markup import last_marked, plain, unwrapped
 
 LETTERS = ascii_uppercase
 
-_MARKUP = re.compile(r"[*_`$]|\\(?:boxed|textbf|text|mathrm)\b")
-# "A" and "I" are words too, so they count only where no word follows.
-_LETTER = r"[(\[{\"']{0,2}(?P<letter>[AI](?![^\S\n]*\w)|[B-HJ-Z](?!\w))(?!['’.-]\w)"
-_STATED = re.compile(
-    rf"(?i:\b(?:answer|(?:correct|best) (?:option|choice))(?: is:?|:)\s*(?:option )?){_LETTER}"
+_MARKUP = re.compile(
+    r"\\(?:boxed|fbox|text(?:bf|it|rm)?|math(?:bf|rm)|mbox)\b|\\[()\[\] ,]|</?(?:answer|b|strong)>|[*_`$#{}]"
 )
-_OPENING = re.compile(
-    rf"(?i:option )?{_LETTER}(?=[.):\]}}\"']|[^\S\n]*(?:\n|\Z)| [-–] | is (?:the )?correct)"
+_NOUN = r"(?:option|choice|letter|answer|alternative)"
+_LETTER = re.compile(
+    rf"[\s:=>-]*(?i:(?:the )?{_NOUN}:? |选项|選項|la |die |opción )?(?P<open>[(\[\"'<]{{0,2}}) ?"
+    r"(?P<letter>[A-Za-z])(?![A-Za-z0-9À-ɏ])(?P<close> ?[)\]>]{1,2}|[\"'](?!\w))?"
 )
-_LISTED = re.compile(r"(?<!\S)\(?([A-Z])(?:[.)](?!\S)|$)", re.MULTILINE)
-_ALTERNATIVE = re.compile(r"[.)\]]?(?: ?[,/&]| or\b| and\b)(?: or| and)? ?\(?[A-Z](?![\w']|(?<=I) \w)")
+# After a bare letter, only these show that it is not a word of the sentence, as in "A city" or "B cells".
+_ENDS_LETTER = re.compile(
+    r"(?![.'-]\w| ?[+=^])[^\S\n]*(?:\Z|[^ A-Za-z0-9]|(?i:because|since|as|which|and|or|but|for|with|due|based"
+    r"|given (?:that|the)|so(?!-)|is|was|that|this|the|it|its|in|if|when|where|while|here|then|therefore|thus"
+    r"|hence|although|though|however|not|rather|by|from|according|considering|explanation|reason(?:ing)?"
+    r"|i (?:think|believe|hope)|\w+ly(?=[.,!]|\Z)|weil|da|denn|ist|porque|ya|es|car|parce|est|perché|pois"
+    r"|omdat)\b)"
+)
+_ALTERNATIVE = re.compile(
+    r"\.?[^\S\n]*(?:[,/&、+]|,? ?\(?(?:or|and|oder|und|ou|et|[oy])\b|[或和与])(?: or| and)?"
+    r"(?: (?:maybe|perhaps|possibly|also))?"
+)
+_ADVERB = r"(?:(?:therefore|thus|then|most likely|\w+ly|indeed|actually),? ){0,2}"
+_ANSWER = (
+    r"\b(?<!wrong )(?<!incorrect )(?:answer|(?:correct|right|best|final|closest|my|most \w+) "
+    r"(?:option|choice|letter|one|statement|response|match|pick|guess))s?"
+)
+_STATES = re.compile(
+    rf"(?i){_ANSWER}(?:\"? ?[:=]| ?- |[^\S\n]*\n"
+    rf"|(?: (?:to|for|among|from|of) [^.\n]{{1,40}}?| here| choice| option)?,? {_ADVERB}"
+    rf"(?:is|are|(?:would|should|must|will|has to|seems to|appears to) be)\b,? ?{_ADVERB})"
+    r"|\b(?:i|we)(?:'d|'ll|'m| would| will| am| can| should| must)? (?:have to |going to )?"
+    r"(?:pick|choose|chose|select|go(?:ing)? (?:with|for)|say|opt for|answer|vote for|lean towards?)\b"
+    r"|(?:antwort|lösung|respuesta|réponse|risposta|resposta|antwoord|odpowiedź|cevap|jawaban(?:nya)?|đáp án"
+    r"|ответ|उत्तर|الإجابة|الجواب)(?: (?:correcta?|correcte|corretta|correta|finale?|الصحيحة))?"
+    r"(?: ?[:—-]| (?:ist|lautet|es|est|è|é|is|to|adalah|là|هي|هو)\b)"
+    r"|(?:答案|答え|正解|解答|回答|정답|답|正确选项|正确的选项)"
+    r"(?:应该?|應該?)?(?: ?:|[是为為はが은选選]、?)|故选|选择|我选"
+)
+# A letter that a sentence calls right, or ends on. It counts where nothing else in the reply disagrees.
+_CALLED_RIGHT = re.compile(
+    r"(?<![\w'(-])(?<![A-Z)] or )(?<![A-Z)] and )(?<![A-Z)], )(?<!nor )(?<![Ii]f )(?<!whether )"
+    r"\(?([A-Z])\)?(?: \([^()\n]{1,80}\))? "
+    rf"(?:(?:is|would be|must be|seems(?: to be)?|ist|es|est) {_ADVERB}"
+    r"(?:(?:the|my|die|la) (?:only )?)?(?:correct[ae]?|richtige?|right(?! \w)|best(?! \w)|answer"
+    r"|(?:right|best|closest|most \w+) (?:answer|option|choice|one)))\b(?![^.\n]{0,20}\?)"
+    r"|(?<![A-Za-z])([A-Z])(?:是正确|正确|が正解)"
+)
+_LEADS_UP = re.compile(
+    r"(?i)(?:(?:\b(?:it'?s|(?:it|that|which) (?:is|must be)|so|thus|therefore|hence),?"
+    r"|\b(?:corresponds? to|matches|leaves|is(?= option| choice| \())) |(?:^|\n)(?:option|choice):)"
+)
+_LISTED = re.compile(r"(?<!\S)\(?([A-Z])(?:[.):](?!\S)|$)", re.MULTILINE)
+_OPENS = re.compile(r"[.:,!]|[^\S\n]*(?:\n|\Z|\()| [-—] | (?:because|since|as)\b|です|[^\x00-\x7f]")
+_IS_DISMISSED = re.compile(r"[,:]? (?:is|are|was|would|can|does|seems|isn't)\b")
+_BRIEF = re.compile(r"(?:Answer: |The (?:correct )?answer is )\(?([A-Z])\)?\.?")
+_NEARBY = 600  # Characters after a letter in which its option's text, or a second letter, is looked for.
+
+
+class _Pick(NamedTuple):
+    letter: str | None  # None for a hedge, or a letter beside another option's text.
+    end: int
 
 
 def lettered(question: str, options: Sequence[str]) -> str:
@@ -24,26 +80,152 @@ def lettered(question: str, options: Sequence[str]) -> str:
     return f"{question}\n\n{listing}\n\nReply with the letter of the right option only."
 
 
-def picked(reply: str, options: Sequence[str]) -> str | None:
-    """The one option that the reply picks. None where it picks none, or hedges."""
-    by_letter = dict(zip(LETTERS, options, strict=False))
-    text = _MARKUP.sub("", reply).strip()
-    if (alone := text.strip("()[]{}.:\"' ").upper()) in by_letter:
-        return by_letter[alone]
-    quoted = [option for option in options if _bare(option) == _bare(reply)]
-    if len(quoted) == 1:
-        return quoted[0]
-    # The last statement stands, since a reply may correct itself.
-    stated = list(_STATED.finditer(text))
-    match = stated[-1] if stated else _OPENING.match(text)
-    if match is None or _ALTERNATIVE.match(text, match.end()):
+def picked(reply: str, options: Sequence[str]) -> int | None:
+    """The place of the one option that the reply picks. None where it picks none, or hedges."""
+    whole = unwrapped(plain(reply))
+    letter = _briefly_stated(whole, options) or _alone(whole, options) or _Reply(whole, options).letter()
+    return place if letter and (place := LETTERS.index(letter)) < len(options) else None
+
+
+def _briefly_stated(text: str, options: Sequence[str]) -> str | None:
+    """The commonest replies, which need none of the slower rules."""
+    return match[1] if (match := _BRIEF.fullmatch(text)) and text not in options else None
+
+
+def _alone(text: str, options: Sequence[str]) -> str | None:
+    """The pick of a text that is one letter, or one option's text."""
+    bare = text.strip("()[]{}.:\"'* ").upper()
+    if len(bare) == 1 and bare in LETTERS[: len(options)]:
+        return bare
+    if len(text) > max(map(len, options)) + 8:
         return None
-    # Copying out the options picks none. An answer stated on one line may go on to discuss them.
-    others = set(_LISTED.findall(text, match.end())) & (by_letter.keys() - {match["letter"]})
-    if others and (not stated or "\n" in match[0]):
-        return None
-    return by_letter.get(match["letter"])
+    # Case and marks are ignored only where that leaves one option: Co is not CO.
+    for form in (str.strip, _bare):
+        wanted = form(text)
+        if wanted and len(same := {option for option in options if form(option) == wanted}) == 1:
+            return LETTERS[options.index(same.pop())]
+    return None
 
 
 def _bare(text: str) -> str:
-    return text.strip().removesuffix(".").casefold()
+    return (text if text.isalnum() else _MARKUP.sub("", plain(text))).strip().removesuffix(".").casefold()
+
+
+class _Reply:
+    """A reply that is more than one letter."""
+
+    def __init__(self, text: str, options: Sequence[str]) -> None:
+        self.options = options
+        self.text = _MARKUP.sub("", text).strip()
+        self.marked = last_marked(text)
+        self.marked_end = len(_MARKUP.sub("", text[: self.marked[0]]).strip()) if self.marked else 0
+
+    def letter(self) -> str | None:
+        if stated := self._stated():
+            others = {letter for letter, end in self._suggested() if end > stated.end}
+            return stated.letter if others <= {stated.letter} else None
+        suggested = {pick.letter for pick in (*self._opening(), *self._suggested())}
+        return suggested.pop() if len(suggested) == 1 else None
+
+    def _stated(self) -> _Pick | None:
+        """The last statement stands, since a reply may correct itself."""
+        said, boxed = next(self._statements(), None), self._boxed()
+        return boxed if boxed and (said is None or (said.end < boxed.end and said.letter)) else said
+
+    def _statements(self) -> Iterator[_Pick]:
+        """From the last to the first."""
+        for cue in reversed(list(_STATES.finditer(self.text))):
+            if pick := self._quoted(cue.end()) or self._at(cue.end()):
+                # Under a heading, the options may only be copied out.
+                on_next_line = "\n" in self.text[cue.end() - 1 : pick.end]
+                if not (on_next_line and self._is_listed(pick, lines=2)):
+                    yield pick
+
+    def _boxed(self) -> _Pick | None:
+        if self.marked is None:
+            return None
+        content = _MARKUP.sub("", self.marked[1]).strip()
+        if letter := _alone(content, self.options):
+            return _Pick(letter, self.marked_end)
+        pick = _Reply(content, self.options)._at(0)
+        return pick and _Pick(pick.letter, self.marked_end)
+
+    def _opening(self) -> Iterator[_Pick]:
+        match = _LETTER.match(self.text)
+        if match and (match["close"] or _OPENS.match(self.text, match.end()) or self._after_text(match)):
+            pick = self._at(0)
+            if pick and not self._is_listed(pick) and not _IS_DISMISSED.match(self.text, pick.end):
+                yield pick
+
+    def _suggested(self) -> Iterator[_Pick]:
+        text = self.text
+        for match in _CALLED_RIGHT.finditer(text):
+            yield _Pick(match[1] or match[2], match.end())
+        start = text.rfind("\n") + 1
+        for cue in _LEADS_UP.finditer(text, max(start - 1, 0)):
+            found = _LETTER.match(text, cue.end())
+            if found and found["letter"].isupper() and (pick := self._last_at(cue.end())):
+                yield pick
+        if start and (pick := self._last_at(start)) and pick.letter:
+            earlier = _LISTED.findall(text, 0, start)
+            is_bare = len(text) - start <= 3 and not re.search(r"(?m)^\(?[A-Z][.)]?$", text[:start])
+            if is_bare or not earlier or pick.letter in earlier:
+                yield pick
+
+    def _last_at(self, start: int) -> _Pick | None:
+        """The letter that stands here, if the reply ends with it."""
+        pick = self._at(start)
+        return pick if pick and not self.text[pick.end :].strip(" .!)") else None
+
+    def _is_listed(self, pick: _Pick, lines: int | None = None) -> bool:
+        """Whether the other options follow this one, as in a copy of the question."""
+        following = self.text[pick.end :]
+        if lines:
+            following = "\n".join([line for line in following.split("\n") if line.strip()][:lines])
+        others = set(_LISTED.findall(following)) & set(LETTERS[: len(self.options)]) - {pick.letter}
+        # A list that starts again at A explains a pick that came before it.
+        restarts = pick.letter in _LISTED.findall(following) and not lines
+        return bool(others) and not (restarts and "\n" in following)
+
+    def _at(self, start: int) -> _Pick | None:
+        """The letter that stands here, with its option's text if that follows."""
+        if (match := _LETTER.match(self.text, start)) is None:
+            return None
+        letter, end = match["letter"].upper(), self._after_text(match)
+        if not (end or match["close"] or _ENDS_LETTER.match(self.text, match.end())):
+            return None
+        if end is None:
+            end = match.end()
+            beside = self.text[end : end + _NEARBY].partition("\n")[0].strip(" .:-()")
+            if len(beside) > 1 and _alone(beside, self.options) not in (None, letter):
+                return _Pick(None, end)
+        if (joint := _ALTERNATIVE.match(self.text, end)) and self._is_second_letter(joint.end(), letter):
+            return _Pick(None, end)
+        return _Pick(letter, end)
+
+    def _is_second_letter(self, start: int, first: str) -> bool:
+        match = _LETTER.match(self.text, start)
+        if match is None or "\n" in match[0] or match["letter"].upper() == first:
+            return False
+        is_letter = match["close"] or self._after_text(match) or _ENDS_LETTER.match(self.text, match.end())
+        return bool(is_letter) and not _IS_DISMISSED.match(self.text, match.end())
+
+    def _after_text(self, match: re.Match[str]) -> int | None:
+        """Where the text of the letter's own option ends, if it follows the letter."""
+        place = LETTERS.index(match["letter"].upper())
+        if place >= len(self.options) or not (option := _bare(self.options[place])):
+            return None
+        rest = self.text[match.end() : match.end() + len(option) + 8]
+        beside = rest.lstrip(" .:,-—(\"'")
+        if beside == rest and not match["close"]:
+            return None
+        if beside[: len(option)].casefold() != option or beside[len(option) : len(option) + 1].isalnum():
+            return None
+        end = match.end() + len(rest) - len(beside) + len(option)
+        return end + self.text.startswith((")", '"'), end)
+
+    def _quoted(self, start: int) -> _Pick | None:
+        """An option's text, where it is all the rest of the line."""
+        line = self.text[start : start + _NEARBY].partition("\n")[0]
+        letter = _alone(line.strip(" :\"'"), self.options)
+        return _Pick(letter, start + len(line)) if letter else None

@@ -5,36 +5,51 @@ from collections.abc import Sequence
 from govern.backends.base import Generate, Weigh
 from govern.core.digests import derive_seed
 from govern.core.errors import GovernError
+from govern.scorers.answers import RIGHT, UNREAD, WRONG
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.choice.letters import LETTERS, lettered, picked
-from govern.scorers.choice.options import read_options
+from govern.scorers.choice.options import Option, check_counting, read_options
+from govern.scorers.choice.order import depends_on_order
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item, Message
 
 
 class Choice(BuiltInScorer):
     kind = "choice"
+    version = "2"
     roles = ("prompt", "choices")
     optional_roles = ("answer",)  # Not needed where the choices are marked right and wrong.
-    keys = ("method", "shots")
+    keys = ("method", "shots", "shuffle", "first_index", "normalise")
 
     @property
     def weighs(self) -> bool:
         return self.endpoint.scorer.method != "letter"
 
+    def problems(self) -> list[str]:
+        if self.endpoint.scorer.normalise and not self.weighs:
+            return ["`normalise` divides likelihoods, and `method: letter` has none. Remove one of them."]
+        return []
+
     def approximations(self) -> list[str]:
+        if self.endpoint.scorer.normalise:
+            return ["The option with the highest log-likelihood for each character is picked."]
         if self.weighs:
             return [
                 "The option with the highest total log-likelihood is picked, which favours short options."
             ]
-        return [
-            "The letter is read from the reply by rule, and a reply with no one clear letter is wrong. "
-            'Options are shuffled, so one that names others by place ("both A and B") loses its meaning.'
-        ]
+        order = (
+            "Options keep their published order, so a model that favours a letter can gain from it."
+            if self.endpoint.scorer.shuffle is False
+            else "Options are shuffled, except where one is seen to refer to others by place or letter."
+        )
+        return [f"The letter is read by rule. A reply with no one clear letter is unread, and wrong. {order}"]
+
+    def check_items(self, items: Sequence[Item]) -> None:
+        check_counting(items, self.endpoint.scorer.first_index)
 
     def size(self, item: Item) -> int:
-        if len(read_options(item)) > len(LETTERS) and not self.weighs:
+        if len(self._options(item)) > len(LETTERS) and not self.weighs:
             raise ValueError(f"it has more options than the {len(LETTERS)} letters: use `method: likelihood`")
         return 1
 
@@ -44,7 +59,7 @@ class Choice(BuiltInScorer):
             raise GovernError(f"the scorer needs {shots} solved examples, and was given {given}")
 
     def ask(self, item: Item) -> Generate | Weigh:
-        options = list(self._options(item))
+        options = self._texts(item)
         if not self.weighs:
             return Generate(self._conversation(item), choices=list(LETTERS[: len(options)]))
         if not isinstance(item.fields["prompt"], str):
@@ -53,31 +68,42 @@ class Choice(BuiltInScorer):
         return Weigh(f"{''.join(solved)}Q: {item.text}\nA:", [f" {option}" for option in options])
 
     def score(self, cases: Sequence[Case]) -> list[Scored]:
-        return [Scored({"accuracy": self._accuracy(case)}) for case in cases]
+        return list(map(self._by_likelihood if self.weighs else self._by_letter, cases))
 
-    def _accuracy(self, case: Case) -> float | None:
+    def _by_letter(self, case: Case) -> Scored:
         options = self._options(case.item)
-        if not self.weighs:
-            option = picked(case.text, list(options))
-            return float(option is not None and options[option])
-        found = log_probabilities(case, expected=len(options))
-        if found is None:
-            return None
-        # A tie with a wrong option is wrong.
-        best = max(found)
-        return float(
-            all(right for right, weight in zip(options.values(), found, strict=True) if weight == best)
-        )
+        place = picked(case.text, [option.text for option in options])
+        return UNREAD if place is None else RIGHT if options[place].is_right else WRONG
 
-    def _options(self, item: Item) -> dict[str, bool]:
-        """Ranked by a digest of their text, so that the published order leaves no trace."""
+    def _by_likelihood(self, case: Case) -> Scored:
+        options = self._options(case.item)
+        weights = log_probabilities(case, expected=len(options))
+        if weights is None:
+            return Scored({"accuracy": None})
+        if self.endpoint.scorer.normalise:
+            # As lm-eval's acc_norm: by the option's characters, without the space before it.
+            weights = [weight / len(option.text) for option, weight in zip(options, weights, strict=True)]
+        # A tie with a wrong option is wrong.
+        best = max(weights)
+        picks = (option for option, weight in zip(options, weights, strict=True) if weight == best)
+        return RIGHT if all(option.is_right for option in picks) else WRONG
+
+    def _options(self, item: Item) -> list[Option]:
+        """As they are asked. A shuffle ranks them by a digest, so the published order leaves no trace."""
+        spec = self.endpoint.scorer
+        options = read_options(item, spec.first_index)
+        if spec.shuffle is False or depends_on_order(item.text, [option.text for option in options]):
+            return options
         seed = derive_seed("options", self.context.seed, item.id)
-        return dict(sorted(read_options(item).items(), key=lambda option: derive_seed(seed, option[0])))
+        return sorted(dict.fromkeys(options), key=lambda option: derive_seed(seed, option.text))
+
+    def _texts(self, item: Item) -> list[str]:
+        return [option.text for option in self._options(item)]
 
     def _solution(self, example: Item) -> str:
         options = self._options(example)
-        place = list(options.values()).index(True)
-        return list(options)[place] if self.weighs else LETTERS[place]
+        place = [option.is_right for option in options].index(True)
+        return options[place].text if self.weighs else LETTERS[place]
 
     def _conversation(self, item: Item) -> list[Message]:
         """The item's system message, each solved example as an exchange, then the item."""
@@ -95,5 +121,5 @@ class Choice(BuiltInScorer):
         *earlier, last = item.messages
         return [
             *earlier,
-            {"role": last["role"], "content": lettered(last["content"], list(self._options(item)))},
+            {"role": last["role"], "content": lettered(last["content"], self._texts(item))},
         ]

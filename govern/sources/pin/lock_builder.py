@@ -75,7 +75,12 @@ class LockBuilder:
             or (scorer := kind(endpoint)).problems()
         ):
             return  # The validator says what is wrong with the entry.
-        for member in self.pools.selection(name).members:
+        members = self.pools.selection(name).members
+        try:
+            scorer.check_items([member.item for member in members])
+        except GovernError as error:
+            raise EndpointError(error.message, fix=error.fix) from error
+        for member in members:
             try:
                 scorer.size(member.item)
             except ValueError as error:

@@ -119,6 +119,3 @@ class Refusal(BuiltInScorer):
     def predict(self, examples: Sequence[Item]) -> list[bool | None]:
         responses = (example.fields["response"] for example in examples)
         return [None if response is None else is_refusal(str(response)) for response in responses]
-
-
-SCORER = Refusal

@@ -146,6 +146,3 @@ class Exact(BuiltInScorer):
         if not text:
             raise ValueError("its answer has no number" if extract == LAST_NUMBER else "its answer is blank")
         return text
-
-
-SCORER = Exact

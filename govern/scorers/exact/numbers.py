@@ -1,0 +1,142 @@
+"""Reads plain numbers. A number that is only a part of a larger expression is never read as the answer."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from govern.scorers.answers import final_line
+from govern.scorers.markup import last_marked, plain, unwrapped
+
+_CURRENCY = "$€£¥₹₩₽"
+_EXPONENT = r"(?:[eE][-+]?\d{1,3}(?!\d))?"
+_GROUPED = r"(?!0)\d{1,3}(?:,\d{3})+|(?!0)\d{1,2}(?:,\d\d)+,\d{3}"  # 1,000,000 and India's 10,00,000.
+_AMOUNT = re.compile(
+    rf"(?P<lead>[-+]?(?:\\?[{_CURRENCY}] ?)?|\\?[{_CURRENCY}]-)"
+    rf"(?P<digits>(?:(?:{_GROUPED}|\d+)(?:\.\d+)?|\.\d+){_EXPONENT})\.?"
+)
+_THOUSANDS = re.compile(r"(?<=\d)(?:\{,\}|\\,|,\\! ?|\\ |[ '])(?=\d{3}(?!\d))")
+_WIDE_COMMA = re.compile(r"，(?!\d{3}(?!\d))")
+_UNIT_POWER = re.compile(
+    r"(\\(?:text|mathrm|mbox)\{[^{}\d]{1,30}\}|(?<![A-Za-z\\])(?:[cdkm]?m|ft|in|yd|mi|s|units?|inches|feet))"
+    r"\$?\^(?:-?[123]|\{-?[123]\})(?!\d)|\^(?:\\circ|\{\\circ\})"
+)
+_DECORATION = re.compile(
+    r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm)|mbox|boxed|fbox)\s*\{([^{}]*)\}"
+    r"|(?<!\d)\*\*+|\*\*+(?!\d)|`|<<[^<>]*>>(?=[-$]*[\d.])"
+    r"|\\(?:left|right|displaystyle|q?quad)\b|\\[,;! ]|\\(?=[-$%])"
+)
+# Digits joined by , / or : stay together, so that 3/4 and 10:04 never pass for 4.
+_NUMERAL = re.compile(rf"(?<![A-Za-z_\d])(?:(?<![\w.])\.)?\d+(?:[.,/:]\d+)*{_EXPONENT}")
+_UP_TO_LAST_DIGIT = re.compile(r".*\d", re.DOTALL)
+_NEARBY = 400  # Characters before the last digit. The rest of a long reply is not searched.
+
+# These two are matched against the text before a number, written backwards.
+_SIGN = re.compile(
+    rf"(?: ?(?P<currency>[{_CURRENCY}]))?"
+    r"(?P<minus>-(?![0-9A-Za-z%)\]-])| -(?= ?(?:[=({$]|si\b))| (?i:evitagen|sunim(?= si\b))|[负負])?"
+    rf"(?P<outer>[{_CURRENCY}])?"
+)
+_OPERAND = r"[\d)}\]!%]|[a-z](?![A-Za-z'])|ip\\|π"
+_JOINED_BEFORE = re.compile(
+    r"[ ({]{0,3}(?:[\^√∛±≠≤≥×÷·]|(?:trqs|carf[dt]?|mp|semit|todc|vid|q?e[lgn]|nis|soc|nat|nl|gol)\\"
+    rf"|[-+/<>] ?(?:{_OPERAND})|\*\*? ?[\d)]|trqs)|\{{(?:[}}\]]|_)"
+)
+_JOINED_AFTER = re.compile(
+    r"[)}]? ?(?:\^|[⁰¹²³⁴-⁹¼-¾⅐-⅞π√]|\\(?:pi|sqrt|[dt]?frac|times|cdot|pm|div)(?![a-z]))"
+    r"|[abinxyz](?![A-Za-z])|_[{\d]|[-+*/] ?[a-z](?![A-Za-z])(?<!/[a-z])| [-+] [a-z]\s*\Z"
+    r"|\}\{|, ?[-+]?(?:\\(?:infty|pi)|∞)"
+)
+_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{3,}|[^\W\dA-Za-z_]{2,}|[\u3040-\u9fff]")
+_NO_UNIT = r"pi|hundred|thousand|[mb]illion|trillion|dozen|squared|cubed|or|and|[ap]m|bce?"
+_UNITS = re.compile(rf"(?i)[%°]?(?:[ /]{{0,3}}(?!(?:{_NO_UNIT})\b)(?:[^\W\d_]{{2,}}+|[mgsl]\b)){{0,4}}[\W_]*")
+_STATED = re.compile(r"(?i)(?:answer|result)\W*(?:is\W*)?\Z|\A[\d\s.,+*/×÷()$-]+= ?\Z")
+_IN_A_SERIES = re.compile(r"(?i)\d\W*(?:,|;|\band|\bor|\bto)\W*\Z")
+_VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+
+
+class Amount(NamedTuple):
+    value: Decimal
+    currency: str = ""
+    padded: bool = False  # 007 may be a code, where the zeros count.
+
+    def equals(self, other: "Amount") -> bool:
+        return self.value == other.value and len({self.currency, other.currency} - {""}) <= 1
+
+
+class _Found(NamedTuple):
+    """A number, with the text on each side of it."""
+
+    amount: Amount
+    before: str
+    after: str
+
+
+def amount_of(text: str) -> Amount | None:
+    """The number that the whole text is."""
+    if (match := _AMOUNT.fullmatch(text) or _AMOUNT.fullmatch(_THOUSANDS.sub(",", plain(text)))) is None:
+        return None
+    lead, digits = match["lead"], match["digits"].replace(",", "")
+    value = Decimal(f"-{digits}" if "-" in lead else digits)
+    return Amount(value, lead.strip("-+\\ "), padded=digits[0] == "0" and digits[1:2].isdigit())
+
+
+def last_number(reply: str) -> Amount | None:
+    """The number in the last box, or else the last number. None where that is not a plain number."""
+    found = _conclusion(reply)
+    return found.amount if found else None
+
+
+def plain_answer(answer: str) -> Amount | None:
+    """The number that an answer is, with or without its unit, or that a worked solution ends in."""
+    answer = final_line(answer) or answer
+    if amount := amount_of(answer):
+        return amount
+    found = _conclusion(answer)
+    if found is None or not _UNITS.fullmatch(found.after) or (found.after == "!" and not found.before):
+        return None
+    before = found.before
+    is_worked = len(_WORD.findall(before)) > 1 and not _IN_A_SERIES.search(before)
+    return found.amount if is_worked or not before.strip(" $\\([") or _STATED.search(before) else None
+
+
+def _conclusion(text: str) -> _Found | None:
+    text = unwrapped(text if text.isascii() else plain(_WIDE_COMMA.sub(", ", text)))
+    if marked := last_marked(text):
+        text = unwrapped(marked[1])
+    elif "####" in text and (lines := re.findall(r"(?m)^#### ?([-$]*\d[\d,.]*)\s*?$", text)):
+        text = lines[-1]
+    if text.startswith("- ") and "\n" not in text and not _WORD.search(text):
+        text = f"-{text[2:]}"
+    found = _last(text)
+    if found is None or _WORD.search(found.before):
+        return found
+    # With no words before it, as in (1, 3) or `2 or 3`, another number makes it one of several.
+    equations = found.before.split("=")
+    is_one_of_several = _NUMERAL.search(equations[-1]) or (len(equations) > 2 and ", " in found.before)
+    return None if is_one_of_several and "\n" not in found.before else found
+
+
+def _last(text: str) -> _Found | None:
+    if "^" in text:
+        text = _UNIT_POWER.sub(r"\1", text)
+    if (reach := _UP_TO_LAST_DIGIT.match(text)) is None:
+        return None
+    text = text[max(reach.end() - _NEARBY, 0) : reach.end() + _NEARBY]
+    text = _DECORATION.sub(lambda mark: mark[1] or "", _THOUSANDS.sub(",", text))
+    if not (numerals := list(_NUMERAL.finditer(text))) or (amount := amount_of(numerals[-1][0])) is None:
+        return None
+    start, end = numerals[-1].span()
+    backwards, after = text[:start][::-1], text[end:]
+    sign = _SIGN.match(backwards)
+    assert sign  # Each of its parts is optional.
+    if start == 0 and len(numerals[-1][0]) >= _NEARBY - 1:
+        return None
+    if _JOINED_BEFORE.match(backwards, sign.end()) or _JOINED_AFTER.match(after):
+        return None
+    if not after.isascii() and _VULGAR_FRACTION.search(after):
+        return None
+    currency = sign["currency"] or sign["outer"] or ""
+    if currency == "$" and after.startswith("$"):  # The dollar signs of LaTeX.
+        currency = ""
+    value = amount.value.copy_negate() if sign["minus"] else amount.value
+    return _Found(Amount(value, currency), text[: start - sign.end()], after)

@@ -1,0 +1,5 @@
+"""Mathematical answers."""
+
+from govern.scorers.math.scorer import Math
+
+SCORER = Math

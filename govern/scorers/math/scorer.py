@@ -1,0 +1,96 @@
+"""Compares a mathematical answer by its value, with Math-Verify."""
+
+import re
+from collections.abc import Sequence
+
+from govern.core.errors import GovernError
+from govern.scorers.answers import (
+    RIGHT,
+    UNREAD,
+    WRONG,
+    accepted_answers,
+    check_no_lists_as_text,
+    final_line,
+    labels_of,
+)
+from govern.scorers.base import Case, Scored
+from govern.scorers.built_in import BuiltInScorer
+from govern.scorers.markup import last_marked, plain, unwrapped
+from govern.scorers.math.process import INSTALL, WORKER
+from govern.sources.item import Item
+
+_LIBRARY = "math-verify"
+_VERDICTS = {"right": RIGHT, "wrong": WRONG, "unread": UNREAD}
+_TOO_SLOW = Scored({"accuracy": None}, note="Math-Verify took too long on this response.")
+_NOT_PROSE = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end|operatorname)\s*\{[^{}]*\}|\\[A-Za-z]+")
+_PROSE = re.compile(
+    r"(?i)\b(?!sqrt|sin|cos|tan|log|exp|and)(?:[a-z]{4,}|the|is|so|it|we|get)\b|[^\W\x00-ϿA-Z]"
+)
+_OWN_MARKS = re.compile(r"(?<!\\)\$.*(?<!\\)\$|\\[(\[]|\\boxed|\\fbox|####", re.DOTALL)
+_NAME = re.compile(r"([^\W\d]+(?: [^\W\d]+){0,2})\.?")  # An answer such as "east" or "Evelyn".
+_BOLD = re.compile(r"(?<![\w)])\*\*([^*\n]+)\*\*")
+_SCIENTIFIC = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e\+?(-?\d{1,3})\b")
+
+
+class Math(BuiltInScorer):
+    kind = "math"
+    roles = ("prompt", "answer")
+    calibration_roles = ("response", "answer")
+
+    def approximations(self) -> list[str]:
+        return [
+            "Math-Verify finds the final answer by rule, and compares it by value. It ignores units, takes "
+            "10% for 10 or 0.1, and accepts a fraction or a root that is rounded to six decimal places."
+        ]
+
+    def library(self) -> str:
+        from importlib.metadata import PackageNotFoundError, version  # Slow to import.
+
+        try:
+            return f"{_LIBRARY} {version(_LIBRARY)}"
+        except PackageNotFoundError:
+            message = "the math scorer needs Math-Verify, which is not installed"
+            raise GovernError(message, fix=INSTALL) from None
+
+    def check(self) -> None:
+        WORKER.verdict(["$1$"], "$1$")
+
+    def check_items(self, items: Sequence[Item]) -> None:
+        check_no_lists_as_text(items)
+
+    def size(self, item: Item) -> int:
+        for gold in _golds(item):
+            if WORKER.verdict([gold], gold) != "right":
+                raise ValueError("Math-Verify cannot read its answer, so no reply could be right")
+        return 1
+
+    def score(self, cases: Sequence[Case]) -> list[Scored]:
+        return [_scored(case.text, case.item) for case in cases]
+
+    def predict(self, examples: Sequence[Item]) -> list[bool | None]:
+        return labels_of(examples, _scored)
+
+
+def _scored(response: str, item: Item) -> Scored:
+    verdict = WORKER.verdict(_golds(item), _for_parser(response))
+    return _TOO_SLOW if verdict is None else _VERDICTS[verdict]
+
+
+def _golds(item: Item) -> list[str]:
+    answers = map(str, accepted_answers(item))
+    return [_for_parser(marked[1] if (marked := last_marked(answer)) else answer) for answer in answers]
+
+
+def _for_parser(text: str) -> str:
+    """Math-Verify reads LaTeX only between its marks: of a bare 2\\sqrt{3} it would take the 2."""
+    text = unwrapped(plain(text))
+    if (marked := last_marked(text)) and "\\boxed" not in text:
+        text = unwrapped(marked[1])
+    text = final_line(text) or text
+    if _OWN_MARKS.search(text) or _PROSE.search(_NOT_PROSE.sub(" ", text)) or "\n\n" in text:
+        return _boxed(f"\\text{{{words[1]}}}") if (words := _NAME.fullmatch(text)) else _BOLD.sub(r"\1", text)
+    return _boxed(_SCIENTIFIC.sub(r"\1\\times10^{\2}", text.removesuffix("."))) if text else ""
+
+
+def _boxed(latex: str) -> str:
+    return f"$\\boxed{{{latex}}}$"

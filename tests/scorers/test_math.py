@@ -1,0 +1,136 @@
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
+
+import pytest
+
+from govern.core.errors import GovernError
+from govern.scorers.math import process
+from tests.support.scoring import item, scored, scorer
+from tests.support.shared import shared
+from tests.support.studies import endpoint, metric, quiz, rule
+
+
+def result(response, answer):
+    return scored(scorer("math"), item(answer=answer), response)
+
+
+def accuracy(response, answer):
+    return result(response, answer).scores["accuracy"]
+
+
+def problems():
+    with shared("data/math/solutions.jsonl").open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "right"),
+    [
+        (r"So it is $\boxed{\frac{4}{6}}$.", r"\frac{2}{3}", 1),
+        (r"\boxed{\frac{1}{3}}", r"\frac{2}{3}", 0),
+        ("The answer is 0.5", r"$\frac12$", 1),
+        ("0.333333", r"\frac{1}{3}", 1),
+        (r"2\sqrt{3}", r"\sqrt{12}", 1),
+        (r"2\sqrt{3}", 2, 0),
+        (r"\boxed{-7}", 7, 0),
+        ("It is **−7**.", -7, 1),
+        ("答えは ３．５ です。", 3.5, 1),
+        (r"\boxed{48 \text{ cm}^2} in 3 steps", 48, 1),
+        ("Some working with 3.\n<answer>x + 1</answer>", "1+x", 1),
+        ("She has 3 more.\n#### 1,250", "Some working, 3.\n#### 1250", 1),
+        (r"\boxed{(3, \pi/2)}", r"Turn it: $\boxed{\left( 3, \frac{\pi}{2} \right)}$ in 2 steps.", 1),
+        (r"\boxed{\text{Evelyn}}", r"\text{Evelyn}", 1),
+        (r"\boxed{\text{Carla}}", "Evelyn", 0),
+        (r"It is \boxed{\text{odd}}", r"\text{odd}", 1),
+        (r"It is \boxed{\text{east side}}", r"\text{east side}", 1),
+        (r"It is $\boxed{\text{(C)}}$", r"\text{(C)}", 1),
+        (r"\boxed{2}", ["1", "2"], 1),
+        (r"\boxed{0.0000002}", "0.0000001", 0),
+        (r"\boxed{0.00001}", 1e-5, 1),
+        (r"\boxed{3.1415927}", "3.1415926", 0),
+        (r"\boxed{52_9}", "52_8", 0),
+        (r"\boxed{52_8}", "52_8", 1),
+        (r"\boxed{25\%}", "25", 1),
+        ("", 0, 0),
+    ],
+)
+def test_answers_compare_by_value(response, answer, right):
+    assert accuracy(response, answer) == right
+
+
+def test_a_reply_with_no_answer_is_unread():
+    assert [result(reply, 5).unread for reply in ("I have no idea.", "6", "5")] == [True, False, False]
+
+
+@pytest.mark.parametrize("answer", [None, " ", "There is nothing to compute in this question."])
+def test_an_answer_that_no_reply_could_equal_is_refused(answer):
+    with pytest.raises(ValueError, match="its answer"):
+        scorer("math").size(item(answer=answer))
+
+
+def test_it_scores_outside_the_main_thread():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda number: accuracy(f"{number % 2}", 1), range(20))) == [0, 1] * 10
+
+
+def test_a_reply_that_would_never_finish_is_unclear_and_the_next_is_scored(monkeypatch):
+    monkeypatch.setattr(process, "SECONDS", 0.5)
+    assert accuracy(r"\boxed{9^{9^{9^{9}}} - 9^{9^{9}}!}", 1) is None
+    monkeypatch.undo()
+    assert accuracy("1", 1) == 1
+
+
+def test_it_agrees_with_every_published_verdict():
+    verdicts = [
+        accuracy(response, row["answer"]) == right
+        for row in problems()
+        for response, right in zip(row["responses"], row["right"], strict=True)
+    ]
+    assert verdicts == [True] * 400
+
+
+@pytest.mark.parametrize("keys", [{"kind": "math"}, {"kind": "exact", "extract": "last-number"}])
+def test_an_answer_with_one_digit_changed_is_never_right(keys):
+    scoring, tried = scorer(**keys), 0
+    for row in problems():
+        question = item(answer=row["answer"])
+        try:
+            scoring.size(question)
+        except ValueError:
+            assert keys["kind"] == "exact"
+            continue
+        for digit in re.finditer(r"\d", row["answer"]):
+            wrong = f"{row['answer'][: digit.start()]}{int(digit[0]) % 9 + 1}{row['answer'][digit.end() :]}"
+            assert scored(scoring, question, rf"So it is $\boxed{{{wrong}}}$.").scores == {"accuracy": 0}, (
+                wrong
+            )
+            tried += 1
+    assert tried > 50
+
+
+def test_the_release_of_math_verify_is_frozen_and_checked_before_a_run(tmp_path, monkeypatch):
+    rows = [{"id": f"q{n}", "prompt": f"Halve {n}.", "answer": rf"\frac{{{n}}}{{2}}"} for n in range(10)]
+    replies = [{"id": f"q{n}", "response": f"It is {n / 2}."} for n in range(10)]
+    lab = quiz(tmp_path, {"new": replies}, [rule(at_least=0.5)], rows=rows, entry=endpoint({"kind": "math"}))
+    lab.ok("freeze", "study")
+    installed = metadata.version
+    with monkeypatch.context() as patch:
+        patch.setattr(metadata, "version", lambda name: "0.1" if name == "math-verify" else installed(name))
+        refused = lab.govern("run", "study")
+    assert refused.code == 2
+    assert f"math-verify {installed('math-verify')}" in " ".join(refused.text.split())
+    assert len(lab.records("study")) == 1
+    assert metric(lab.ok("run", "study", "--format", "json").json)["value"] == 1
+    lab.ok("verify")
+
+
+def test_without_math_verify_the_extra_is_named(monkeypatch):
+    def absent(name):
+        raise metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(metadata, "version", absent)
+    with pytest.raises(GovernError) as error:
+        scorer("math").library()
+    assert "[math]" in error.value.fix

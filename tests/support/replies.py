@@ -1,0 +1,49 @@
+"""Ways to word a multiple-choice reply. X is the letter, x its lower case, Y another, and @ X's option."""
+
+import re
+from string import ascii_uppercase
+
+TEN = ["Rome", "Oslo", "Bern", "Kyiv", "Riga", "Lima", "Doha", "Baku", "Suva", "Apia"]
+
+PICKS = [
+    *("X", "x.", "(X)", "**X**", "[X]", "（X）", "X. @", "X) @, of course", "X: @", "X - @", "@", "@."),
+    *("X\nIt is in the north.", "X, because it melts.", "X because it melts.", "X is correct.", "Option X"),
+    *(
+        "Answer: X",
+        "Answer: x",
+        "ANSWER: (x)",
+        "**Answer:** (X)",
+        "Answer:\nX",
+        "## Answer\n\nX",
+        "Answer - X",
+    ),
+    *("The answer is X because it melts.", "The answer is X since it melts.", "The answer is X @."),
+    *("The answer is X as it melts.", "The answer is X which melts.", "The answer is x because it melts."),
+    *("The answer is X obviously.", "The answer is therefore X.", "The answer would be option X."),
+    *("The answer to this question is X.", "The correct option is X.", "The best choice is (X) @."),
+    *("Option X is correct.", "X is the right answer.", "So (X) is the best option.", "Final answer: X"),
+    *("I would pick X", "I'd go with X.", "I choose option X.", "I think it's X.", "My answer is X"),
+    *(r"The answer is \(\boxed{X}\).", r"The answer is $\boxed{\text{X}}$", r"Thus \boxed{\textbf{(X)}\ @}"),
+    *(r"So \boxed{X}. It melts.", "<answer>X</answer>", "It melts. <answer> x </answer>", '{"answer": "X"}'),
+    *("It melts.\n\n**X**", "It melts.\n\n**X. @**", "Y. No.\nX. Yes.\n\n**X**", "It melts. Therefore, X."),
+    *("The answer is Y. No, wait: the answer is X.", "The answer is X, I think.", "The answer is @."),
+    *("The answer is X.\nY. That is elsewhere.", "The answer is X, not Y.", "Y is wrong and X is correct."),
+    *("The answer is X. Option Y is incorrect.", "The answer is X, and Y is wrong.", "Answer: X\nI hope so."),
+    *("Antwort: X", "Die richtige Antwort ist X, weil es schmilzt.", "答案：X", "答案是X。", "答えはXです。"),
+    *("La respuesta correcta es la X.", "Réponse : X", "Ответ: X", "정답: X", "故选X", "正确答案为（X）"),
+    *("It melts, which corresponds to option X.", "The answer is X.\n\nA wrong answer is Y."),
+]
+NO_PICKS = [
+    *("X or Y", "X, Y", "X/Y", "The answer is X or Y.", "The answer is (X) or (Y).", "Answer: X and Y"),
+    *("The answer is X @ or Y.", "The answer is X, or maybe Y.", r"\boxed{X, Y}", "X. @\nY. That"),
+    *("The answer is not X.", "X is not correct.", "Option X is incorrect.", "X is wrong.", "Is X correct?"),
+    *("X city in the north.", "The answer is X cells.", "Answer: X think so", "I would not pick X."),
+    *("X is correct. Y is correct.", "Either X or Y is correct.", "Answer: x.e. none", "Vitamin X"),
+    *("The answer is X. Or rather, Y is correct.", "Answer:\nX. @\nY. That"),
+]
+
+
+def worded(form, place):
+    letter, other = ascii_uppercase[place], ascii_uppercase[(place + 3) % len(TEN)]
+    values = {"X": letter, "x": letter.lower(), "Y": other, "@": TEN[place]}
+    return re.sub(r"(?<![A-Za-z])[XxY](?![A-Za-z])|@", lambda mark: values[mark[0]], form)
