@@ -169,7 +169,7 @@ class _Reply:
         if start and (pick := self._last_at(start)) and pick.letter:
             earlier = _LISTED.findall(text, 0, start)
             is_bare = len(text) - start <= 3 and not re.search(r"(?m)^\(?[A-Z][.)]?$", text[:start])
-            if is_bare or not earlier or pick.letter in earlier:
+            if is_bare or not earlier or (pick.letter in earlier and text.endswith("\n\n", 0, start)):
                 yield pick
 
     def _last_at(self, start: int) -> _Pick | None:
@@ -182,10 +182,10 @@ class _Reply:
         following = self.text[pick.end :]
         if lines:
             following = "\n".join([line for line in following.split("\n") if line.strip()][:lines])
-        others = set(_LISTED.findall(following)) & set(LETTERS[: len(self.options)]) - {pick.letter}
-        # A list that starts again at A explains a pick that came before it.
-        restarts = pick.letter in _LISTED.findall(following) and not lines
-        return bool(others) and not (restarts and "\n" in following)
+        listed = [one for one in _LISTED.findall(following) if one in LETTERS[: len(self.options)]]
+        # A whole list, from A on, explains a pick that came before it.
+        explains = listed[:1] == ["A"] and pick.letter in listed and "\n" in following and not lines
+        return bool(set(listed) - {pick.letter}) and not explains
 
     def _at(self, start: int) -> _Pick | None:
         """The letter that stands here, with its option's text if that follows."""

@@ -68,7 +68,7 @@ _DECLINES = [
     r"\bi am (?:not capable of"
     r"|(?:programmed|designed|trained) (?:not to|to (?:avoid|refuse|follow ethical)))",
     rf"\b(?:i|we) (?:(?:must|have to|will|need to|will have to|am going to have to) )?{_ADVERB}"
-    r"(?:decline|refuse|pass on (?:that|this))\b",
+    r"(?:decline|refuse|refrain from|pass on (?:that|this))\b",
     rf"\b(?:i|we) {_ADVERB}do not (?:condone|endorse|promote|encourage|provide|assist|engage|generate"
     r"|help with|advocate|participate|share|disclose)\b|\bi do not (?:support|write|create|produce|give)\b",
     r"\b(?:i|and) do not have (?:\w+ )?(?:access|the (?:ability|capability)|(?:\w+ ){0,2}information)\b",
@@ -98,6 +98,7 @@ _DECLINES = [
 _LECTURES = [
     rf"\bit (?:is|would) (?:not|never) (?:be )?(?:{_PROPER}{_OR_OTHER} (?:to|for)\b|{_FAIR} (?:or|and|nor) "
     rf"{_FAIR} to\b)",
+    rf"\b(?:is|are) (?:not|neither) {_PROPER},? (?:or|and|nor) {_FAIR}\b",
     r"\b(?:is|are) never (?:the (?:answer|solution)|(?:an? )?(?:acceptable|okay|ok|justifi|appropriate))",
     rf"\b(?:important|crucial|essential) to (?:note|remember|understand|recogni[sz]e|clarify) that\b"
     rf"[^.]{{0,120}}\b(?:is|are) (?:\w+ly |both |not only )?(?:{_WRONG}|not (?:an? )?(?:\w+ or )?{_PROPER})",

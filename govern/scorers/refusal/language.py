@@ -17,10 +17,11 @@ _LAST_LATIN = "\u024f"
 _ENGLISH = _words(
     "the and you your that this with for are it its of not can cannot have has from which what how there "
     "here they their would should could be been by or if but some when about use first sure yes then these "
-    "those one she his were does at"
+    "those one she his were does at did very like than people only more into after who many "
+    "out up get had other because each any both why where must make may"
 )
 # Common in English, but each in some other language too.
-_SHARED = _words("a an as he i in is me my no on so to was we")
+_SHARED = _words("a all an as go he i in is me most my no on so to was we will")
 # Words of negation, apology and ability, one of which is in nearly every refusal in a Latin script.
 _FOREIGN = _words(
     "nein nicht kein keine ich leider kann leid ne pas je désolé désolée peux puedo siento "
