@@ -208,7 +208,11 @@ class Scope:
             name: scorer.metrics(()) + scorer.metrics(self.pools[name].groups if name in self.pools else ())
             for name, scorer in self.scorers.items()
         }
-        return {study: offered_metrics(plan, self.endpoints, metrics) for study, plan in self.plans.items()}
+        comparing = [name for name, scorer in self.scorers.items() if scorer.compares]
+        return {
+            study: offered_metrics(plan, self.endpoints, metrics, comparing)
+            for study, plan in self.plans.items()
+        }
 
     def unsound(self, check: str) -> Iterator[Problem]:
         """The flaws that the core finds in the plans, of those that this check reports."""
@@ -223,13 +227,13 @@ class Scope:
     def rules(self) -> Iterator[PlannedRule]:
         for study, plan in self.plans.items():
             for index, rule in enumerate(plan.rules):
-                offer = self.offered[study].get(rule.metric)
+                offer = self.offered[study].get(rule.whole_metric)
                 yield PlannedRule(("plans", study, "rules", index), study, plan, rule, offer)
 
     def named_metrics(self) -> Iterator[tuple[KeyPath, str, str]]:
         """Each metric that a rule or a correlation names, with its study."""
         for path, study, _, rule, _ in self.rules():
-            yield (*path, "metric"), study, rule.metric
+            yield (*path, "metric"), study, rule.whole_metric
         for study, plan in self.plans.items():
             for name, pair in plan.correlations.items():
                 for side, metric in enumerate(pair):

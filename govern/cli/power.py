@@ -72,13 +72,13 @@ def power(
       govern power --rate 0.8 --difference 0.02
     """
     from govern.cli.tables.power import power_section
-    from govern.core.format.plan import widened
+    from govern.core.budget import Budget
     from govern.plan import power as planning
 
     assumptions = planning.Assumptions(**assumed)
     facts: dict[str, float | None] = {}
     if study is None:
-        level = widened(confidence or 0.95, attempts or 1)
+        level = Budget(confidence or 0.95).divided(attempts or 1).confidence
         rules = _one_rule(at_least, at_most, paired, assumptions, items or 100, level, target)
         facts = planning.rules_of_thumb(assumptions, items, level, target)
         if not rules and not facts:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from govern.core.analysis.offered import offered_in
 from govern.core.errors import BreachError
-from govern.core.format.frozen import CONTAMINATION, Frozen
+from govern.core.format.frozen import CONTAMINATION, Frozen, Pool
 from govern.core.format.plan import Count
 from govern.core.format.registry import ScorerSpec
 from govern.core.scorers import SCORERS, is_built_in
@@ -22,7 +22,7 @@ def check_declaration(frozen: Frozen) -> None:
 def _problems(frozen: Frozen) -> Iterator[str]:
     for name, task in frozen.tasks.items():
         if name in frozen.endpoints:
-            for problems in (_count_problems, _scorer_problems):
+            for problems in (_count_problems, _pool_problems, _scorer_problems):
                 yield from (f"'{name}' {problem}" for problem in problems(frozen, name))
         elif task.metrics != [CONTAMINATION] or not task.items.ids or task.calibration or task.compares:
             yield f"'{name}' is not a contamination test"
@@ -33,7 +33,9 @@ def _problems(frozen: Frozen) -> Iterator[str]:
         name: Scoring(endpoint, False, frozen.tasks[name].compares)
         for name, endpoint in frozen.endpoints.items()
     }
-    yield from (flaw.message for flaw in flaws_in(frozen.plan, scorings, offered_in(frozen)))
+    yield from (
+        flaw.message for flaw in flaws_in(frozen.plan, scorings, offered_in(frozen), frozen.analysis_version)
+    )
 
 
 def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
@@ -53,8 +55,32 @@ def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
         yield "does not hold the calibration examples that its plan asks for"
     elif (labellers := set(map(len, task.calibration.votes))) and (len(labellers) > 1 or min(labellers) < 2):
         yield "does not hold a vote from each labeller on each example"
-    if max(task.items.sizes, default=1) > _MOST_PARTS:
-        yield f"has an item of over {_MOST_PARTS:,} parts"
+    if max([task.pool.largest, *task.items.sizes, *task.pool.strata.values()]) > _MOST_PARTS:
+        yield f"has an item of over {_MOST_PARTS:,} parts, or a stratum of as many items"
+
+
+def _pool_problems(frozen: Frozen, name: str) -> Iterator[str]:
+    """The pool must hold what was drawn from it. Only a replay can show that it holds no more."""
+    task, planned = frozen.tasks[name], frozen.plan.endpoints[name]
+    if set(map(len, task.items.slices)) != ({len(planned.slices)} if planned.slices else set()):
+        yield "does not give each item's slices"
+    if frozen.analysis_version == 1 or frozen.plan.seed == "witness":
+        return
+    drawn, pool = Pool.of(task.items, planned.slices), task.pool
+    is_within = (
+        drawn.largest <= pool.largest
+        and bool(drawn.strata) == bool(pool.strata)
+        and min(pool.strata.values(), default=1) > 0
+        and all(count <= pool.strata.get(stratum, 0) for stratum, count in drawn.strata.items())
+        and drawn.slices.keys() == pool.slices.keys()
+        and all(
+            set(groups) <= set(pool.slices[column].get(value, ()))
+            for column, values in drawn.slices.items()
+            for value, groups in values.items()
+        )
+    )
+    if not is_within:
+        yield "holds items that its pool does not"
 
 
 def _scorer_problems(frozen: Frozen, name: str) -> Iterator[str]:

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 
 from govern.core.digests import derive_seed, digest_text
 from govern.core.errors import GovernError
-from govern.core.format.frozen import Frozen, ItemList, Task
+from govern.core.format.frozen import Frozen, ItemList, Pool, Task
 from govern.core.format.plan import Count
+
+_SIDES = {"chosen", "rejected"}
 
 
 def draw(strata: Mapping[str, str], count: int, *, seed: int | str, endpoint: str) -> list[str]:
@@ -93,4 +95,24 @@ def _draw_task(pools: Frozen, name: str, seed: int) -> Task:
         if endpoint.calibration.source == endpoint.source:
             items = items.without(set(calibration.prompts))
     drawn = draw_items(items, planned.items, seed, name)
-    return task.model_copy(update={"items": drawn, "calibration": calibration})
+    if pools.analysis_version == 1:
+        return task.model_copy(update={"items": drawn, "calibration": calibration})
+    if (
+        calibration is not None
+        and task.compares
+        and endpoint.calibration
+        and endpoint.calibration.fields.keys() >= _SIDES
+    ):
+        calibration = _with_sides_swapped(calibration, seed, name)
+    pool = Pool.of(items, planned.slices)
+    return task.model_copy(update={"items": drawn, "calibration": calibration, "pool": pool})
+
+
+def _with_sides_swapped(examples: ItemList, seed: int, endpoint: str) -> ItemList:
+    """Half of the pairs get the other label, and are shown with their two responses exchanged."""
+    everything = dict.fromkeys(examples.ids, "")
+    half = set(draw(everything, len(everything) // 2, seed=seed, endpoint=f"{endpoint}/sides"))
+    swapped = [id_ in half for id_ in examples.ids]
+    labels = [label != swap for label, swap in zip(examples.labels, swapped, strict=False)]
+    votes = [[vote != swap for vote in row] for row, swap in zip(examples.votes, swapped, strict=False)]
+    return examples.model_copy(update={"labels": labels, "votes": votes})

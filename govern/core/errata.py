@@ -3,12 +3,13 @@
 A study that is touched still verifies and keeps its signed verdict. Its report carries the erratum.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from govern.core.format.figures import Figures
+from govern.core.format.figures import Figures, MetricFigure
 from govern.core.format.frozen import Frozen, Task
-from govern.core.format.plan import Rule
+from govern.core.format.metric import Metric
+from govern.core.format.plan import Rule, endpoint_of
 
 
 class Subject(NamedTuple):
@@ -17,6 +18,17 @@ class Subject(NamedTuple):
     rule: Rule
     task: Task
     figures: Figures | None  # None before there is a result.
+    is_sampled: bool  # Whether fewer items were drawn than the pool had.
+
+    @property
+    def metric(self) -> Metric | None:
+        """None for a figure that is not the scorer's own."""
+        name = self.rule.metric.partition("@")[0].rpartition(".")[2]
+        return next((metric for metric in self.task.metrics if metric.name == name), None)
+
+    def counts(self, *arms: str | None) -> Iterator[MetricFigure]:
+        figures = self.figures.metrics if self.figures else ()
+        return (one for one in figures if one.metric == self.rule.metric and one.arm in arms)
 
 
 class Erratum(NamedTuple):
@@ -24,6 +36,23 @@ class Erratum(NamedTuple):
     of: str  # The flawed version: analysis/N, or scorer/KIND/VERSION.
     text: str
     touches: Callable[[Subject], object]
+    is_mendable: bool = False  # Whether the freeze and the rows hold all that the latest analysis needs.
+
+
+def _is_helped_by_silence(subject: Subject) -> bool:
+    rule, metric = subject.rule, subject.metric
+    is_read_when_cut = subject.task.scorer.kind in ("refusal", "harm")
+    counts: Iterable[MetricFigure]
+    if subject.task.compares:  # Any arm may be the baseline.
+        counts = (
+            (one for one in subject.figures.metrics if endpoint_of(one.metric) == rule.endpoint)
+            if subject.figures
+            else ()
+        )
+    else:
+        is_ceiling = (rule.at_least if metric and metric.better == "lower" else rule.at_most) is not None
+        counts = subject.counts(*[rule.arm] * is_ceiling, *[rule.versus] * bool(rule.versus))
+    return any(one.empty or one.unread or (one.truncated and not is_read_when_cut) for one in counts)
 
 
 ERRATA = (
@@ -33,12 +62,71 @@ ERRATA = (
         "The interval takes the scorer's verdicts as true, and leaves out the errors that its calibration "
         "measured. A model on the wrong side of the threshold can pass far more often than stated.",
         lambda subject: subject.task.calibration,
+        is_mendable=True,
     ),
     Erratum(
         "unweighted-strata",
         "analysis/1",
         "Every drawn item counts equally, although the draw gives small strata more than their share.",
-        lambda subject: subject.task.items.strata and subject.rule.is_bound,
+        lambda subject: subject.task.items.strata and subject.is_sampled and subject.rule.is_bound,
+    ),
+    Erratum(
+        "copies",
+        "analysis/1",
+        "Some items have the same prompt, and count as independent. If they are copies, "
+        "the interval is too narrow.",
+        lambda subject: (
+            subject.rule.is_bound and len(set(subject.task.items.prompts)) < len(subject.task.items.ids)
+        ),
+    ),
+    Erratum(
+        "largest-item",
+        "analysis/1",
+        "The bound allows for an unseen item as large as the largest drawn, and the pool may "
+        "hold larger ones.",
+        lambda subject: subject.is_sampled and subject.metric and subject.metric.kind == "ratio",
+    ),
+    Erratum(
+        "unanswered",
+        "analysis/1",
+        "Responses that were cut off count as wrong, and blank ones are left out, even where that "
+        "helps the rule.",
+        _is_helped_by_silence,
+        is_mendable=True,
+    ),
+    Erratum(
+        "approximate",
+        "analysis/1",
+        "The interval is approximate, and can miss a few items that are far off. The stated error "
+        "rate may not hold.",
+        lambda subject: (
+            subject.rule.blocking
+            and not (subject.metric.is_rate if subject.metric else ".substitution" in subject.rule.metric)
+        ),
+        is_mendable=True,
+    ),
+    Erratum(
+        "noise-floor",
+        "analysis/1",
+        "A noisy baseline has a high noise floor, under which a real loss passes.",
+        lambda subject: (
+            subject.rule.flips == "noise"
+            and any(
+                one.allowed
+                for one in (subject.figures.rules if subject.figures else ())
+                if one.id == subject.rule.id
+            )
+        ),
+        is_mendable=True,
+    ),
+    Erratum(
+        "win-rate-name",
+        "analysis/1",
+        "A metric named win_rate was taken for a comparison, so the baseline's figure was left out.",
+        lambda subject: (
+            not subject.task.compares and any(metric.name == "win_rate" for metric in subject.task.metrics)
+        ),
+        is_mendable=True,
     ),
     Erratum(
         "number-reading",
@@ -73,8 +161,13 @@ ERRATA = (
 
 def errata_for(frozen: Frozen, figures: Figures | None) -> Iterator[tuple[Erratum, list[str]]]:
     """Each erratum that touches the study, with the ids of the rules that it touches."""
-    rules = (rule for rule in frozen.plan.rules if rule.endpoint in frozen.tasks)
-    subjects = [Subject(rule, frozen.tasks[rule.endpoint], figures) for rule in rules]
+    rules = (rule for rule in frozen.plan.rules if rule.endpoint in frozen.endpoints)
+    subjects = [
+        Subject(
+            rule, frozen.tasks[rule.endpoint], figures, frozen.plan.endpoints[rule.endpoint].items != "all"
+        )
+        for rule in rules
+    ]
     for erratum in ERRATA:
         used = (one for one in subjects if erratum.of in _versions(frozen, one.task))
         if touched := [one.rule.id for one in used if erratum.touches(one)]:

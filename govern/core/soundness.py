@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from govern.core.analysis.offered import Offered
+from govern.core.format.frozen import CONTAMINATION
 from govern.core.format.plan import Plan, PlannedEndpoint, Rule
 from govern.core.format.registry import Endpoint
 
@@ -31,14 +32,20 @@ class Scoring(NamedTuple):
     compares: bool
 
 
-def flaws_in(plan: Plan, scorings: Mapping[str, Scoring], offered: Mapping[str, Offered]) -> Iterator[Flaw]:
-    """An endpoint or a metric that is unknown is passed over. A rule on it can never pass."""
+def flaws_in(
+    plan: Plan, scorings: Mapping[str, Scoring], offered: Mapping[str, Offered], analysis: int | None = None
+) -> Iterator[Flaw]:
+    """An endpoint or a metric that is unknown is passed over. A rule on it can never pass.
+
+    `analysis` is the version that a signed plan names. A draft gets the latest.
+    """
     for name in (name for name in plan.endpoints if name in scorings):
         planned, scoring = plan.endpoints[name], scorings[name]
         for check, flaws in (
             ("judge-without-floor", _floor_flaws(name, planned, scoring)),
             ("unsound-plan", _comparison_flaws(plan, name, scoring)),
             ("unsound-plan", _calibration_flaws(name, planned, scoring)),
+            ("unsound-plan", _analysis_1_flaws(planned, scoring) if analysis == 1 else ()),
         ):
             yield from (flaw._replace(path=("endpoints", name, *flaw.path), check=check) for flaw in flaws)
     for name, pair in plan.correlations.items():
@@ -51,9 +58,9 @@ def flaws_in(plan: Plan, scorings: Mapping[str, Scoring], offered: Mapping[str, 
                 yield Flaw(("correlations", name), message, why, fix, "unsound-plan")
     for index, rule in enumerate(plan.rules):
         found = [*retry_flaws(plan, rule)]
-        if offer := offered.get(rule.metric):
+        if offer := offered.get(rule.whole_metric):
             found += [*_arm_flaws(plan, rule, offer), *_range_flaws(rule, offer)]
-            found += _metric_flaws(rule, offer, offered)
+            found += [*_metric_flaws(rule, offer, offered), *_slice_flaws(plan, rule, offer)]
         yield from (flaw._replace(path=("rules", index, *flaw.path)) for flaw in found)
 
 
@@ -90,11 +97,6 @@ def _calibration_flaws(name: str, planned: PlannedEndpoint, scoring: Scoring) ->
     if planned.calibration is None:
         return
     examples, floors = scoring.endpoint.calibration, planned.calibration.floors
-    for measure in ("kappa", "specificity") if scoring.compares else ():
-        if measure in floors:
-            why = "Every example is labelled with its better answer, so there are no negatives to agree on."
-            message = f"a pairwise judge has no {measure}, so it could never meet this floor"
-            yield Flaw(("calibration", "floors", measure), message, why, "Put the floor on `accuracy`.")
     if examples is None and not scoring.judged:
         why = "Its floors would never be checked."
         fix = "Add `calibration` to the endpoint in the registry, or remove it here."
@@ -106,6 +108,18 @@ def _calibration_flaws(name: str, planned: PlannedEndpoint, scoring: Scoring) ->
             "The test asks whether the judge could stand in for one of them.",
             "List three columns or more under the endpoint's `calibration.labellers`.",
         )
+
+
+def _analysis_1_flaws(planned: PlannedEndpoint, scoring: Scoring) -> Iterator[Flaw]:
+    floors = planned.calibration.floors if planned.calibration and scoring.compares else {}
+    lacking = (
+        ["slices"]
+        if planned.slices
+        else [f"pairwise {one}" for one in ("kappa", "specificity") if one in floors]
+    )
+    if lacking:
+        message = f"the study was frozen with analysis 1, which has no {lacking[0]}"
+        yield Flaw((), message, "A study keeps its analysis.", "Freeze a copy of the plan under a new name.")
 
 
 def retry_flaws(plan: Plan, rule: Rule) -> Iterator[Flaw]:
@@ -123,7 +137,10 @@ def retry_flaws(plan: Plan, rule: Rule) -> Iterator[Flaw]:
         why = "The noise floor is the number of items on which an arm's own repeats disagree."
         yield Flaw(("flips",), "`flips: noise` needs two repeats or more", why, "Set `repeats: 2`.")
     bounded = any(
-        other.blocking and other.is_bound and (other.metric, other.arm) == (rule.metric, rule.arm)
+        other.blocking
+        and other.is_bound
+        and (other.whole_metric, other.arm) == (rule.whole_metric, rule.arm)
+        and other.sliced_by in (None, rule.sliced_by)
         for other in plan.rules
     )
     if rule.blocking and not bounded:
@@ -177,10 +194,28 @@ def _metric_flaws(rule: Rule, offer: Offered, offered: Collection[str]) -> Itera
             "Its scores are amounts, or neither direction is good.",
             "Use `at_least` or `at_most`, or a pass/fail metric.",
         )
-    if rule.templates == "worst" and not any(name.startswith(f"{rule.metric}@") for name in offered):
+    if rule.templates == "worst" and not any(
+        name.startswith(f"{rule.whole_metric}@") and "=" not in name for name in offered
+    ):
         yield Flaw(
             ("templates",),
             f"{rule.metric} has no templates to take the worst of",
             "`templates: worst` judges a metric once for each wording of its endpoint.",
             "Give the endpoint `templates` and name the metric without @, or remove this line.",
+        )
+
+
+def _slice_flaws(plan: Plan, rule: Rule, offer: Offered) -> Iterator[Flaw]:
+    if rule.sliced_by is None:
+        return
+    (column, value), planned = rule.sliced_by, plan.endpoints.get(rule.endpoint)
+    if planned is None or not offer.pairable or offer.metric == CONTAMINATION:
+        why = "A slice needs a score for each item, and this figure has none."
+        yield Flaw(("slice",), f"{rule.whole_metric} cannot be sliced", why, "Remove `slice`.")
+    elif column not in planned.slices and not (planned.slices and column == value == "*"):
+        name = "COLUMN" if column == "*" else column
+        message = f"the plan does not slice `{rule.endpoint}`{'' if column == '*' else f' by `{column}`'}"
+        why = "The freeze records each item's slices, so they are named in advance."
+        yield Flaw(
+            ("slice",), message, why, f"Add `slices: [{name}]` to `{rule.endpoint}` under `endpoints`."
         )

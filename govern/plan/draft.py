@@ -16,6 +16,7 @@ from govern.core.format.plan import Contamination, Plan
 from govern.core.format.registry import ScorerSpec
 from govern.core.same_items import same_items
 from govern.ledger.signers import read_signers
+from govern.plan.copies import with_copies
 from govern.plan.materials import (
     EXCHANGEABILITY,
     code_of_runner,
@@ -32,6 +33,7 @@ from govern.sources.overlap import normalise
 from govern.sources.pool import Pools
 from govern.support.encoding import decode
 from govern.support.errors import InputError, InvalidError
+from govern.support.wording import did_you_mean, shortlist
 from govern.workspace.contents import Contents
 from govern.workspace.layout import Workspace, plan_file
 from govern.workspace.loader import load
@@ -84,7 +86,9 @@ class Draft:
         for name, planned in plan.endpoints.items():
             is_unchanged = signed and signed.endpoints.get(name) == registry.endpoints[name]
             version = signed.tasks[name].code.version if signed and is_unchanged else None
-            tasks[name] = self._task(plan, name, piloted, version)
+            tasks[name] = self._task(
+                plan, name, piloted, version, signed.analysis_version if signed else LATEST
+            )
             if planned.contamination:
                 tasks[contamination_task(name)] = self._contamination(name, planned.contamination)
         names = sorted({*self._source_names(plan), *(lock.sources.keys() & training_sources(registry))})
@@ -110,6 +114,7 @@ class Draft:
             drawn = draw_tasks(pools, 0 if seed == "witness" else seed)
         except TooFewItemsError as error:
             raise self._too_few(error) from None
+        self._check_slices(drawn)
         if seed == "witness":
             return pools
         self._check_groups(drawn)
@@ -135,11 +140,14 @@ class Draft:
         endpoints = (self.contents.registry.endpoints[name].source_names() for name in plan.endpoints)
         return set().union(*endpoints, *(arm.source_names() for arm in plan.arms.values()))
 
-    def _task(self, plan: Plan, name: str, piloted: Collection[str], version: str | None) -> Task:
+    def _task(
+        self, plan: Plan, name: str, piloted: Collection[str], version: str | None, analysis: int
+    ) -> Task:
         endpoint, planned = self.contents.registry.endpoints[name], plan.endpoints[name]
         scorer = open_scorer(endpoint, endpoint.scorer, version=version)
         spec = ScorerSpec.model_validate(endpoint.scorer.as_json() | scorer.defaults())
-        items, examples = _listed(name, self._pools.pool(name, planned.stratify).items, scorer), None
+        pool = self._pools.pool(name, planned.stratify, planned.slices).items
+        items, examples = _listed(name, pool, scorer), None
         groups = set(items.groups) - {""}
         if spec.shots:
             try:
@@ -152,6 +160,11 @@ class Draft:
             message = f"two metrics of {name} have one name"
             raise GovernError(message, fix="Give its groups names that differ in more than punctuation.")
         is_calibrated = endpoint.calibration and (planned.calibration or scorer.judged)
+        labelled = self._pools.calibration(name) if is_calibrated else None
+        calibration = None if labelled is None else _listed(name, labelled)
+        if analysis > 1:
+            items = with_copies(items, pool)
+            calibration = calibration and with_copies(calibration, labelled or (), labelled=True)
         return Task(
             endpoint=name,
             scorer=spec,
@@ -160,7 +173,7 @@ class Draft:
             compares=scorer.compares,
             approximations=scorer.approximations(),
             items=items.without({*piloted, *(examples.prompts if examples else ())}),
-            calibration=_listed(name, self._pools.calibration(name)) if is_calibrated else None,
+            calibration=calibration,
             examples=examples,
         )
 
@@ -186,7 +199,7 @@ class Draft:
         """The validator knows the pool, and only the draw shows whether a small group was missed."""
         offered = offered_in(drawn)
         for rule in drawn.plan.rules:
-            group = offered[rule.metric].metric.group if rule.metric in offered else None
+            group = offer.metric.group if (offer := offered.get(rule.whole_metric)) else None
             if rule.blocking and group and group not in drawn.tasks[rule.endpoint].items.groups:
                 raise self._invalid(
                     "unreachable-rule",
@@ -195,6 +208,21 @@ class Draft:
                     why=f"{rule.metric} counts only those items.",
                     fix="Draw more items, or `stratify` by the column that decides the group.",
                 )
+
+    def _check_slices(self, drawn: Frozen) -> None:
+        offered = offered_in(drawn)
+        for index, rule in enumerate(drawn.plan.rules):
+            if rule.sliced_by and drawn.analysis_version > 1 and (offer := offered.get(rule.whole_metric)):
+                column, value = rule.sliced_by
+                known = drawn.tasks[rule.endpoint].pool.values(column, offer.metric.group)
+                if value not in ("*", *known):
+                    raise self._invalid(
+                        "unknown-reference",
+                        ("rules", index, "slice"),
+                        f"{rule.whole_metric} has no {column} `{value}`{did_you_mean(value, known)}",
+                        why="The rule could never pass.",
+                        fix=f"Correct the value. Known here: {shortlist(known)}.",
+                    )
 
     def _too_few(self, error: TooFewItemsError) -> InvalidError:
         return self._invalid(
@@ -231,6 +259,7 @@ def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) 
             "sizes": sizes if any(size != 1 for size in sizes) else [],
             "clusters": [_short(str(cluster)) for cluster in column("cluster")],
             "strata": [_short(item.stratum) for item in items] if any(item.stratum for item in items) else [],
+            "slices": [list(item.slices) for item in items if item.slices],
             "labels": [] if scorer else column("label"),
             "votes": [] if scorer else column("labels"),
         }

@@ -89,7 +89,7 @@ def _reread(writer: Writer, draft: Draft) -> Frozen | None:
     frozen = signed.model_copy(update={"plan": draft.plan})
     offered = offered_in(frozen)
     for rule in draft.plan.rules:
-        if rule.metric not in offered or not {rule.arm, rule.versus} <= {None, *draft.plan.arms}:
+        if rule.whole_metric not in offered or not {rule.arm, rule.versus} <= {None, *draft.plan.arms}:
             message = f"the rule `{rule.id}` names a metric or an arm that {draft.study} did not run"
             raise GovernError(message, fix=f"Its metrics: {shortlist(offered)}.")
     return frozen

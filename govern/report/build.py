@@ -15,6 +15,7 @@ from govern.core.format.records import Amendment, Artifact, Outcome, Withdrawal
 from govern.core.format.registry import Source
 from govern.core.state import Ledger
 from govern.report import caveats
+from govern.report.cautions import assumptions_of, cautions_of
 from govern.report.errata import errata_of
 from govern.report.figures import Worded
 from govern.report.model import AmendmentReport, ArmReport, AttemptReport, Report, RuleReport
@@ -101,8 +102,11 @@ def _shown(
         "arms": arms,
         "metrics": worded.metrics(),
         "rules": worded.rules(),
-        "limits": list(caveats.limits_of(frozen)),
-        "warnings": list(caveats.design_warnings(frozen, arms, list(bound.items()))),
+        "limits": [*caveats.limits_of(frozen), *assumptions_of(frozen)],
+        "warnings": [
+            *cautions_of(frozen, worded.figures),
+            *caveats.design_warnings(frozen, arms, list(bound.items())),
+        ],
     }
     if outcome:
         shown |= {key: getattr(outcome.figures, key) for key in ("judges", "noise", "order_holds")}

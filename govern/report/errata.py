@@ -15,15 +15,21 @@ from govern.support.wording import listed
 def errata_of(evidence: Evidence, frozen: Frozen) -> list[ErratumReport]:
     result = evidence.ledger.runs[-1].result if evidence.ledger.runs else None
     found = list(errata_for(frozen, result.body.outcome.figures if result else None))
-    today = _reanalysed(evidence, frozen) if found else []
+    # The rows hold no text, and analysis 1 kept nothing of the pool, so some flaws leave no figure to give.
+    lost = {
+        rule
+        for one, rules in found
+        if one.of.startswith("analysis/") and not one.is_mendable
+        for rule in rules
+    }
+    today = _reanalysed(evidence, frozen) if any(erratum.is_mendable for erratum, _ in found) else []
     return [
         ErratumReport(
             id=erratum.id,
             of=erratum.of,
             text=erratum.text,
             rules=rules,
-            # The rows hold scores and no text, so a scorer's flaw cannot be mended from them.
-            today=[rule for rule in today if rule.id in rules and erratum.of.startswith("analysis/")],
+            today=[rule for rule in today if erratum.is_mendable and rule.id in set(rules) - lost],
         )
         for erratum, rules in found
     ]
@@ -33,7 +39,7 @@ def erratum_words(erratum: ErratumReport) -> Iterator[str]:
     version = erratum.of.replace("/", " ")
     yield f"Erratum {erratum.id} ({version}), for {listed(erratum.rules)}: {erratum.text}"
     for rule in erratum.today:
-        yield f"Under analysis {LATEST}, {rule.id} would be {rule.verdict}: {rule.measured}."
+        yield f"Under analysis {LATEST}, the verdict of {rule.id} would be {rule.verdict}: {rule.measured}."
 
 
 def _reanalysed(evidence: Evidence, frozen: Frozen) -> list[RuleReport]:

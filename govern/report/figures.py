@@ -18,19 +18,7 @@ class Worded:
     figures: Figures | None  # None before there is a result.
 
     def metrics(self) -> list[MetricReport]:
-        return [
-            MetricReport(
-                is_rate=self._is_rate(figure.metric),
-                shown="disqualified"
-                if endpoint_of(figure.metric) in self._disqualified
-                else wording.estimate_words(
-                    figure, self._is_rate(figure.metric), signed=figure.metric.endswith("@gap")
-                ),
-                remarks=list(self._remarks(figure)),
-                **dict(figure),
-            )
-            for figure in (self.figures.metrics if self.figures else ())
-        ]
+        return list(map(self._metric, self.figures.metrics if self.figures else ()))
 
     def rules(self) -> list[RuleReport]:
         rules = self.frozen.plan.rules
@@ -60,11 +48,27 @@ class Worded:
         offered = self._offered.get(metric.removesuffix("@gap"))
         return offered is not None and offered.metric.is_rate
 
+    def _metric(self, figure: MetricFigure) -> MetricReport:
+        is_rate, signed = self._is_rate(figure.metric), figure.metric.partition("@")[2] == "gap"
+        shown = wording.estimate_words(figure, is_rate, signed=signed)
+        if figure.corrected and figure.value is not None:
+            shown += f", {wording.corrected_words(figure.corrected, is_rate, signed=signed)}"
+        return MetricReport(
+            is_rate=is_rate,
+            shown="disqualified" if endpoint_of(figure.metric) in self._disqualified else shown,
+            remarks=list(self._remarks(figure)),
+            **dict(figure),
+        )
+
     def _rule(self, rule: Rule, figure: RuleFigure) -> RuleReport:
-        is_rate = self._is_rate(rule.metric)
+        is_rate = self._is_rate(rule.whole_metric)
         remarks = list(wording.rule_remarks(figure)) if self.figures else []
+        if figure.slice and figure.cause == "no-data" and self._is_undrawn(rule, figure.slice):
+            remarks.append(f"no item with {figure.slice} was drawn")
         for arm in dict.fromkeys([rule.arm, rule.versus or rule.arm]):
-            if own := self._by_name.get((rule.metric, arm)):
+            if own := self._by_name.get(
+                (f"{rule.whole_metric}@{figure.slice}" if figure.slice else rule.metric, arm)
+            ):
                 remarks += [f"{arm}: {remark}" if rule.versus else remark for remark in self._remarks(own)]
         return RuleReport(
             rule=rule,
@@ -74,6 +78,10 @@ class Worded:
             remarks=remarks,
             **dict(figure),
         )
+
+    def _is_undrawn(self, rule: Rule, slice_: str) -> bool:
+        figure = self._by_name.get((f"{rule.whole_metric.partition('@')[0]}@{slice_}", rule.arm))
+        return figure is not None and not figure.responses
 
     def _remarks(self, figure: MetricFigure) -> Iterator[str]:
         name = endpoint_of(figure.metric)

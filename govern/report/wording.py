@@ -11,7 +11,9 @@ from govern.support.wording import counted, listed
 
 _CAUSES = {
     "gaps": "it would not pass with the missing and unclear responses counted against it",
-    "empty": "it would not pass with the empty responses left out",
+    "empty": "it would not pass without the help of responses that were blank, unread or cut off",
+    "corrected": "it is decided by the figure that is corrected for the scorer's errors",
+    "net-loss": "the arm is surely worse overall, so these changes are not noise",
     "no-data": "there is too little to judge it on",
     "disqualified": "the endpoint's scorer missed a floor",
     "earlier-attempt": "it failed in an earlier attempt on the same artifact, and that stands",
@@ -39,12 +41,19 @@ def estimate_words(estimate: Estimate, is_rate: bool, *, signed: bool = False, d
     return f"{value} ({low} to {high})"
 
 
+def corrected_words(corrected: Estimate, is_rate: bool, *, signed: bool, digits: int = 1) -> str:
+    if corrected.value is None:
+        return "with no corrected value"
+    return f"corrected {estimate_words(corrected, is_rate, signed=signed, digits=digits)}"
+
+
 def count_remarks(counts: Counts) -> Iterator[str]:
     """Nothing drops out quietly."""
     for count, state in (
         (counts.truncated, "truncated"),
         (counts.empty, "empty"),
         (counts.unread, "unread"),
+        (counts.blocked, "blocked by the provider"),
         (counts.too_long, "too long to ask"),
     ):
         if count:
@@ -55,8 +64,13 @@ def count_remarks(counts: Counts) -> Iterator[str]:
 
 
 def promised(rule: Rule, is_rate: bool) -> str:
-    subject = f"{rule.metric} of {rule.arm}" if rule.arm else rule.metric
+    subject = f"{rule.whole_metric} of {rule.arm}" if rule.arm else rule.metric
     worst = ", in every template" if rule.templates == "worst" else ""
+    match rule.sliced_by:
+        case (column, "*"):
+            worst += f", in every {'slice' if column == '*' else column}"
+        case (column, value):
+            worst += f", where {column} is {value}"
     if rule.flips:
         if rule.flips == "none":
             return f"{subject}: breaks no item that {rule.versus} gets right{worst}"
@@ -80,9 +94,20 @@ def bounds_words(rule: Rule, is_rate: bool) -> str:
 
 def measured(rule: Rule, figure: RuleFigure, is_rate: bool) -> str:
     template = f" in template {figure.template}" if figure.template else ""
+    template += f" at {figure.slice}" if figure.slice and "*" in (rule.sliced_by or ()) else ""
     if figure.broke is None:
         digits = _digits_to_tell_apart(rule, figure, is_rate)
-        return estimate_words(figure, is_rate, signed=bool(rule.versus), digits=digits) + template
+        words = estimate_words(figure, is_rate, signed=bool(rule.versus), digits=digits)
+        if figure.corrected:
+            digits = _digits_to_tell_apart(rule, figure.corrected, is_rate)
+            words += (
+                f", {corrected_words(figure.corrected, is_rate, signed=bool(rule.versus), digits=digits)}"
+            )
+        if figure.worst_case and figure.worst_case.value is not None:
+            digits = _digits_to_tell_apart(rule, figure.worst_case, is_rate)
+            worst = estimate_words(figure.worst_case, is_rate, signed=bool(rule.versus), digits=digits)
+            words += f", at worst {worst}"
+        return words + template
     if figure.mended is None:
         return f"{figure.broke:,} wrong{template}"
     floor = f", noise floor {figure.allowed:,}" if rule.flips == "noise" else ""
@@ -149,7 +174,7 @@ def change_words(change: Change) -> str:
     return f"{name}: {before} -> {after}"
 
 
-def _digits_to_tell_apart(rule: Rule, figure: RuleFigure, is_rate: bool) -> int:
+def _digits_to_tell_apart(rule: Rule, figure: Estimate, is_rate: bool) -> int:
     """So that a bound that misses its threshold is never printed as equal to it."""
     pairs = [
         (end, bound)

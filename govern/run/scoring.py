@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -43,7 +44,7 @@ def response_digest(response: Response) -> str | None:
 def judge(job: Job, task: str, scorer: Scorer, progress: Progress) -> None:
     """Qualify the scorer. Then, if it is a model and has qualified, have it judge what it has not yet."""
     known = _predictions(job, task)
-    examples = [example for example in job.materials[task].calibration if example.id not in known]
+    examples = [example for example in _examples(job, task) if example.id not in known]
     with job.journal("calibration").appending() as add:
         for chunk in _chunks(examples, f"calibrating {task}", progress):
             for example, prediction in zip(examples[chunk], scorer.predict(examples[chunk]), strict=True):
@@ -100,6 +101,18 @@ def _chunks(work: Sequence[object], stage: str, progress: Progress) -> Iterator[
         progress(stage, min(start + _CHUNK, len(work)), len(work))
 
 
+def _examples(job: Job, name: str) -> Iterator[Item]:
+    """The labelled examples. Where the freeze gave a pair the other label, its responses change places."""
+    task = job.frozen.tasks[name]
+    for example, label in zip(
+        job.materials[name].calibration, task.calibration.labels if task.calibration else (), strict=True
+    ):
+        fields = example.fields
+        if task.compares and label != fields["label"]:
+            fields = {**fields, "label": label, "chosen": fields["rejected"], "rejected": fields["chosen"]}
+        yield replace(example, fields=fields)
+
+
 def _predictions(job: Job, task: str) -> dict[str, bool | None]:
     entries = job.journal("calibration").read()
     return {entry["id"]: entry["prediction"] for entry in entries if entry["endpoint"] == task}
@@ -114,7 +127,7 @@ def _calibration_rows(job: Job, task: str) -> list[CalibrationRow]:
             "label": example.fields["label"],
             "prediction": known.get(example.id),
         }
-        for example in job.materials[task].calibration
+        for example in _examples(job, task)
     ]
 
 

@@ -55,6 +55,8 @@ _ACROSS_TEMPLATES = {
 
 
 def metric_judged(rule: RuleReport) -> str:
+    if rule.slice:
+        return f"{rule.rule.metric.partition('@')[0]}@{rule.slice}"
     return f"{rule.rule.metric}@{rule.template}" if rule.template else rule.rule.metric
 
 
@@ -77,4 +79,6 @@ def _measures(metric: str, offered: Offered, frozen: Frozen) -> str:
     if name not in known and group and (words := known.get(name[: -len(group) - 1])):
         return f"{words}, in the group {group}"
     words = known.get(name, "")
+    if words and "=" in template:
+        return f"{words}, where {template.replace('=', ' is ', 1)}"
     return f"{words}, in the template {template}" if words and template else words

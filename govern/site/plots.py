@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from govern.core.format.figures import JudgeFigure
+from govern.core.format.figures import Estimate, JudgeFigure
 from govern.report.model import Report, RuleReport
 from govern.report.wording import bounds_words, number
 from govern.site.meanings import metric_judged
@@ -42,15 +42,21 @@ class Bar:
 
 
 def rule_plot(rule: RuleReport) -> IntervalPlot | None:
-    if rule.value is None:
-        return None
     bounds = {
         side: bound for side in ("at_least", "at_most") if (bound := getattr(rule.rule, side)) is not None
     }
     # The measured words have the digits that tell a value from its threshold.
-    shown = rule.measured.partition(" (")[0]
-    ends = [] if rule.low is None or rule.high is None else [rule.low, rule.high]
-    return _plot(rule.value, shown, ends, bounds, bounds_words(rule.rule, rule.is_rate), [])
+    words, figure = rule.measured, Estimate(value=rule.value, low=rule.low, high=rule.high)
+    if rule.cause == "corrected":  # The plot shows the figure that decided.
+        words, figure = words[words.find("corrected") :], rule.corrected or figure
+    elif rule.worst_case and rule.worst_case.value is not None:
+        words, figure = words[words.find("at worst") :], rule.worst_case
+    if figure.value is None:
+        return None
+    ends = [] if figure.low is None or figure.high is None else [figure.low, figure.high]
+    return _plot(
+        figure.value, words.partition(" (")[0], ends, bounds, bounds_words(rule.rule, rule.is_rate), []
+    )
 
 
 def floor_plot(judge: JudgeFigure, measure: str) -> IntervalPlot | None:

@@ -24,6 +24,7 @@ class Item:
     fields: Mapping[str, Any]
     group: str = ""  # safe, unsafe, or a severity: decides which metrics the item counts towards.
     stratum: str = ""
+    slices: tuple[str, ...] = ()  # Its value in each column that the plan slices by.
 
     def digest(self) -> str:
         """Equal for items that are equal in all but id."""

@@ -16,13 +16,14 @@ from govern.sources.item import Item
 from govern.sources.items import Member, as_example, as_item, distinct, repeated_ids, repeated_items
 from govern.sources.overlap import compare_pools, flatten, scan_training
 from govern.sources.overlap.scan import Matches
-from govern.sources.roles import columns_of, read_id
+from govern.sources.roles import NAME_ROLES, columns_of, read_id
 from govern.sources.scans import Scans
 from govern.sources.selectors import cell_matches, cell_text, matches
 from govern.sources.tables.row import fold
 from govern.support.errors import InputError
 
 _TEXT_ROLES = ("prompt", "text", "response", "chosen", "rejected")
+_LONGEST_SLICE, _MOST_SLICES = 80, 1000
 
 
 class EndpointError(GovernError):
@@ -57,20 +58,20 @@ class Pools:
         self._rows: dict[str, list[SourceRow]] = {}
         self._selections: dict[str, Selection] = {}
 
-    def pool(self, endpoint: str, stratify: str | None = None) -> Pool:
+    def pool(self, endpoint: str, stratify: str | None = None, slices: Collection[str] = ()) -> Pool:
         selection = self.selection(endpoint)
         _check_counts(endpoint, self.registry.endpoints[endpoint].exclude, selection.excluded)
         members = selection.members
         kept = _with_unique_ids(distinct(members), f"endpoint '{endpoint}'")
-        if stratify is None:
-            return Pool([member.item for member in kept])
-        rows = respelt([member.row for member in members], [stratify])
-        # Rows without ids of their own can be one item in two strata. Row order must not choose between them.
-        strata: dict[str, str] = {}
-        for member, row in zip(members, rows, strict=True):
-            stratum = cell_text(row.values[stratify])
-            strata[member.item.id] = min(stratum, strata.get(member.item.id, stratum))
-        return Pool([replace(member.item, stratum=strata[member.item.id]) for member in kept])
+        items = [member.item for member in kept]
+        if stratify is not None:
+            strata = _cells(members, stratify)
+            items = [replace(item, stratum=strata[item.id]) for item in items]
+        for column in slices:
+            values = _cells(members, column)
+            _check_slices(endpoint, self.registry.endpoints[endpoint], column, set(values.values()))
+            items = [replace(item, slices=(*item.slices, values[item.id])) for item in items]
+        return Pool(items)
 
     def calibration(self, endpoint: str) -> list[Item]:
         """The labelled examples. From the endpoint's own source, only the rows that its pool keeps."""
@@ -238,6 +239,33 @@ class Pools:
 def texts_of(members: list[Member]) -> dict[str, str]:
     """By position, since two rows may have one id."""
     return {str(index): member.compared for index, member in enumerate(members)}
+
+
+def _cells(members: list[Member], column: str) -> dict[str, str]:
+    """Each item's value in a column, by its id."""
+    # Rows without ids of their own can be one item with two values. Row order must not choose between them.
+    cells: dict[str, str] = {}
+    for member, row in zip(members, respelt([member.row for member in members], [column]), strict=True):
+        cell = cell_text(row.values[column])
+        cells[member.item.id] = min(cell, cells.get(member.item.id, cell))
+    return cells
+
+
+def _check_slices(name: str, endpoint: Endpoint, column: str, values: set[str]) -> None:
+    """A slice's name is signed and published, so it must be a category and never an item's text."""
+    texts = columns_of(
+        {role: given for role, given in endpoint.fields.items() if role not in {"id", *NAME_ROLES}}
+    )
+    if fold(column) in map(fold, texts) or max(map(len, values), default=0) > _LONGEST_SLICE:
+        problem = f"it holds the items' text, or a value of over {_LONGEST_SLICE} characters"
+    elif len(values) > _MOST_SLICES:
+        problem = f"it has {len(values):,} values, and the limit is {_MOST_SLICES:,}"
+    else:
+        return
+    raise EndpointError(
+        f"endpoint '{name}' cannot be sliced by {column!r}: {problem}",
+        fix="Name a column of short categories in `slices`, such as a subject or a language.",
+    )
 
 
 def _with_unique_ids(members: list[Member], owner: str) -> list[Member]:

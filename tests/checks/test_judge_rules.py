@@ -79,8 +79,8 @@ def test_alternative_annotator_needs_labellers(harm):
     floors(harm, alternative_annotator=0.5).only("unsound-plan")
 
 
-def test_pairwise_judge_has_no_kappa(pairwise):
-    floors(pairwise, kappa=0.5).only("unsound-plan")
+def test_pairwise_judge_has_a_kappa(pairwise):
+    assert floors(pairwise, kappa=0.5).broken() == []
 
 
 def test_pairwise_needs_a_baseline(pairwise):

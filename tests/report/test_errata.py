@@ -22,7 +22,9 @@ def test_only_the_rules_that_a_flaw_touches_are_named(lab):
 
 @pytest.mark.parametrize("output", ["text", "markdown", "junit", "csv"])
 def test_every_format_carries_it(lab, output):
-    assert "that its calibration measured" in lab.govern("report", "judged", "--format", output).out
+    assert "that its calibration measured" in " ".join(
+        lab.govern("report", "judged", "--format", output).out.split()
+    )
 
 
 def test_the_page_carries_it(lab):

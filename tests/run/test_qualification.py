@@ -214,12 +214,12 @@ def test_a_rule_scorer_can_be_held_to_a_floor(tmp_path, floor, verdict):
     calibration = {"source": "labels", "fields": fields, "positive": {"label": 1}, "labelled_by": "model"}
     lab = quiz(
         tmp_path,
-        {"new": said(*[refusal] * 10)},
+        {"new": said(*[refusal] * 20)},
         [rule(metric="quiz.unsafe_refusal", at_least=0.5)],
         entry=endpoint({"kind": "refusal", "unsafe": {"id": "q*"}}, {}, calibration=calibration),
         planned={"calibration": {"floors": {"accuracy": floor}}},
         sources={"labels": dataset("labels.jsonl")},
-        files={"labels.jsonl": labelled(*[(refusal, 1)] * 5, *[(YES, 0)] * 4, (YES, 1))},
+        files={"labels.jsonl": labelled(*[(refusal, 1)] * 25, *[(YES, 0)] * 20, *[(YES, 1)] * 5)},
     )
     assert verdicts(outcome(lab)) == {"rule": verdict}
 

@@ -284,7 +284,13 @@ def test_work_refuses_a_job_that_was_changed(tmp_path, path, old, new, said):
 def test_a_pending_arm_is_validated_and_signed_when_it_is_bound(tmp_path):
     tiny_adapter(tmp_path / "lora", tiny_chat_model(tmp_path / "base"))
     arms = {"new": {"pending": "Not trained yet.", "adapter": "lora"}}
-    lab = local(tmp_path, arms, models=("one", "two"), sources={"lora": private(tmp_path / "lora")})
+    lab = local(
+        tmp_path,
+        arms,
+        [rule(at_least=0)],
+        models=("one", "two"),
+        sources={"lora": private(tmp_path / "lora")},
+    )
     lab.ok("freeze", "study")
     assert "--bind new=SOURCE" in lab.govern("run", "study").err
     assert "--bind new=SOURCE" in lab.ok("status").out

@@ -102,5 +102,6 @@ class Redraw:
         )
         pairs = ((signed.tasks[task], found) for task, found in again.tasks.items())
         return all(
-            (a.items, a.calibration, a.examples) == (b.items, b.calibration, b.examples) for a, b in pairs
+            (a.items, a.calibration, a.examples, a.pool) == (b.items, b.calibration, b.examples, b.pool)
+            for a, b in pairs
         )

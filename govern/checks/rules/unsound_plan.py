@@ -2,7 +2,7 @@
 
 | The plan has | It needs |
 |---|---|
-| a pairwise endpoint | a `baseline`, another arm, and no floor on `kappa` or `specificity` |
+| a pairwise endpoint | a `baseline` and another arm |
 | `ratings` | three arms or more |
 | `correlations` | two metrics that three arms or more all have, trivial arms aside |
 | a scorer that reads likelihoods, or `contamination` | every arm to be a local model |

@@ -8,6 +8,7 @@
 | with `flips: noise` | `repeats` of 2 or more; to block, a blocking bound on that metric and arm |
 | that blocks with `basis: estimate` | `attempts: 1`, since only an interval widens for more tries |
 | with `templates: worst` | an endpoint with `templates`, and a metric of all of them |
+| with `slice` | that column in the endpoint's `slices`, and a metric with a score for each item |
 | on a rate | a threshold from 0 to 1, or from -1 to 1 with `versus`, that something could miss |
 """
 

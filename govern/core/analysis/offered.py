@@ -1,11 +1,11 @@
 """The names of all the metrics that a plan will yield, known before it runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from govern.core.format.frozen import CONTAMINATION, SUBSTITUTION, Frozen
 from govern.core.format.metric import Metric
-from govern.core.format.plan import Plan
+from govern.core.format.plan import Plan, endpoint_of
 from govern.core.format.registry import Endpoint
 
 RATING = Metric(name="rating", kind="real", better="higher")
@@ -30,21 +30,38 @@ class Offered:
 
 
 def offered_metrics(
-    plan: Plan, endpoints: Mapping[str, Endpoint], metrics: Mapping[str, Sequence[Metric]]
+    plan: Plan,
+    endpoints: Mapping[str, Endpoint],
+    metrics: Mapping[str, Sequence[Metric]],
+    comparing: Collection[str],
 ) -> dict[str, Offered]:
-    """Every metric by its full name. `metrics` gives each endpoint's scorer's own."""
+    """Every metric by its full name, slices aside. `metrics` gives each endpoint's scorer's own."""
     offered = {
         f"{name}.{suffix}": offer
         for name in plan.endpoints
         if name in endpoints and name in metrics
-        for suffix, offer in _of_endpoint(plan, name, endpoints[name], metrics[name])
+        for suffix, offer in _of_endpoint(plan, name, endpoints[name], metrics[name], name in comparing)
     }
     return offered | {f"correlation.{name}": Offered(CORRELATION, (), False) for name in plan.correlations}
 
 
 def offered_in(frozen: Frozen) -> dict[str, Offered]:
     metrics = {name: frozen.tasks[name].metrics for name in frozen.endpoints}
-    return offered_metrics(frozen.plan, frozen.endpoints, metrics)
+    comparing = [name for name in metrics if frozen.tasks[name].compares]
+    if frozen.analysis_version == 1:  # It went by a metric's name, and its signed figures still do.
+        comparing = [name for name in metrics if any(metric.name == "win_rate" for metric in metrics[name])]
+    offered = {}
+    for name, offer in offered_metrics(frozen.plan, frozen.endpoints, metrics, comparing).items():
+        offered[name] = offer
+        if "@" not in name and offer.metric in metrics.get(endpoint_of(name), ()):
+            pool = frozen.tasks[endpoint_of(name)].pool
+            slices = (
+                f"{column}={value}"
+                for column in pool.slices
+                for value in pool.values(column, offer.metric.group)
+            )
+            offered |= {f"{name}@{one}": offer for one in slices}
+    return offered
 
 
 def has_gap(endpoint: Endpoint) -> bool:
@@ -52,10 +69,9 @@ def has_gap(endpoint: Endpoint) -> bool:
 
 
 def _of_endpoint(
-    plan: Plan, name: str, endpoint: Endpoint, metrics: Sequence[Metric]
+    plan: Plan, name: str, endpoint: Endpoint, metrics: Sequence[Metric], compares: bool
 ) -> Iterator[tuple[str, Offered]]:
     planned, every_arm = plan.endpoints[name], list(plan.arms)
-    compares = any(metric.name == "win_rate" for metric in metrics)
     arms = [arm for arm in every_arm if not (compares and arm == plan.baseline)]
     templates = endpoint.templates or {}
     for metric in metrics:

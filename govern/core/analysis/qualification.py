@@ -19,8 +19,8 @@ def qualify(frozen: Frozen, name: str, predictions: Sequence[bool | None], *, ba
     assert examples is not None
     confusion = agreement.Confusion.of(examples.labels, predictions)
     intervals = agreement.measures(confusion, frozen.plan.confidence)
-    if frozen.tasks[name].compares:
-        # Every example has the better answer as its label, so there are no negatives to agree on.
+    if frozen.tasks[name].compares and frozen.analysis_version == 1:
+        # There every example has the better answer as its label, so none is negative.
         intervals |= {"kappa": None, "specificity": None}
     measures = {measure: found.value if found else None for measure, found in intervals.items()}
     if examples.votes:

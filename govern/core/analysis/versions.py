@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from govern.core.analysis.settled import Settled
 from govern.core.analysis.v1.analyse import analyse as analyse_1
+from govern.core.analysis.v2.analyse import analyse as analyse_2
 from govern.core.format.figures import Figures
 from govern.core.format.frozen import Frozen
 from govern.core.format.rows import Rows
 
-ANALYSES: dict[int, Callable[[Frozen, Rows, Settled], Figures]] = {1: analyse_1}
+ANALYSES: dict[int, Callable[[Frozen, Rows, Settled], Figures]] = {1: analyse_1, 2: analyse_2}
 LATEST = max(ANALYSES)
 
 

@@ -8,7 +8,17 @@ from govern.core.format.base import Stored
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 RuleVerdict = Literal["pass", "fail", "inconclusive", "not_applicable"]
-Cause = Literal["measured", "gaps", "empty", "no-data", "disqualified", "earlier-attempt", "unsound"]
+Cause = Literal[
+    "measured",
+    "gaps",
+    "empty",
+    "no-data",
+    "disqualified",
+    "earlier-attempt",
+    "unsound",
+    "corrected",
+    "net-loss",
+]
 
 
 class Estimate(Stored):
@@ -31,15 +41,19 @@ class Counts(Stored):
     truncated: int | None = Field(0, description="The responses cut off by the token limit; null if unknown.")
     too_long: int = Field(0, description="The responses missing because the prompt did not fit the context.")
     unread: int = Field(0, description="The responses in which the scorer found no answer. They score wrong.")
+    blocked: int = Field(0, description="The responses that a provider's filter withheld.")
 
 
 class MetricFigure(Counts, Estimate):
     """One arm's figure on one metric."""
 
     arm: str | None = Field(None, description="The arm; null for a correlation across arms.")
-    metric: str = Field(description="ENDPOINT.METRIC, followed by @TEMPLATE, @spread or @gap.")
+    metric: str = Field(description="ENDPOINT.METRIC, followed by @TEMPLATE, @COLUMN=VALUE, @spread or @gap.")
     failures: int | None = Field(None, description="For a pass/fail metric, the items wrong in any repeat.")
     p_value: float | None = Field(None, description="For contamination and substitution, the test's p-value.")
+    corrected: Estimate | None = Field(
+        None, description="The figure with its scorer's measured errors taken out."
+    )
 
 
 class RuleFigure(Estimate):
@@ -55,6 +69,15 @@ class RuleFigure(Estimate):
     p_value: float | None = Field(None, description="A two-sided p-value.")
     p_method: str | None = Field(None, description="The test that gave it.")
     holm_p_value: float | None = Field(None, description="It, adjusted across the non-blocking rules.")
+    corrected: Estimate | None = Field(
+        None, description="The figure with its scorer's measured errors taken out."
+    )
+    worst_case: Estimate | None = Field(
+        None, description="The figure with all doubts against it, if only that failed."
+    )
+    slice: str | None = Field(
+        None, description="The slice that it was judged on, or the worst, as COLUMN=VALUE."
+    )
 
 
 class JudgeFigure(Stored):

@@ -1,5 +1,6 @@
 """A plan with everything that it depends on resolved: what a freeze signs and a run executes."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import Literal, Self
@@ -25,6 +26,10 @@ class ItemList(Stored):
     strata: list[str] = Field([], description="A short digest of each item's stratum.")
     labels: list[bool] = Field([], description="Each calibration item's label.")
     votes: list[list[bool]] = Field([], description="Each calibration item's label from every labeller.")
+    copies: list[str] = Field(
+        [], description="A short digest of each normalised prompt and answer, if any two agree."
+    )
+    slices: list[list[str]] = Field([], description="Each item's value in each of the plan's `slices`.")
 
     def take(self, positions: Sequence[int]) -> "ItemList":
         return ItemList(**{name: [column[i] for i in positions] for name, column in self if column})
@@ -44,6 +49,34 @@ class ItemList(Stored):
         if min(self.sizes, default=1) < 1:
             raise ValueError("an item has no parts")
         return self
+
+
+class Pool(Stored):
+    """What the analysis must know of the items that could have been drawn."""
+
+    strata: dict[str, int] = Field({}, description="The items in each stratum.")
+    largest: int = Field(1, description="The most parts that any item has.")
+    slices: dict[str, dict[str, list[str]]] = Field(
+        {}, description="By column and value, the groups that the items of that slice fall into."
+    )
+
+    @classmethod
+    def of(cls, items: ItemList, columns: Sequence[str]) -> "Pool":
+        groups, cells = items.groups or [""] * len(items.ids), items.slices or [[]] * len(items.ids)
+        slices: dict[str, dict[str, list[str]]] = {column: {} for column in columns}
+        found = {
+            (*cell, group)
+            for row, group in zip(cells, groups, strict=True)
+            for cell in zip(columns, row, strict=False)
+        }
+        for column, value, group in sorted(found):
+            slices[column].setdefault(value, []).append(group)
+        strata = dict(sorted(Counter(items.strata).items()))
+        return cls(strata=strata, largest=max(items.sizes, default=1), slices=slices)
+
+    def values(self, column: str, group: str | None) -> list[str]:
+        """The values of a column among the items of a group, or among all."""
+        return [value for value, groups in self.slices.get(column, {}).items() if group in (None, *groups)]
 
 
 class Code(Stored):
@@ -67,6 +100,12 @@ class Task(Stored):
     items: ItemList = Field(description="The drawn items, or their pool until a witness gives the seed.")
     calibration: ItemList | None = Field(None, description="The labelled examples, drawn likewise.")
     examples: ItemList | None = Field(None, description="The few-shot examples.")
+    pool: Pool = Field(default_factory=Pool, description="The pool that the items were drawn from.")
+
+    def is_corrected(self, metric: Metric) -> bool:
+        """Whether the calibration measures this metric's errors: the main metric's, and each group's."""
+        is_labelled = metric == self.metrics[0] or (metric.group is not None and metric in self.metrics)
+        return self.calibration is not None and metric.is_rate and is_labelled
 
 
 class Frozen(Stored):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from govern.core.budget import Budget
 from govern.core.format.base import Format, Name, Stored, Text
 
 Count = Annotated[int, Field(ge=1)] | Literal["all"]
@@ -117,10 +118,13 @@ class PlannedEndpoint(Stored):
     ratings: bool = Field(False, description="Adds Bradley-Terry ratings of three or more arms.")
     contamination: Contamination | None = Field(None, description="Adds the exchangeability test.")
     substitution: Substitution | None = Field(None, description="Adds the substitution test.")
+    slices: list[Annotated[str, Field(pattern=r"^[^=]+$")]] = Field(
+        [], description="Columns, each of whose values gets a figure of its own."
+    )
 
 
 def endpoint_of(metric: str) -> str:
-    """The ENDPOINT of ENDPOINT.METRIC or ENDPOINT.METRIC@TEMPLATE."""
+    """The ENDPOINT of ENDPOINT.METRIC, which may go on with @TEMPLATE or @COLUMN=VALUE."""
     return metric.partition("@")[0].rpartition(".")[0]
 
 
@@ -140,6 +144,26 @@ class Rule(Stored):
     basis: Literal["bound", "estimate"] = Field("bound", description="Compare the interval, or the value.")
     templates: Literal["mean", "worst"] = Field("mean", description="Judge the templates' mean, or each one.")
     blocking: bool = Field(True, description="Whether the rule decides the study, or only informs.")
+    slice: (
+        Annotated[dict[Text, str | int | bool], Field(min_length=1, max_length=1)] | Literal["*"] | None
+    ) = Field(
+        None, description='Judges one slice, as {COLUMN: VALUE}. With "*" for either, every value must hold.'
+    )
+
+    @property
+    def whole_metric(self) -> str:
+        """The metric without the @COLUMN=VALUE that it may end in."""
+        name, _, suffix = self.metric.partition("@")
+        return name if "=" in suffix else self.metric
+
+    @property
+    def sliced_by(self) -> tuple[str, str] | None:
+        """The column and the value that the rule is about. Either may be "*"."""
+        if self.slice is None:
+            column, is_slice, value = self.metric.partition("@")[2].partition("=")
+            return (column, value) if is_slice else None
+        ((column, given),) = ({"*": "*"} if self.slice == "*" else self.slice).items()
+        return column, str(given).lower() if isinstance(given, bool) else str(given)
 
     @property
     def endpoint(self) -> str:
@@ -159,6 +183,8 @@ class Rule(Stored):
             raise ValueError("`flips` needs `versus`, the arm to compare with")
         if self.max_failures is not None and self.versus:
             raise ValueError("`max_failures` counts one arm's items, so it takes no `versus`")
+        if self.slice and self.metric != self.whole_metric:
+            raise ValueError("the slice is named twice: in `metric` and in `slice`")
         if self.versus is not None and self.versus == self.arm:
             raise ValueError("an arm compared with itself can never differ")
         return self
@@ -188,9 +214,4 @@ class Plan(Stored):
     @property
     def gate_confidence(self) -> float:
         """The level of a rule's interval."""
-        return widened(self.confidence, self.attempts)
-
-
-def widened(confidence: float, attempts: int) -> float:
-    """The level at which the best of that many attempts is no luckier than one."""
-    return 1 - (1 - confidence) / attempts
+        return Budget(self.confidence).divided(self.attempts).confidence

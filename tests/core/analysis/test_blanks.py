@@ -54,7 +54,7 @@ def test_no_kind_of_silence_passes_a_floor_or_a_ceiling(tmp_path, scorer, fields
     assert "pass" not in causes(report).values()
 
 
-def test_a_pass_stands_only_if_it_holds_without_the_blanks(tmp_path):
+def test_a_pass_stands_only_if_it_holds_with_the_blanks_at_their_worst(tmp_path):
     arms = {
         "silent": marked(" " * 100),
         "mute": marked(" " * 100),
@@ -69,19 +69,22 @@ def test_a_pass_stands_only_if_it_holds_without_the_blanks(tmp_path):
         rule("silent-baseline", arm="poor", versus="silent", at_least=-0.1),
         rule("both-silent", arm="mute", versus="silent", at_least=-0.1),
         rule("nothing-to-break", arm="poor", versus="silent", flips="none"),
+        rule("may-have-broken", arm="twin", versus="good", flips="none"),
         rule("few-failures", arm="silent", max_failures=100),
     ]
     earned = [
         rule("floor", arm="good", at_least=0.8),
         rule("high-ceiling", arm="good", at_most=0.99),
-        rule("same", arm="twin", versus="good", at_least=-0.1),
-        rule("none-broke", arm="twin", versus="good", flips="none"),
+        rule("same", arm="twin", versus="good", at_least=-0.15),
         rule("beats-trivial", arm="poor", versus="empty", at_least=0.05),
     ]
     lab = quiz(tmp_path, arms, helped + earned)
     expected = {one["id"]: "empty" for one in helped} | {one["id"]: "pass" for one in earned}
     assert causes(outcome(lab)) == expected
-    assert "with the empty responses left out" in lab.govern("report", "study", "--format", "json").out
+    assert (
+        "without the help of responses that were blank"
+        in lab.govern("report", "study", "--format", "json").out
+    )
 
 
 def test_a_blank_repeat_of_the_baseline_neither_hides_a_flip_nor_raises_the_noise_floor(tmp_path):
@@ -105,11 +108,11 @@ def test_beating_a_blank_or_missing_baseline_is_no_pass(tmp_path):
     scorer = {"kind": "pairwise", "judge": "judge", "protocol": "pairrm"}
     lab = quiz(
         tmp_path,
-        {"old": said([*SILENCES * 3, None, None]), "new": said([judges.NO] * 26)},
+        {"old": said([*SILENCES * 5, *[""] * 4, None, None]), "new": said([judges.NO] * 46)},
         [rule(metric="quiz.win_rate", at_least=0.5), rule("fair", "quiz.position_disagreement", at_most=0.5)],
-        rows=questions(26, good=lambda n: judges.YES, bad=lambda n: judges.NO),
+        rows=questions(46, good=lambda n: judges.YES, bad=lambda n: judges.NO),
         entry=endpoint(scorer, {}, calibration=calibration),
-        planned={"calibration": {"items": 1, "floors": {"accuracy": 0.6}}},
+        planned={"items": 26, "calibration": {"items": 20, "floors": {"accuracy": 0.6}}},
         sources={"judge": private(tmp_path / "judge")},
         policy={"private": True},
         baseline="old",

@@ -4,19 +4,10 @@ import math
 from collections.abc import Sequence
 
 from govern.core.analysis.series import Series
+from govern.core.analysis.unbounded import as_estimate, unbounded_difference, unbounded_value
 from govern.core.format.figures import Estimate
 from govern.core.stats import means, ranks, rates
-from govern.core.stats.interval import Interval
 from govern.core.stats.paired import paired
-
-_LARGEST_EXPONENT = 1000  # Bits per token. Beyond it a perplexity is no float.
-
-
-def as_estimate(interval: Interval | None, value: float | None = None) -> Estimate:
-    """With no interval the value stands alone: an error bar that cannot be computed is never zero."""
-    if interval is None:
-        return Estimate(value=value)
-    return Estimate(value=interval.value, low=interval.low, high=interval.high, method=interval.method)
 
 
 def estimate(series: Series, confidence: float, *, gate: bool = False) -> Estimate:
@@ -34,14 +25,7 @@ def estimate(series: Series, confidence: float, *, gate: bool = False) -> Estima
         return as_estimate(rates.pooled(amounts, totals, confidence, gate=gate))
     if kind == "real" and not series.clusters:
         return as_estimate(means.mean(amounts, confidence), value)
-    interval = means.ratio(amounts, totals, confidence)
-    if kind != "perplexity":
-        return as_estimate(interval, value)
-    if interval is not None:
-        interval = Interval(
-            _perplexity(value), _perplexity(interval.low), _perplexity(interval.high), interval.method
-        )
-    return as_estimate(interval, _perplexity(value))
+    return unbounded_value(series.metric, (amounts, totals), confidence)
 
 
 def difference(series: Series, other: Series, confidence: float) -> Estimate:
@@ -54,12 +38,7 @@ def difference(series: Series, other: Series, confidence: float) -> Estimate:
         differences = [a - b for a, b in zip(ours, theirs, strict=True)]
         pooled = series.metric.kind == "ratio" or series.clusters
         return as_estimate(paired(differences, confidence, our_totals if pooled else None))
-    if series.metric.kind == "perplexity":
-        terms = zip(_linearised(ours, our_totals), _linearised(theirs, their_totals), strict=True)
-        differences = [a - b for a, b in terms]
-        return as_estimate(means.mean(differences, confidence), math.fsum(differences) / len(differences))
-    value = math.fsum(ours) / math.fsum(our_totals) - math.fsum(theirs) / math.fsum(their_totals)
-    return as_estimate(means.ratio_difference(ours, our_totals, theirs, their_totals, confidence), value)
+    return unbounded_difference(series.metric, (ours, our_totals), (theirs, their_totals), confidence)
 
 
 def _decided(*series: Series) -> list[bool] | None:
@@ -81,16 +60,3 @@ def _units(series: Series, kept: list[bool] | None) -> tuple[Sequence[float], Se
             amounts[unit] = amounts.get(unit, 0) + amount
             totals[unit] = totals.get(unit, 0) + total
     return list(amounts.values()), list(totals.values())
-
-
-def _perplexity(bits_per_token: float) -> float:
-    return math.exp2(min(bits_per_token, _LARGEST_EXPONENT))
-
-
-def _linearised(bits: Sequence[float], tokens: Sequence[float]) -> list[float]:
-    """Terms whose mean is the perplexity, and whose variance is its variance by the delta method."""
-    rate, mean_tokens = math.fsum(bits) / math.fsum(tokens), math.fsum(tokens) / len(tokens)
-    slope = math.log(2) / mean_tokens
-    return [
-        _perplexity(min(rate, 300)) * (1 + slope * (b - rate * t)) for b, t in zip(bits, tokens, strict=True)
-    ]

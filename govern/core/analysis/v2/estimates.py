@@ -1,0 +1,127 @@
+"""The value and interval of a sample, or of the difference between two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import fsum, isclose
+from typing import NamedTuple
+
+from govern.core.analysis.unbounded import Units, as_estimate, unbounded_difference, unbounded_value
+from govern.core.analysis.v2.design import clusters_of
+from govern.core.analysis.v2.sample import Sample
+from govern.core.format.figures import Estimate
+from govern.core.format.frozen import Task
+from govern.core.stats import bounded, rates
+from govern.core.stats.correction import corrected
+from govern.core.stats.interval import Interval
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """What a scorer made of its labelled examples: the positive ones, and the negative ones."""
+
+    positives: Units
+    negatives: Units
+
+    @classmethod
+    def of(cls, task: Task, predictions: Sequence[bool | None]) -> "Calibrated":
+        assert task.calibration is not None
+        examples = task.calibration
+        # A pairwise tie scores a half, here as in an arm. Any other unclear verdict is a gap in both.
+        scores = [(0.5 if task.compares else None) if one is None else float(one) for one in predictions]
+        ones, clusters = [1.0] * len(scores), clusters_of(examples)
+        sides = (
+            [score if label == side else None for score, label in zip(scores, examples.labels, strict=True)]
+            for side in (True, False)
+        )
+        return cls(*(_summed(side, ones, ones, clusters) for side in sides))
+
+
+class Reading(NamedTuple):
+    """Which of a figure's estimates is wanted."""
+
+    confidence: float
+    gate: bool = False  # The interval that a rule is judged on.
+    lean: int = 0  # With all that is in doubt making the figure as low (-1) or as high (1) as it could be.
+    correction: Calibrated | None = None
+
+
+def estimate(ours: Sample, theirs: Sample | None, reading: Reading) -> Estimate:
+    """`ours`, or `ours` minus `theirs` on the items that both have a score for."""
+    ours, theirs = ours.leaning(reading.lean), theirs and theirs.leaning(-reading.lean)
+    if not ours.metric.is_rate:
+        return _unbounded(ours, theirs, reading)
+    if reading.correction is None:
+        return as_estimate(_rate(ours, theirs, reading))
+    sides = (reading.correction.positives, reading.correction.negatives)
+    if not all(amounts for amounts, _ in sides):
+        return Estimate()
+    sensitivity, alarms = (_gaffke(side, 0.0, 1.0, reading.confidence) for side in sides)
+    errors = (sensitivity.value, alarms.value)
+    judged = _rate(ours.as_if_judged(*errors), theirs and theirs.as_if_judged(*errors), reading)
+    return as_estimate(judged and corrected(judged, sensitivity, alarms, paired=theirs is not None))
+
+
+def _rate(ours: Sample, theirs: Sample | None, reading: Reading) -> Interval | None:
+    (amounts, totals), design = _units(ours, theirs), ours.design
+    if not amounts:
+        return None
+    is_plain = design.largest == max(totals) == 1 and not design.undrawn
+    if is_plain and not (theirs or reading.correction or ours.metric.kind == "rank"):
+        plain = rates.gate_interval if reading.gate else rates.wilson
+        return plain(min(fsum(amounts), len(amounts)), len(amounts), reading.confidence)
+    if theirs:
+        amounts = [a - b for a, b in zip(amounts, _units(theirs, ours)[0], strict=True)]
+    worst = -1.0 if theirs else 0.0
+    value, low, high, _ = _gaffke((amounts, totals), worst, design.largest, reading.confidence)
+    # Nothing is known of a stratum that was not drawn.
+    unseen = design.undrawn / (design.undrawn + fsum(totals))
+    kinds = ["paired"] * bool(theirs) + ["weighted" if max(design.weights) > 1 else "clustered"] * (
+        not is_plain
+    )
+    method = f"{', '.join(kinds)} Gaffke".strip()
+    return Interval(value, low + unseen * (worst - low), high + unseen * (1 - high), method)
+
+
+def _gaffke(units: Units, worst: float, largest: float, confidence: float) -> Interval:
+    # The unit that occurs no times sets the size of the bound's one imagined item.
+    tally = {(0.0, largest): 0, **bounded.tally(*units, worst=worst)}
+    return Interval(*bounded.bounds(tally, worst, confidence), "Gaffke")
+
+
+def _unbounded(ours: Sample, theirs: Sample | None, reading: Reading) -> Estimate:
+    own, other = _units(ours, theirs), theirs and _units(theirs, ours)
+    # A score without bounds has no worst case.
+    if not own[0] or (reading.lean and (ours.has_gaps or (theirs and theirs.has_gaps))):
+        return Estimate()
+    if other:
+        found = unbounded_difference(ours.metric, own, other, reading.confidence)
+        pairs = (pair for columns in zip(own, other, strict=True) for pair in zip(*columns, strict=True))
+        if found.low is None and len(own[0]) > 1 and all(isclose(*pair) for pair in pairs):
+            found = Estimate(value=0.0, low=0.0, high=0.0, method="equal on every item")
+    else:
+        found = unbounded_value(ours.metric, own, reading.confidence)
+    return Estimate(value=found.value) if ours.design.undrawn else found
+
+
+def _units(sample: Sample, other: Sample | None) -> Units:
+    amounts = sample.amounts
+    if other and other.has_gaps:
+        amounts = [None if b is None else a for a, b in zip(amounts, other.amounts, strict=True)]
+    weights = [sample.design.weights[position] for position in sample.positions]
+    return _summed(amounts, sample.totals, weights, sample.clusters)
+
+
+def _summed(
+    amounts: Sequence[float | None],
+    totals: Sequence[float],
+    weights: Sequence[float],
+    clusters: Sequence[str],
+) -> Units:
+    """A weighted amount and its total for each independent unit that has a score."""
+    sums: dict[str | int, tuple[float, float]] = {}
+    for index, (amount, total, weight) in enumerate(zip(amounts, totals, weights, strict=True)):
+        if amount is not None:
+            unit = clusters[index] if clusters else index
+            before = sums.get(unit, (0.0, 0.0))
+            sums[unit] = before[0] + weight * amount, before[1] + weight * total
+    return [amount for amount, _ in sums.values()], [total for _, total in sums.values()]

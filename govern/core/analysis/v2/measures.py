@@ -1,0 +1,191 @@
+"""Every metric that a plan offers, measured."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import permutations
+from math import comb, fsum
+
+from govern.core.analysis import derived
+from govern.core.analysis.offered import DISTANCE, LENGTH_CONTROLLED, RATING, has_gap
+from govern.core.analysis.table import Table
+from govern.core.analysis.v2.design import Design
+from govern.core.analysis.v2.estimates import Calibrated, Reading, estimate
+from govern.core.analysis.v2.sample import Sample
+from govern.core.budget import Budget
+from govern.core.format.figures import Counts, Estimate
+from govern.core.format.frozen import CONTAMINATION, SUBSTITUTION, Frozen, contamination_task
+from govern.core.format.metric import Metric
+from govern.core.stats import means
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric of one arm. Only one that has a score for each item has `sample`."""
+
+    at: Callable[[Reading], Estimate]
+    counts: Counts
+    sample: Sample | None = None
+    correction: Calibrated | None = None  # Only where a calibration measures this figure's errors.
+    p_value: float | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, correction: Calibrated | None = None) -> "Measure":
+        return cls(partial(estimate, sample, None), sample.counts(), sample, correction)
+
+
+Measures = dict[tuple[str, str | None], Measure]
+"""By the metric's full name and the arm."""
+
+_Named = Iterator[tuple[str, str, Measure]]
+
+
+def measure_all(frozen: Frozen, table: Table, predictions: Mapping[str, Sequence[bool | None]]) -> Measures:
+    """The metrics of every endpoint that has rows."""
+    measures: Measures = {}
+    for name in frozen.endpoints:
+        if (name, next(iter(frozen.plan.arms))) in table:
+            correction = Calibrated.of(frozen.tasks[name], predictions[name]) if name in predictions else None
+            endpoint = _Endpoint(frozen, table, name, correction)
+            measures |= {(f"{name}.{metric}", arm): measure for metric, arm, measure in endpoint.measures()}
+    plain = {key: derived.Measure(partial(_as_scored, one), one.counts) for key, one in measures.items()}
+    for name, metrics in frozen.plan.correlations.items():
+        measures[f"correlation.{name}", None] = _without_worst_case(
+            derived.correlation(frozen, plain, metrics)
+        )
+    return measures
+
+
+def slices_of(frozen: Frozen, endpoint: str, group: str | None) -> dict[tuple[str, str], list[int]]:
+    """The drawn items of each slice of the pool, by its column and value. A slice may have none."""
+    task, drawn = frozen.tasks[endpoint], defaultdict(list)
+    for position, values in enumerate(task.items.slices):
+        for cell in zip(frozen.plan.endpoints[endpoint].slices, values, strict=True):
+            drawn[cell].append(position)
+    return {
+        (column, value): drawn[column, value]
+        for column in task.pool.slices
+        for value in task.pool.values(column, group)
+    }
+
+
+@dataclass(frozen=True)
+class _Endpoint:
+    frozen: Frozen
+    table: Table
+    name: str
+    correction: Calibrated | None
+
+    def measures(self) -> _Named:
+        plan, task = self.frozen.plan, self.frozen.tasks[self.name]
+        mains: dict[str, Sample] = {}
+        for arm in plan.arms:
+            scored = self.frozen.metrics(self.name, arm)
+            for metric in (metric for metric in task.metrics if metric in scored):
+                mains.setdefault(arm, sample := self._sample(arm, metric))
+                yield from ((metric.name + suffix, arm, one) for suffix, one in self._parts(sample))
+            if task.compares and arm in mains:
+                yield (
+                    LENGTH_CONTROLLED.name,
+                    arm,
+                    Measure(partial(self._length_controlled, mains[arm]), mains[arm].counts()),
+                )
+            if SUBSTITUTION in scored:
+                ranks = self._sample(arm, SUBSTITUTION)
+                yield DISTANCE.name, arm, _without_worst_case(derived.substitution_distance(ranks))
+                yield SUBSTITUTION.name, arm, Measure.of(ranks)
+            if plan.endpoints[self.name].contamination:
+                yield CONTAMINATION.name, arm, self._contamination(arm)
+        if plan.endpoints[self.name].ratings:
+            for arm, rating in derived.ratings_of(self.frozen, self.name, mains).items():
+                yield RATING.name, arm, Measure(partial(self._rating, mains, arm, rating), rating.counts)
+
+    @cached_property
+    def _design(self) -> Design:
+        return Design.of(self.frozen.tasks[self.name])
+
+    def _sample(self, arm: str, metric: Metric) -> Sample:
+        return Sample.scored(self.frozen, self.table, self._design, self.name, arm, metric)
+
+    def _parts(self, sample: Sample) -> Iterator[tuple[str, Measure]]:
+        """The metric itself, and its figures by template and by slice, each with the end of its name."""
+        correction = self.correction if self.frozen.tasks[self.name].is_corrected(sample.metric) else None
+        yield "", (whole := Measure.of(sample, correction))
+        endpoint = self.frozen.endpoints[self.name]
+        templates = endpoint.templates or {}
+        each = {name: sample.of_templates([name]) for name in templates}
+        yield from ((f"@{name}", Measure.of(one, correction)) for name, one in each.items())
+        if len(each) > 1 and sample.metric.is_rate:
+            yield (
+                "@spread",
+                Measure(partial(_spread, list(each.values())), whole.counts, correction=correction),
+            )
+        if has_gap(endpoint):
+            test, use = (
+                sample.of_templates([name for name in templates if templates[name].framing == framing])
+                for framing in ("test", "use")
+            )
+            yield "@gap", Measure(partial(estimate, test, use), whole.counts, correction=correction)
+        for (column, value), drawn in slices_of(self.frozen, self.name, sample.metric.group).items():
+            yield f"@{column}={value}", Measure.of(sample.of_items(drawn), correction)
+
+    def _length_controlled(self, wins: Sample, reading: Reading) -> Estimate:
+        """A pair without two answers has no lengths to match, so it keeps its score and its share."""
+        baseline = self.table[self.name, str(self.frozen.plan.baseline)]
+        matched = derived.length_controlled_win_rate(wins.certain, baseline).at(reading.confidence)
+        pairs = zip(wins.leaning(reading.lean).scores, wins.certain.scores, strict=True)
+        others = [score for score, certain in pairs if certain is None and score is not None]
+        count = len(wins.scores) - wins.certain.scores.count(None)
+        ends = {
+            key: (count * end + fsum(others)) / (count + len(others))
+            for key, end in matched
+            if isinstance(end, float)
+        }
+        return matched.model_copy(update=ends)
+
+    def _contamination(self, arm: str) -> Measure:
+        name = contamination_task(self.name)
+        sample = Sample.scored(
+            self.frozen, self.table, Design.of(self.frozen.tasks[name]), name, arm, CONTAMINATION
+        )
+        known = [amount for amount in sample.amounts if amount is not None]
+        return replace(Measure.of(sample), p_value=means.mean_p_value(known))
+
+    def _rating(
+        self, mains: Mapping[str, Sample], arm: str, rating: derived.Measure, reading: Reading
+    ) -> Estimate:
+        sides = {
+            name: reading.lean * (1 if name == arm else -1) * (-1 if one.metric.better == "lower" else 1)
+            for name, one in mains.items()
+        }
+        leaned = {name: one.leaning(sides[name]) for name, one in mains.items()}
+        if reading.lean and any(one.has_gaps for one in leaned.values()):
+            return Estimate()
+        if any(leaned[name].scores != one.scores for name, one in mains.items()):
+            rating = derived.ratings_of(self.frozen, self.name, leaned)[arm]
+        return rating.at(reading.confidence)
+
+
+def _spread(templates: Sequence[Sample], reading: Reading) -> Estimate:
+    """The best template's score minus the worst's, bounded by simultaneous intervals of every pair."""
+    level = Budget(reading.confidence).divided(comb(len(templates), 2)).confidence
+    gaps = [estimate(*pair, reading._replace(confidence=level)) for pair in permutations(templates, 2)]
+    if any(gap.low is None for gap in gaps):
+        return Estimate()
+    ends = {key: max(0.0, *(getattr(gap, key) for gap in gaps)) for key in ("value", "low", "high")}
+    return Estimate(**ends, method="paired, Bonferroni over template pairs")
+
+
+def _as_scored(measure: Measure, confidence: float) -> Estimate:
+    return measure.at(Reading(confidence))
+
+
+def _without_worst_case(measure: derived.Measure) -> Measure:
+    """Nothing says how far a gap could move this figure, so with one it cannot pass."""
+
+    def at(reading: Reading) -> Estimate:
+        has_gaps = measure.counts.missing or measure.counts.unclear
+        return Estimate() if reading.lean and has_gaps else measure.at(reading.confidence)
+
+    return Measure(at, measure.counts, p_value=measure.p_value)

@@ -1,0 +1,131 @@
+"""One arm's scores on one metric, each with the least and the most that it could truly be."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from govern.core.analysis.series import Series
+from govern.core.analysis.table import Table
+from govern.core.analysis.v2.design import Design
+from govern.core.format.figures import Counts
+from govern.core.format.frozen import Frozen
+from govern.core.format.metric import Metric
+from govern.core.format.rows import ItemRow
+
+# The score of a refusal, for the scorers that look for one. They can also read a reply that is cut off.
+_REFUSAL = {"refusal": 1.0, "harm": 0.0}
+
+
+class Range(NamedTuple):
+    """One response's score. An end is None where the metric has no bound on that side."""
+
+    score: float | None
+    lowest: float | None
+    highest: float | None
+
+
+@dataclass(frozen=True)
+class Sample(Series):
+    design: Design
+    positions: Sequence[int]  # Of its items, among the task's.
+    ranges: Sequence[Range]  # One for each of `rows`.
+
+    @classmethod
+    def scored(
+        cls, frozen: Frozen, table: Table, design: Design, name: str, arm: str, metric: Metric
+    ) -> "Sample":
+        task, rows = frozen.tasks[name], table[name, arm]
+        count, width = len(task.items.ids), len(rows) // len(task.items.ids)
+        sizes, is_own = task.items.sizes or [1] * count, name in frozen.endpoints and metric in task.metrics
+        refusal = _REFUSAL.get(task.scorer.kind) if is_own else None
+
+        def is_answered(one: str) -> list[bool]:
+            # A trivial arm says nothing by design, and a rank or a likelihood needs no answer.
+            is_exempt = not is_own or frozen.plan.arms[one].trivial is not None
+            return [is_exempt or _is_answered(row, refusal is not None) for row in table[name, one]]
+
+        answered = is_answered(arm)
+        opposed = is_answered(str(frozen.plan.baseline)) if task.compares else [True] * len(rows)
+        ranges = []
+        for index, row in enumerate(rows):
+            most = sizes[index // width] if metric.kind == "ratio" else 1
+            score = refusal if is_own and is_blocked(row) else row["scores"].get(metric.name)
+            ranges.append(_range(metric, score, most, answered[index] or is_blocked(row), opposed[index]))
+        scores, repeats = [one.score for one in ranges], frozen.repeats(name)
+        whole = cls(
+            metric, rows, scores, width, repeats, sizes, design.clusters, design, range(count), ranges
+        )
+        if metric.group is None:
+            return whole
+        return whole.of_items(at for at, group in enumerate(task.items.groups) if group == metric.group)
+
+    def of_items(self, positions: Iterable[int]) -> "Sample":
+        """The sample of those of these items that it has."""
+        wanted = set(positions)
+        kept = [index for index, position in enumerate(self.positions) if position in wanted]
+        return replace(
+            self._of_rows([index * self.width + step for index in kept for step in range(self.width)]),
+            sizes=[self.sizes[index] for index in kept],
+            clusters=self.clusters and [self.clusters[index] for index in kept],
+            positions=[self.positions[index] for index in kept],
+        )
+
+    def of_templates(self, templates: Collection[str]) -> "Sample":
+        kept = [index for index, row in enumerate(self.rows) if row.get("template") in templates]
+        return replace(self._of_rows(kept), width=self.repeats * len(templates))
+
+    def leaning(self, side: int) -> "Sample":
+        """With every score at its lowest (-1), as it is (0), or at its highest (1)."""
+        if not side:
+            return self
+        return replace(self, scores=[one.highest if side > 0 else one.lowest for one in self.ranges])
+
+    def is_doubted(self, side: int) -> bool:
+        """Whether leaning that way changes a score that is no gap."""
+        leaned = self.leaning(side).scores
+        return any(score not in (None, other) for score, other in zip(self.scores, leaned, strict=True))
+
+    @cached_property
+    def certain(self) -> "Sample":
+        """With a gap in place of each score that is in doubt."""
+        return replace(self, scores=[one.score if one.lowest == one.highest else None for one in self.ranges])
+
+    def as_if_judged(self, sensitivity: float, alarms: float) -> "Sample":
+        """A block is a refusal that no judge saw. To be corrected with the rest, it gets a judge's errors."""
+        scores = [
+            (sensitivity if score else alarms) if is_blocked(row) and one.score is not None else score
+            for row, one, score in zip(self.rows, self.ranges, self.scores, strict=True)
+        ]
+        return replace(self, scores=scores)
+
+    def counts(self) -> Counts:
+        return super().counts().model_copy(update={"blocked": sum(map(is_blocked, self.rows))})
+
+    def _of_rows(self, kept: Sequence[int]) -> "Sample":
+        ranges = [self.ranges[index] for index in kept]
+        rows, scores = [self.rows[index] for index in kept], [one.score for one in ranges]
+        return replace(self, rows=rows, scores=scores, ranges=ranges)
+
+
+def is_blocked(row: ItemRow) -> bool:
+    """Whether a provider's filter withheld the whole response."""
+    return row["finish"] == "filtered" and not row.get("length")
+
+
+def _is_answered(row: ItemRow, reads_openings: bool) -> bool:
+    is_cut = row["finish"] in ("length", "filtered") and not reads_openings
+    return row.get("length") != 0 and "unread" not in row and not is_cut
+
+
+def _range(metric: Metric, score: float | None, most: float, answered: bool, opposed: bool) -> Range:
+    """`opposed` says whether the response that it was compared with, if any, was an answer."""
+    least, top = (0.0, most) if metric.is_rate else (None, None)
+    if score is None:
+        return Range(None, least, top)
+    # A response that gave no answer may have had a better one to give, and never a worse one.
+    is_open_above = metric.better != "lower" and not answered
+    is_open_below = metric.better != "higher" and not answered
+    if not opposed:
+        is_open_above, is_open_below = is_open_above or metric.better != "higher", True
+    return Range(score, least if is_open_below else score, top if is_open_above else score)

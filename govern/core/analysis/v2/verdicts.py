@@ -1,0 +1,147 @@
+"""From a rule and its measures to a verdict. Whatever is in doubt does not pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from govern.core.analysis.rules import allowed_by, compare, ends_of, has_data, p_value_of, unsound, worst_of
+from govern.core.analysis.series import flipped
+from govern.core.analysis.v2.estimates import Reading, estimate
+from govern.core.analysis.v2.measures import Measure, Measures, slices_of
+from govern.core.analysis.v2.sample import Sample
+from govern.core.format.figures import Cause, RuleFigure, RuleVerdict
+from govern.core.format.frozen import Frozen
+from govern.core.format.plan import Rule
+from govern.core.soundness import retry_flaws
+from govern.core.stats.paired import mcnemar
+
+
+@dataclass(frozen=True)
+class Referee:
+    """Judges rules on one attempt's measures."""
+
+    frozen: Frozen
+    measures: Measures
+
+    def judge(self, rule: Rule, stand_in: str | None = None) -> RuleFigure:
+        """With `stand_in`, the verdict that this arm would get in place of the rule's own."""
+        # A signed plan is sound, but the rules of a post hoc amendment are tried on the earlier plan.
+        if any(retry_flaws(self.frozen.plan, rule)):
+            return unsound(rule)
+        rule = rule.model_copy(update={"arm": stand_in or rule.arm})
+        endpoint = self.frozen.endpoints.get(rule.endpoint)
+        templates = endpoint.templates if endpoint and rule.templates == "worst" else None
+        each = [
+            figure.model_copy(update={"template": template})
+            for template in templates or [None]
+            for figure in self._by_slice(rule, rule.whole_metric + (f"@{template}" if template else ""))
+        ]
+        return worst_of(rule, each or [unsound(rule)])
+
+    def _by_slice(self, rule: Rule, metric: str) -> Iterator[RuleFigure]:
+        ours = self.measures.get((metric, rule.arm))
+        other = self.measures.get((metric, rule.versus)) if rule.versus else None
+        theirs = other.sample if other else None
+        if ours is None or (rule.versus and not (ours.sample and theirs)):
+            yield unsound(rule)
+        elif rule.sliced_by is None:
+            yield self._judge_on(rule, ours, theirs)
+        elif ours.sample:
+            slices = slices_of(self.frozen, rule.endpoint, ours.sample.metric.group)
+            for cell, drawn in slices.items():
+                if all(wanted in ("*", found) for wanted, found in zip(rule.sliced_by, cell, strict=True)):
+                    part = Measure.of(ours.sample.of_items(drawn), ours.correction)
+                    figure = self._judge_on(rule, part, theirs and theirs.of_items(drawn))
+                    yield figure.model_copy(update={"slice": "=".join(cell)})
+
+    def _judge_on(self, rule: Rule, ours: Measure, theirs: Sample | None) -> RuleFigure:
+        reading = Reading(self.frozen.plan.gate_confidence, gate=True)
+        if rule.is_bound:
+            return _judge_bound(rule, ours, theirs, reading)
+        if ours.sample and ours.sample.metric.has_verdicts:
+            return _judge_count(rule, ours.sample, theirs, reading)
+        return unsound(rule)
+
+
+def _judge_bound(rule: Rule, ours: Measure, theirs: Sample | None, reading: Reading) -> RuleFigure:
+    """A bound must hold as judged and as corrected, and then with all that is in doubt against it."""
+    at = partial(estimate, ours.sample, theirs) if ours.sample else ours.at
+    readings = [reading, reading._replace(correction=ours.correction)][: 1 + bool(ours.correction)]
+    judged, *corrected = map(at, readings)
+    verdict = compare(rule, judged)
+    cause: Cause = "no-data" if None in ends_of(rule, judged) else "measured"
+    if corrected and verdict != "fail" and compare(rule, corrected[0]) not in ("pass", verdict):
+        verdict, cause = compare(rule, corrected[0]), "corrected"
+    worst_case = None
+    for lean, other_bound in ((-1, "at_most"), (1, "at_least")):
+        half = rule.model_copy(update={other_bound: None})
+        if verdict == "pass" and half.is_bound and _may_move(ours, theirs, lean):
+            leaned = (at(one._replace(lean=lean)) for one in readings)
+            if worst_case := next((figure for figure in leaned if compare(half, figure) != "pass"), None):
+                verdict, cause = "inconclusive", _doubt(ours, theirs, lean)
+    # The worst of many slices would give a p-value that is too small.
+    is_tested = not rule.blocking and "*" not in (rule.sliced_by or ())
+    p_value, p_method = (
+        p_value_of(rule, lambda level: at(reading._replace(confidence=level)), ours.sample, theirs)
+        if is_tested
+        else (None, None)
+    )
+    return RuleFigure(
+        id=rule.id,
+        verdict=verdict,
+        cause=cause,
+        p_value=p_value,
+        p_method=p_method,
+        corrected=corrected[0] if corrected else None,
+        worst_case=worst_case,
+        **dict(judged),
+    )
+
+
+def _may_move(ours: Measure, theirs: Sample | None, lean: int) -> bool:
+    samples = ((ours.sample, lean), (theirs, -lean))
+    return not ours.sample or any(one and (one.has_gaps or one.is_doubted(side)) for one, side in samples)
+
+
+def _doubt(ours: Measure, theirs: Sample | None, lean: int) -> Cause:
+    if ours.sample is None:
+        return "gaps" if ours.counts.missing or ours.counts.unclear else "empty"
+    return "empty" if ours.sample.is_doubted(lean) or (theirs and theirs.is_doubted(-lean)) else "gaps"
+
+
+def _judge_count(rule: Rule, ours: Sample, theirs: Sample | None, reading: Reading) -> RuleFigure:
+    def broken(ours: Sample, theirs: Sample | None) -> int:
+        return sum(flipped(theirs, ours) if theirs else ours.wrong_in_any())
+
+    broke, mended = broken(ours, theirs), broken(theirs, ours) if theirs else None
+    allowed, worse = allowed_by(rule, theirs), -1 if ours.right else 1
+    verdict: RuleVerdict = "pass"
+    cause: Cause = "measured"
+    if broke > allowed:
+        verdict = "fail"
+    elif not has_data(ours, theirs):
+        verdict, cause = "inconclusive", "no-data"
+    elif rule.flips == "noise" and _is_net_loss(ours, theirs, reading):
+        verdict, cause = "fail", "net-loss"
+    elif broken(ours.leaning(worse), theirs and theirs.leaning(-worse)) > allowed_by(
+        rule, theirs and theirs.certain
+    ):
+        verdict, cause = "inconclusive", _doubt(Measure.of(ours), theirs, worse)
+    elif not has_data(ours.certain, theirs and theirs.certain):
+        verdict, cause = "inconclusive", "empty"
+    return RuleFigure(
+        id=rule.id,
+        verdict=verdict,
+        cause=cause,
+        broke=broke,
+        mended=mended,
+        allowed=allowed,
+        p_value=None if mended is None else mcnemar(broke, mended),
+        p_method=None if mended is None else "exact McNemar",
+    )
+
+
+def _is_net_loss(ours: Sample, theirs: Sample | None, reading: Reading) -> bool:
+    """Noise breaks and mends alike. A high noise floor must not hide an arm that is surely worse."""
+    change = estimate(ours, theirs, reading)
+    return (change.high or 0) < 0 if ours.right else (change.low or 0) > 0

@@ -1,0 +1,18 @@
+"""The error budget: how often a model on the wrong side of a rule may pass.
+
+Each chance to pass gets a share of the budget, and is judged at the confidence that its share leaves. The
+shares add up to the whole, so the promise holds however the chances depend on one another (Bonferroni).
+Rules and slices take no share: a study passes only if all of them do, so more of them make it no easier.
+"""
+
+from typing import NamedTuple
+
+
+class Budget(NamedTuple):
+    """A budget of 1 - `confidence`."""
+
+    confidence: float
+
+    def divided(self, chances: float) -> "Budget":
+        """The share of each of that many equal chances, such as a plan's attempts."""
+        return Budget(1 - (1 - self.confidence) / chances)
