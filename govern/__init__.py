@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from govern.report.model import Report
     from govern.report.read import report
     from govern.run.attempt import collect, pack, run
-    from govern.run.packing import work
+    from govern.run.independent import work
     from govern.run.pilot import pilot
     from govern.run.show import show
     from govern.scaffold.init import init
@@ -52,7 +52,7 @@ _HOMES = {
     "report.model": ("Report",),
     "report.read": ("report",),
     "run.attempt": ("collect", "pack", "run"),
-    "run.packing": ("work",),
+    "run.independent": ("work",),
     "run.pilot": ("pilot",),
     "run.show": ("show",),
     "scaffold.init": ("init",),

@@ -11,6 +11,7 @@ from govern.core.errors import BreachError
 from govern.core.evidence import Evidence, State
 from govern.core.findings import errors_in
 from govern.core.format.figures import Verdict
+from govern.core.format.registry import INDEPENDENT_RUN
 from govern.core.trust import Trust
 from govern.ledger.signers import read_signers
 from govern.support.wording import listed
@@ -81,6 +82,9 @@ def next_command(evidence: Evidence, root: Path) -> str:
         return f"govern verify {study}"
     if state in ("draft", "piloted"):
         return f"govern power {study}, then govern freeze {study}"
+    is_independent = INDEPENDENT_RUN in ledger.required
+    if state == "unfinished" and is_independent:
+        return f"govern run {study} --collect DIR, once a second signer has run: govern work DIR --key FILE"
     if state == "unfinished":
         return f"govern run {study} (resumes)"
     if state != "frozen":
@@ -89,7 +93,7 @@ def next_command(evidence: Evidence, root: Path) -> str:
         arms = ledger.check_may_attempt(ledger.required).plan.arms
     except BreachError as breach:
         return breach.fix
-    run = f"govern run {study}" + "".join(
+    run = f"govern run {study}{' --pack DIR' * is_independent}" + "".join(
         f" --bind {name}=SOURCE" for name, arm in arms.items() if arm.pending
     )
     if absent := [

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
+from govern.audit.reruns import rerun_assurance
 from govern.audit.witnesses import assurance_of, witnesses_of
 from govern.audit.workspace import Audit
 from govern.core.errors import GovernError
 from govern.core.evidence import Evidence, State
 from govern.core.findings import PLANS, Finding, errors_in
 from govern.core.format.figures import Verdict
+from govern.core.state import Ledger
 from govern.core.trust import Trust
 from govern.ledger.signers import read_signers
 from govern.support.encoding import decode
@@ -88,14 +90,18 @@ def verification_of(
             evidence.state,
             evidence.verdict,
             evidence.head,
-            {record.header.key: record.signer for record in evidence.ledger.records},
-            assurance_of(list(witnesses_of(evidence.ledger))) if evidence.ledger.in_force else "",
+            evidence.ledger.signers,
+            _assurance(evidence.ledger),
             replays.get(evidence.study),
         )
         for evidence in evidences
     ]
     exposures = _exposures(evidences, footprints)
     return Verification([*own, *exposures, *findings, *_unmet(expect, evidences)], studies)
+
+
+def _assurance(ledger: Ledger) -> str:
+    return assurance_of(list(witnesses_of(ledger))) + rerun_assurance(ledger) if ledger.in_force else ""
 
 
 def _exposures(evidences: Sequence[Evidence], footprints: Sequence[Footprint]) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """govern work"""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,28 @@ from govern.cli.output import say
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--key", metavar="FILE", help="Do an independent run: once, signed with this second key.")
+@click.option("--finish", is_flag=True, help="With --key, sign the outcome with what is left as missing.")
 @machine_options
-def work(folder: Path, **machine: Any) -> None:
-    """Do a packed job, with no key, git or network.
+def work(folder: Path, key: str | None, finish: bool, **machine: Any) -> None:
+    """Do a packed job, with no git or network.
+
+    It needs no key, and uses one only if --key is given.
 
     \b
-    Example:
+    Examples:
       govern work job --device cuda
+      govern work job --key ~/.ssh/evaluator
     """
-    from govern.run.packing import work as do_work
+    from govern.run.independent import work as do_work
 
     with progress_bar() as progress:
-        study = do_work(folder, progress=progress, **machine)
-    say(f"The job is done. Bring it back, and sign it with: govern run {study} --collect {folder}")
+        study = do_work(folder, key=key, finish=finish, progress=progress, review=_review, **machine)
+    done = "done and signed" if key else "done"
+    say(f"The job is {done}. Bring it back, and sign it with: govern run {study} --collect {folder}")
+
+
+def _review(lines: list[str]) -> None:
+    say("\n  ".join(["You are about to run this once, and to sign what comes of it:", *lines]))
+    if sys.stdin and sys.stdin.isatty():
+        click.confirm("Go on?", abort=True)

@@ -14,7 +14,17 @@ from govern.core.features import features_of, known_features
 from govern.core.findings import Finding
 from govern.core.format.base import FORMAT
 from govern.core.format.names import RECORD_NAME, ROWS_NAME, record_name, signature_name
-from govern.core.format.records import Body, Predicate, Record, Statement, Witness, parse_time, statement_for
+from govern.core.format.records import (
+    Body,
+    Predicate,
+    Record,
+    Result,
+    Statement,
+    Witness,
+    parse_time,
+    statement_for,
+)
+from govern.core.independent import runner_of
 from govern.core.trust import Signers
 
 
@@ -74,7 +84,9 @@ def read_record(study: str, name: str, files: Mapping[str, bytes], signers: Sign
         raise BreachError("record-schema", f"its plan has no canonical form: {error}") from None
     if (statement.subject, statement.predicate_type) != (expected.subject, expected.predicate_type):
         raise BreachError("record-schema", "its subject or predicateType does not describe its content")
-    return Record(name, data, digest_bytes(data), header, header.body, signer, signers.names_of(header.key))
+    body, names = header.body, signers.names_of(header.key)
+    runner = runner_of(body, signers, parse_time(header.time)) if isinstance(body, Result) else None
+    return Record(name, data, digest_bytes(data), header, body, signer, names, runner)
 
 
 def strays(files: Mapping[str, bytes]) -> list[str]:

@@ -6,7 +6,8 @@ from govern.core.errors import ledger_finding
 from govern.core.evidence import Evidence
 from govern.core.findings import Finding
 from govern.core.format.records import Body, Record, Witness
-from govern.core.state import Declaration, Ledger
+from govern.core.format.registry import INDEPENDENT_RUN
+from govern.core.state import Declaration, Ledger, Run
 
 _Disclosure = tuple[str, Record[Body], str]  # Its rule, its record and its message.
 
@@ -25,10 +26,13 @@ def _disclosed(evidence: Evidence) -> Iterator[_Disclosure]:
         return
     known = set(ledger.declarations[0].body.frozen.signers)
     for record in ledger.records[ledger.declarations[0].header.sequence :]:
-        if record.header.key not in known:
-            known.add(record.header.key)
-            message = f"the signer {record.signer} ({record.header.key}) was enrolled after the freeze"
-            yield "new-signer", record, message
+        for key, name in record.signers.items():
+            if key not in known:
+                known.add(key)
+                yield "new-signer", record, f"the signer {name} ({key}) was enrolled after the freeze"
+    for run in ledger.runs:
+        for rule, words in _second_tries(ledger, run):
+            yield rule, run.result or run.attempt, f"attempt {run.attempt.body.number} {words}"
     yield from _of_witnesses(ledger, ledger.in_force)
     frozen = ledger.in_force.body.frozen
     if frozen.checked == "offline" and any(source.hub for source in frozen.sources.values()):
@@ -51,3 +55,19 @@ def _of_witnesses(ledger: Ledger, in_force: Declaration) -> Iterator[_Disclosure
         if isinstance(record.body, Witness) and not ledger.has_witness(method := record.body.method):
             message = f"the {method} by {record.signer} crossed with an amendment, so it must be given again"
             yield "crossed-witness", record, message
+
+
+def _second_tries(ledger: Ledger, run: Run) -> Iterator[tuple[str, str]]:
+    """Run until it passes: each way in which responses of this attempt may have been seen and dropped."""
+    begun, ended = run.attempt.header.sequence, run.result.header.sequence if run.result else float("inf")
+    pushed = sum(one.body.restart for one in ledger.witnesses if begun < one.header.sequence < ended)
+    signed = run.result.body.outcome.environment if run.result else None
+    if restarts := max(pushed, signed.restarts if signed else 0):
+        times = "once" if restarts == 1 else f"{restarts} times"
+        yield "restarted", f"was restarted from nothing at least {times}, and any earlier responses are gone"
+    if signed and signed.lost_lines:
+        yield "lost-responses", f"had at least {signed.lost_lines} of its stored answers deleted or changed"
+    if signed and signed.lost_copies:
+        yield "lost-responses", f"left {signed.lost_copies} of its packed copies uncollected, and perhaps run"
+    if run.result and not run.result.runner and INDEPENDENT_RUN in ledger.required:
+        yield "missing-runner", "was closed without its independent run, whose outcome is not known"

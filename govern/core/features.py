@@ -1,6 +1,7 @@
 """What a record needs of its reader, beyond format 1.
 
-A feature is a later key (`Model.key`), an analysis (`analysis/N`) or a scorer (`scorer/KIND/VERSION`).
+A feature is a later key (`Model.key`), an analysis (`analysis/N`), a scorer (`scorer/KIND/VERSION`) or a
+later value of `policy.require` (`require/VALUE`).
 """
 
 from collections.abc import Iterator
@@ -10,7 +11,10 @@ from typing import Any
 from govern.core.analysis.versions import ANALYSES
 from govern.core.format.base import Stored
 from govern.core.format.frozen import Frozen, Task
+from govern.core.format.registry import INDEPENDENT_RUN, Policy
 from govern.core.scorers import ORIGINAL_KINDS, SCORERS, is_built_in
+
+_INDEPENDENT = f"require/{INDEPENDENT_RUN}"
 
 
 def features_of(model: Stored) -> list[str]:
@@ -21,7 +25,7 @@ def features_of(model: Stored) -> list[str]:
 def known_features() -> frozenset[str]:
     keys = (f"{model.__name__}.{key}" for model in _subclasses(Stored) for key in model.later_keys)
     scorers = (f"scorer/{kind}/{version}" for kind, versions in SCORERS.items() for version in versions)
-    return frozenset({*keys, *scorers, *(f"analysis/{version}" for version in ANALYSES)})
+    return frozenset({*keys, *scorers, _INDEPENDENT, *(f"analysis/{version}" for version in ANALYSES)})
 
 
 def _features(value: Any) -> Iterator[str]:
@@ -40,6 +44,8 @@ def _own_features(model: Stored) -> Iterator[str]:
     for key, default in model.later_keys.items():
         if getattr(model, key) != default:
             yield f"{type(model).__name__}.{key}"
+    if type(model) is Policy and INDEPENDENT_RUN in model.require:
+        yield _INDEPENDENT
     if type(model) is Frozen and model.analysis is not None:
         yield f"analysis/{model.analysis}"
     if type(model) is Task and is_built_in(model) and not _was_in_format_1(model):

@@ -23,6 +23,7 @@ from govern.core.format.records import (
     Withdrawal,
     Witness,
 )
+from govern.core.format.registry import INDEPENDENT_RUN
 from govern.core.timestamp import Stamp, check_token
 
 CLOCK_SKEW = timedelta(minutes=10)
@@ -59,6 +60,10 @@ class Ledger:
     @property
     def open_run(self) -> Run | None:
         return self.runs[-1] if self.runs and self.runs[-1].result is None else None
+
+    @property
+    def signers(self) -> dict[str, str]:
+        return {key: name for record in self.records for key, name in record.signers.items()}
 
     @property
     def seen(self) -> Seen:
@@ -166,7 +171,7 @@ class Ledger:
             )
         # A seed countersigns only the plan that it was given for, so an amended one needs that again.
         implied = ["countersignature"] if "seed" in required and not lenient else []
-        for method in [*sorted(required - {"push"}), *implied]:
+        for method in [*sorted(required - {"push", INDEPENDENT_RUN}), *implied]:
             if not self.has_witness(method, lenient=lenient):
                 flag = "" if method == "countersignature" else f" --{method}"
                 who = "Run" if method == "timestamp" else "Have a second signer run"

@@ -2,7 +2,8 @@
 
 The steps, in order, each with the cheat that it stops:
 
-1. Signature. Each record is signed by a key that was trusted on its date. Stops edited or forged records.
+1. Signature. Each record is signed by a key that was trusted on its date, and so is an independent run.
+   Stops edited or forged records.
 2. Format. Each record fits its schema, and needs no feature that this release lacks. Stops a promise that
    nothing would check.
 3. Chain. The records are numbered without a gap, each names the one before it, and no file is left over.
@@ -13,7 +14,7 @@ The steps, in order, each with the cheat that it stops:
 6. Figures. The rows hold exactly the frozen items, and the analysis that the freeze names gives the signed
    figures again. Stops dropped, added or copied items, and an invented figure or verdict.
 7. Order. Each record may follow those before it. Stops moved goalposts, a swapped model, backdating, a
-   missing witness, and running until it passes.
+   missing witness or independent run, and more attempts than were declared.
 8. Disclosure. What is allowed but should be known becomes a warning. Stops a quiet post hoc amendment.
 9. Verdict. Only a finished study whose every record holds can pass, and only by its latest attempt. Stops a
    pass that outlives a later fail or a withdrawal.
@@ -24,6 +25,7 @@ What only a clone can show, such as a record that git remembers, is checked by `
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from typing import cast
 
 from govern.core.analysis.settled import Settled, settled_before
 from govern.core.chain import digest_of_others, read_chain, read_record
@@ -34,6 +36,7 @@ from govern.core.evidence import Evidence
 from govern.core.format.frozen import Frozen
 from govern.core.format.names import RECORD_NAME
 from govern.core.format.records import Amendment, Body, Freeze, Pilot, Record, Result, Withdrawal
+from govern.core.independent import check_result
 from govern.core.recompute import recompute, signed_rows
 from govern.core.state import Ledger
 from govern.core.trust import Signers, Trust
@@ -78,6 +81,8 @@ def admit(
             # Readers get the recomputed figures, so a signer's own wording of a method is never shown.
             outcome = body.outcome.model_copy(update={"figures": figures})
             record = replace(record, body=body.model_copy(update={"outcome": outcome}))
+        if isinstance(body, Result):
+            check_result(ledger, cast(Record[Result], record), rows)  # Step 7.
     ledger.admit(record)  # Step 7.
 
 

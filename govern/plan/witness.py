@@ -58,6 +58,12 @@ def push(writer: Writer, remote: str | None = None) -> Appended:
     return writer.append(Witness(method="push", remote=push_branch(writer, remote)))
 
 
+def push_restart(writer: Writer) -> None:
+    """Put a restart on the remote before its first request, where no reset can take it back."""
+    writer.append(Witness(method="push", remote=push_branch(writer), restart=True))
+    push_branch(writer)
+
+
 def push_branch(writer: Writer, remote: str | None = None) -> str:
     """Push to the named remote, or the policy's, and return its name."""
     policy = Draft.read(writer.workspace, writer.study).contents.registry.policy

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
+from govern.audit.reruns import independent_runner, rerun_assurance, rerun_limits
 from govern.audit.witnesses import assurance_of, witnesses_of
 from govern.backends.hosts import is_loopback
 from govern.core.analysis.settled import settled_before
@@ -32,7 +33,7 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
         "verdict": evidence.verdict,
         "head": evidence.head,
     }
-    base["signers"] = {record.header.key: record.signer for record in ledger.records}
+    base["signers"] = ledger.signers
     if ledger.in_force is None or state == "broken":
         title = ledger.in_force.body.frozen.plan.title if ledger.in_force else evidence.study
         return Report(title=title, summary=_summary(evidence, []), attempts=list(_attempts(ledger)), **base)
@@ -50,6 +51,7 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
         *shown["warnings"],
         *disclosed,
     ]
+    shown["limits"] += rerun_limits(ledger)
     return Report(
         summary=_summary(evidence, shown["rules"]),
         attempt=len(ledger.runs) or None,
@@ -57,7 +59,8 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
         amendments=list(_amendments(ledger)),
         exploratory=_exploratory(evidence),
         witnesses=witnesses,
-        assurance=assurance_of(witnesses),
+        independent_runner=independent_runner(ledger),
+        assurance=assurance_of(witnesses) + rerun_assurance(ledger),
         exposure=exposure,
         errata=errata_of(evidence, frozen),
         **base,
@@ -111,6 +114,7 @@ def _shown(
     if outcome:
         shown |= {key: getattr(outcome.figures, key) for key in ("judges", "noise", "order_holds")}
         shown["machine"] = outcome.environment.machine
+        shown["sittings"] = outcome.environment.sittings
         shown["warnings"] += caveats.outcome_warnings(frozen, outcome)
     return shown
 

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from govern.audit.exposure import Exposure
+from govern.audit.reruns import RunnerReport
 from govern.audit.witnesses import WitnessReport
 from govern.core.evidence import State
 from govern.core.format.base import Model
@@ -100,6 +101,8 @@ class Report(Model):
         [], description="The rules of the last post hoc plan, on the same rows."
     )
     witnesses: list[WitnessReport] = Field([], description="Every witness.")
+    independent_runner: RunnerReport | None = Field(None, description="Who else ran the latest attempt.")
+    sittings: int | None = Field(None, description="How often the latest attempt's work was started.")
     assurance: str = Field("", description="What the signatures and witnesses show, and no more.")
     exposure: list[Exposure] = Field([], description="Other studies' runs on the same prompts.")
     analysis: int | None = Field(None, description="The version of the analysis that the freeze names.")

@@ -1,7 +1,7 @@
 """Running a frozen study: sign the attempt, do the job, sign the result."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,13 @@ from govern.backends.hosts import is_loopback
 from govern.core.analysis.settled import settled_before
 from govern.core.errors import GovernError
 from govern.core.format.records import Attempt, Result
+from govern.core.format.registry import INDEPENDENT_RUN
 from govern.plan import witness
 from govern.plan.draft import Draft
 from govern.plan.writer import Writer, scratch_folder, writing
 from govern.report.model import Report
 from govern.report.read import report_in
-from govern.run import packing
+from govern.run import packing, sittings
 from govern.run.job import Job, Machine, Manifest
 from govern.run.outcome import outcome_of
 from govern.run.prepare import (
@@ -34,7 +35,7 @@ from govern.run.work import (
     check_portable,
     do_job,
     is_complete,
-    judge_all,
+    judge_what_can_be,
     remote_scheduler_refused,
 )
 from govern.support.files import write_atomically
@@ -67,14 +68,11 @@ def run(
         runs = writer.ledger.runs
         is_done = runs and runs[-1].result and (writer.recovered or _read(marker) == runs[-1].attempt.digest)
         if not is_done:
-            job = steps.resume(models="judges") if finish else steps.open(machine)
+            job = steps.close() if finish else steps.open(machine)
             packing.check_none_uncollected(job)
             write_atomically(marker, str(job.manifest.attempt))
             with _keeping_responses(job, marker):
-                if finish:
-                    _judge_what_can_be(job, machine, progress)
-                else:
-                    do_job(job, machine, progress)
+                (judge_what_can_be if finish else do_job)(job, machine, progress)
             steps.conclude(job)
         report = report_in(writer.audit, writer.evidence)
         if deliver:
@@ -100,7 +98,7 @@ def pack(
         packing.check_destination(folder, unfinished.attempt.digest if unfinished else None)
         job = _Steps(writer, bind or {}, offline).open(None)
         packing.check_none_uncollected(job, folder)
-        packing.pack(job, folder)
+        packing.pack(job, folder, workspace.root)
 
 
 def collect(
@@ -111,13 +109,19 @@ def collect(
         if writer.ledger.open_run or not writer.recovered:
             steps = _Steps(writer, {}, offline=True)
             job = steps.resume(models="none")
+            signed = packing.read_signed(folder) if (folder / packing.SIGNED).exists() else None
+            if not signed:
+                steps.check_not_independent(str(folder))
             packing.collect(job, folder, finish=finish)
-            if not finish and not is_complete(job):
+            if signed:
+                writer.append(*signed)
+            elif finish or is_complete(job):
+                steps.conclude(job)
+            else:
                 raise GovernError(
                     "the job is not complete: {} of {} responses".format(*job.count_responses()),
                     fix=f"Run `govern work {folder}` again, or add --finish to leave the rest missing.",
                 )
-            steps.conclude(job)
         _marker(writer).unlink(missing_ok=True)
         return report_in(writer.audit, writer.evidence)
 
@@ -134,7 +138,28 @@ class _Steps:
         scheduler = machine.scheduler if machine else None
         if scheduler and not is_loopback(scheduler) and not self._draft.contents.registry.policy.hosted:
             raise remote_scheduler_refused(scheduler)
-        return self.resume() if self.writer.ledger.open_run else self._begin(machine)
+        if machine:
+            self.check_not_independent("DIR")
+        job = self.resume() if self.writer.ledger.open_run else self._begin(machine)
+        return self._account_for(job, will_ask=True)
+
+    def close(self) -> Job:
+        """The unfinished attempt's job, to be signed as it is."""
+        job = self.resume(models="judges")
+        if INDEPENDENT_RUN not in self._required():
+            return self._account_for(job, will_ask=False)
+        packing.check_none_uncollected(job)
+        # Only the runner's responses may count, so the attempt ends with none.
+        return job.at(job.folder / "closed")
+
+    def check_not_independent(self, folder: str) -> None:
+        if INDEPENDENT_RUN in self._required():
+            run = f"govern run {self.writer.study}"
+            raise GovernError(
+                "the policy requires an independent run",
+                fix=f"Run `{run} --pack {folder}`, and have a second signer run `govern work {folder} --key "
+                f"FILE`. To end an attempt that never came back, without a pass: {run} --finish",
+            )
 
     def resume(self, *, models: Models = "all") -> Job:
         ledger, workspace = self.writer.ledger, self.writer.workspace
@@ -180,6 +205,7 @@ class _Steps:
         if "push" in self._required():
             witness.push_branch(writer)  # A remote that refuses is found before the attempt is spent.
         number, plan = len(ledger.runs) + 1, ledger.check_frozen().digest
+        write_atomically(_beginning(writer), str(number))
         writer.append(
             Attempt(
                 number=number, plan=plan, artifacts=artifacts, sources=binding.sources, facts=binding.facts
@@ -202,6 +228,17 @@ class _Steps:
             job.take_recorded(arm, responses)
         return job
 
+    def _account_for(self, job: Job, *, will_ask: bool) -> Job:
+        """Run until it passes: note it if the work that this attempt must have left here is gone."""
+        writer, beginning = self.writer, _beginning(self.writer)
+        if not sittings.is_opened(job):
+            is_restart = _read(beginning) != str(len(writer.ledger.runs))
+            if is_restart and will_ask and "push" in self._required():
+                witness.push_restart(writer)
+            sittings.note(job, restarts=int(is_restart))
+        beginning.unlink(missing_ok=True)
+        return job
+
     @cached_property
     def _draft(self) -> Draft:
         return Draft.read(self.writer.workspace, self.writer.study)
@@ -222,12 +259,14 @@ class _Steps:
 @contextmanager
 def _keeping_responses(job: Job, marker: Path) -> Iterator[None]:
     """If `.govern/` is deleted meanwhile, as by `git clean`, store the responses again from memory."""
+    before = sittings.counts(job)
     try:
         yield
     finally:
         if is_deleted := not marker.exists():
             for arm in job.frozen.plan.arms:
                 job.take_recorded(arm, job.responses(arm))
+            sittings.note(job, **before | {"sittings": before["sittings"] + 1})
     if is_deleted:  # What the judges had said is gone, and would be signed as unclear.
         raise GovernError(
             f"{SCRATCH}/ was deleted during the run, so nothing was signed",
@@ -235,10 +274,9 @@ def _keeping_responses(job: Job, marker: Path) -> Iterator[None]:
         )
 
 
-def _judge_what_can_be(job: Job, machine: Machine, progress: Progress) -> None:
-    # A judge that cannot run must not keep the attempt open for ever. What it leaves is unclear.
-    with suppress(GovernError, RuntimeError):
-        judge_all(job, machine, progress)
+def _beginning(writer: Writer) -> Path:
+    """Numbers the attempt that is being signed, until its job has a folder. No request is made before."""
+    return scratch_folder(writer.workspace, writer.study) / "beginning"
 
 
 def _marker(writer: Writer) -> Path:

@@ -1,7 +1,7 @@
 """What a job is, and what it has done so far."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -26,6 +26,7 @@ from govern.run.journal import Entry, Journal
 from govern.scorers.base import Context, Scorer
 from govern.sources.item import Item
 
+SITTINGS, RECEIPTS = "sittings", "receipts"  # The journals that are about the others.
 _ITEMS = "items.jsonl"
 _PARTS = ("items", "calibration", "examples")
 
@@ -102,7 +103,12 @@ class Job:
         return digest_bytes(self.manifest.encode())
 
     def journal(self, name: str) -> Journal:
-        return Journal(self.folder / "journals" / f"{name}.jsonl", self.digest)
+        receipts = None if name in (SITTINGS, RECEIPTS) else self.journal(RECEIPTS)
+        return Journal(self.folder / "journals" / f"{name}.jsonl", self.digest, receipts)
+
+    def at(self, folder: Path) -> "Job":
+        """The same job with the journals in that folder, none of which it has read yet."""
+        return replace(self, folder=folder, _responses={})
 
     def response_journal(self, arm: str) -> Journal:
         # Numbered, since two arms' names may differ only by case.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from govern.core.digests import digest_bytes
 from govern.support.errors import InputError
 from govern.support.files import write_atomically
 
@@ -21,6 +23,7 @@ class Journal:
 
     path: Path
     job: str
+    receipts: "Journal | None" = None  # Where each appended line is noted, so that its loss shows.
 
     def read(self) -> Iterator[Entry]:
         if not self.path.exists():
@@ -44,6 +47,28 @@ class Journal:
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[Entry], None]]:
+        if self.receipts is None:
+            with self._appending() as add:
+                yield add
+            return
+        batch = secrets.token_hex(4)  # Tells two receipts for equal lines apart.
+        owed: list[Entry] = []
+        with self.receipts.appending() as add_receipt:
+            with self._appending() as add:
+
+                def add_line(entry: Entry) -> None:
+                    add(entry)
+                    # A line's receipt waits for the next line, since a kill may tear the last one.
+                    if owed:
+                        add_receipt(owed.pop())
+                    owed.append({"journal": self.path.stem, "line": receipt_of(entry), "batch": batch})
+
+                yield add_line
+            if owed:
+                add_receipt(owed.pop())
+
+    @contextmanager
+    def _appending(self) -> Iterator[Callable[[Entry], None]]:
         if not self.path.exists():
             self.replace([])
         with self.path.open("r+b") as file:
@@ -60,6 +85,10 @@ class Journal:
     def add(self, entry: Entry) -> None:
         with self.appending() as add:
             add(entry)
+
+
+def receipt_of(entry: Entry) -> str:
+    return digest_bytes(_line(entry))[:16]
 
 
 def _line(entry: Entry) -> bytes:

@@ -10,6 +10,7 @@ from govern.core.format.records import Environment, Outcome
 from govern.core.format.rows import encode_rows, split_rows
 from govern.run.job import Job
 from govern.run.scoring import rows_of
+from govern.run.sittings import counts
 from govern.run.work import is_complete
 from govern.support.memory import without_collection
 
@@ -30,8 +31,8 @@ def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, list[bytes]]:
             for arm in job.frozen.plan.arms
         },
         scorers={name: task.code for name, task in job.frozen.tasks.items()},
-        sittings=len(machines),
         closed_early=not is_complete(job),
+        **counts(job),
     )
     files = split_rows(data, LARGEST_FILE)
     first, *more = map(digest_bytes, files)

@@ -1,24 +1,36 @@
 """A job as a folder that can be carried to another machine, and back."""
 
 import json
+import secrets
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from govern.core.digests import digest_bytes
 from govern.core.errors import GovernError
-from govern.run.job import Job, Machine, Manifest
-from govern.run.journal import Journal
+from govern.core.format.names import ledger_folder
+from govern.core.format.records import Result
+from govern.core.format.registry import INDEPENDENT_RUN
+from govern.harnesses.read import recorded_files
+from govern.ledger.files import read_files
+from govern.run import sittings
+from govern.run.job import RECEIPTS, SITTINGS, Job, Machine, Manifest
+from govern.run.journal import Journal, receipt_of
 from govern.run.work import UnfinishedError, do_job
 from govern.sources.fetch import file_changes, model_files
 from govern.support.errors import InputError
 from govern.support.files import digest_file, write_atomically
 from govern.support.locks import exclusively
-from govern.support.progress import Progress, no_progress
+from govern.support.progress import Progress
+from govern.workspace.layout import ALLOWED_SIGNERS, REVOKED_SIGNERS
 
 _MANIFEST, _SEAL, _IGNORE = "job.json", "done.json", ".gitignore"
-_PACKED = "packed.jsonl"  # In the workspace's copy of a job: the folders that it was packed into.
+EVIDENCE = "evidence"  # The ledger and its signers, by which a second signer checks the job.
+_SIGNERS = (ALLOWED_SIGNERS, REVOKED_SIGNERS)
+SIGNED = "signed.json"  # The result of an independent run.
 _IGNORE_ALL = "# A govern job: prompts and responses, which git must not track.\n*\n"
 
 
@@ -36,7 +48,7 @@ def check_destination(folder: Path, attempt: str | None) -> None:
 
 def check_none_uncollected(job: Job, besides: Path | None = None) -> None:
     """Second try: asking again, or closing the attempt, would drop answers that a packed folder holds."""
-    for entry in Journal(job.folder / _PACKED, job.digest).read():
+    for entry in sittings.packings(job).read():
         folder = Path(entry["folder"])
         if besides is not None and folder == besides.resolve():
             return  # Folders that were packed later come second.
@@ -47,41 +59,72 @@ def check_none_uncollected(job: Job, besides: Path | None = None) -> None:
             )
 
 
-def pack(job: Job, folder: Path) -> None:
-    """Write all that `work` needs. Answers that the folder already holds are kept."""
+def pack(job: Job, folder: Path, root: Path) -> None:
+    """Write all that `work` needs, from the workspace at `root`. Answers in the folder are kept."""
+    _copy_evidence(job, folder, root)
+    packed = job.at(folder)
+    known = sittings.copies_in(packed)
     job.store_items(folder)
     for name, files in job.manifest.model_files().items():
         for file in files:
             (copy := folder / "models" / name / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(job.models[name] / file, copy)
-    for journal in _journals(job.folder):
+    for journal in journals_in(job.folder):
         if not (copy := folder / "journals" / journal.name).exists():
             write_atomically(copy, journal.read_bytes())
+    id_ = known[-1] if known else secrets.token_hex(8)
+    if not known and not (folder / _SEAL).exists():
+        sittings.note(packed, copy=id_)
     write_atomically(folder / _MANIFEST, job.manifest.encode())
-    Journal(job.folder / _PACKED, job.digest).add({"folder": str(folder.resolve())})
+    # A job that release 0.1 packed and finished is sealed with no id.
+    mark = {"copy": id_} if sittings.copies_in(packed) else {}
+    sittings.packings(job).add({"folder": str(folder.resolve()), **mark})
 
 
-def work(
-    folder: Path,
-    *,
-    device: str | None = None,
-    batch_size: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress = no_progress,
-) -> str:
-    """Do or resume a packed job, with no key, git or network. Returns the name of its study."""
-    job = _unpack(folder)
+def work(folder: Path, machine: Machine, progress: Progress) -> str:
+    """Do or resume a packed job with no key. Returns the name of its study."""
+    job = unpack(folder)
+    if (folder / SIGNED).exists() or INDEPENDENT_RUN in job.frozen.policy.require:
+        raise GovernError(
+            f"the job in {folder} is for an independent run",
+            fix=f"Have a second signer run: govern work {folder} --key FILE",
+        )
     job.check_code()
     with exclusively(folder / "lock", str(folder)):
         (folder / _SEAL).unlink(missing_ok=True)
         try:
-            do_job(job, Machine(device, batch_size, scheduler), progress)
+            do_job(job, machine, progress)
         except UnfinishedError as error:
             _seal(folder)
             error.fix += f" --collect {folder}"
             raise
         _seal(folder)
     return job.manifest.study
+
+
+def store_signed(folder: Path, result: Result, rows: Sequence[bytes]) -> None:
+    for part, data in enumerate(rows, 1):
+        write_atomically(folder / f"rows-{part}.jsonl", data)
+    write_atomically(folder / SIGNED, result.model_dump_json())
+
+
+def read_signed(folder: Path) -> tuple[Result, list[bytes]]:
+    with suppress(OSError, ValidationError):
+        result = Result.model_validate_json((folder / SIGNED).read_bytes())
+        parts = range(1, len(result.outcome.more_rows) + 2)
+        if result.independent:
+            return result, [(folder / f"rows-{part}.jsonl").read_bytes() for part in parts]
+    fix = "Copy the folder again, and use the same release of govern as the runner."
+    raise InputError(str(folder), None, "its signed outcome is damaged", fix=fix)
+
+
+def deliver(job: Job, folder: Path) -> None:
+    """Put an independent run's answers and signed result into the packed folder."""
+    for journal in journals_in(job.folder):
+        if journal.stem != SITTINGS:
+            write_atomically(folder / "journals" / journal.name, journal.read_bytes())
+    store_signed(folder, *read_signed(job.folder))
+    _seal(folder)
 
 
 def collect(job: Job, folder: Path, *, finish: bool) -> None:
@@ -102,15 +145,54 @@ def collect(job: Job, folder: Path, *, finish: bool) -> None:
             fix="Copy the folder again.",
         )
     check_none_uncollected(job, folder)
-    recorded = {
-        job.response_journal(name).path.name for name, arm in job.frozen.plan.arms.items() if arm.recorded
-    }
-    for path in _journals(folder):
+    if (folder / SIGNED).exists():
+        _check_not_begun_here(job, folder)
+    recorded = imported_journals(job)
+    # Receipts go last, so that a kill leaves none without its line.
+    for path in sorted(journals_in(folder), key=lambda path: path.stem == RECEIPTS):
         if path.name not in recorded:  # Those were read again from the files that the attempt signed.
             # Answers made here count first: a second copy of the job is no second try.
             own, theirs = job.journal(path.stem), list(Journal(path, job.digest).read())
-            kept = [entry for entry in own.read() if path.stem != "sittings" or entry not in theirs]
-            own.replace([*theirs, *kept])
+            shared = set(map(receipt_of, theirs)) if path.stem in (SITTINGS, RECEIPTS) else set()
+            own.replace([*theirs, *(entry for entry in own.read() if receipt_of(entry) not in shared)])
+
+
+def imported_journals(job: Job) -> set[str]:
+    arms = job.frozen.plan.arms
+    return {job.response_journal(name).path.name for name, arm in arms.items() if arm.recorded}
+
+
+def _check_not_begun_here(job: Job, folder: Path) -> None:
+    own, theirs = job.at(job.folder), job.at(folder)
+    for name, arm in job.frozen.plan.arms.items():
+        if not arm.recorded and any(
+            theirs.responses(name).get(k) != v for k, v in own.responses(name).items()
+        ):
+            raise GovernError(
+                "this attempt has also been run here, so the independent run would be a second try",
+                fix=f"Finish it here: govern run {job.manifest.study}",
+            )
+
+
+def _copy_evidence(job: Job, folder: Path, root: Path) -> None:
+    study = job.manifest.study
+    files = {f"{ledger_folder(study)}/{name}": data for name, data in read_files(root, study).items()}
+    files |= {name: (root / name).read_bytes() for name in _SIGNERS if (root / name).is_file()}
+    shutil.rmtree(folder / EVIDENCE, ignore_errors=True)
+    for name, data in files.items():
+        write_atomically(folder / EVIDENCE / name, data, sync=False)
+    for name, arm in job.frozen.plan.arms.items():
+        source = root / str(arm.recorded)
+        for file in recorded_files(source) if arm.recorded else ():
+            copy = recorded_copy(folder, job, name) / file.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+
+
+def recorded_copy(folder: Path, job: Job, arm: str) -> Path:
+    """Where a packed job keeps a recorded arm's file or folder, whose own path may leave the workspace."""
+    name = Path(str(job.frozen.plan.arms[arm].recorded)).name
+    return folder / "recorded" / job.response_journal(arm).path.stem / (name if name != ".." else "")
 
 
 def _holds_new_answers(job: Job, folder: Path) -> bool:
@@ -120,11 +202,11 @@ def _holds_new_answers(job: Job, folder: Path) -> bool:
     except InputError:
         return False  # It has been carried away.
     # Fresh views, since a job keeps the responses that it has read, and collecting changes them.
-    own, theirs = (Job(place, job.manifest, job.materials, {}) for place in (job.folder, folder))
+    own, theirs = job.at(job.folder), job.at(folder)
     return any(theirs.responses(arm).keys() - own.responses(arm).keys() for arm in job.frozen.plan.arms)
 
 
-def _unpack(folder: Path) -> Job:
+def unpack(folder: Path) -> Job:
     manifest = _read_manifest(folder)
     models = {name: folder / "models" / name for name in manifest.model_files()}
     for name, files in manifest.model_files().items():
@@ -142,12 +224,12 @@ def _read_manifest(folder: Path) -> Manifest:
         raise InputError(str(folder), None, "is not a govern job, or is damaged", fix=fix) from None
 
 
-def _journals(folder: Path) -> list[Path]:
+def journals_in(folder: Path) -> list[Path]:
     return sorted((folder / "journals").glob("*.jsonl"))
 
 
 def _seal_text(folder: Path) -> str:
-    return json.dumps({path.name: digest_file(path) for path in _journals(folder)}, indent=1)
+    return json.dumps({path.name: digest_file(path) for path in journals_in(folder)}, indent=1)
 
 
 def _seal(folder: Path) -> None:

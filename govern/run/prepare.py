@@ -108,8 +108,10 @@ def gather(root: Path, manifest: Manifest, binding: Binding, folder: Path, *, mo
     return job
 
 
-def read_imports(root: Path, job: Job) -> dict[str, dict[Key, Response]]:
-    """Each recorded arm's responses, from the very files that the job's artifacts name."""
+def read_imports(
+    root: Path, job: Job, copies: Mapping[str, Path] | None = None
+) -> dict[str, dict[Key, Response]]:
+    """Each recorded arm's responses, from the very files that the job's artifacts name, or their `copies`."""
     recorded = {name: artifact for name, artifact in job.manifest.artifacts.items() if artifact.arm.recorded}
     expected = {}
     for task in job.frozen.tasks if recorded else ():
@@ -123,8 +125,8 @@ def read_imports(root: Path, job: Job) -> dict[str, dict[Key, Response]]:
     imports = {}
     for name, artifact in recorded.items():
         file = str(artifact.arm.recorded)
-        scaffolded = bool(artifact.arm.scaffold)
-        imports[name] = read_recorded(root / file, name=file, expected=expected, scaffolded=scaffolded)
-        if recorded_digests(root / file, file) != artifact.files:
+        path, scaffolded = copies[name] if copies else root / file, bool(artifact.arm.scaffold)
+        imports[name] = read_recorded(path, name=file, expected=expected, scaffolded=scaffolded)
+        if recorded_digests(path, file) != artifact.files:
             raise InputError(file, None, "has changed since the attempt signed it", fix="Restore it.")
     return imports

@@ -3,7 +3,7 @@
 import os
 import platform
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from govern.backends.base import Failure, Generate, Request, Runner, Setup
 from govern.backends.catalogue import open_runner
@@ -11,7 +11,7 @@ from govern.backends.hosts import is_loopback
 from govern.core.digests import derive_seed
 from govern.core.errors import GovernError
 from govern.core.format.plan import Arm
-from govern.run import scoring, substitution
+from govern.run import scoring, sittings, substitution
 from govern.run.job import Job, Machine, response_entry
 from govern.support.progress import Progress
 from govern.version import __version__
@@ -53,7 +53,7 @@ def check_portable(job: Job) -> None:
 def do_job(job: Job, machine: Machine, progress: Progress) -> None:
     """Do what is not done yet. Raises UnfinishedError if a call failed."""
     _check_scheduler(job, machine)
-    job.journal("sittings").add({"machine": _describe_machine()})
+    sittings.begin_sitting(job, _describe_machine())
     failures = _answer_all(job, machine, progress)
     judge_all(job, machine, progress)
     if failures or not is_complete(job):
@@ -71,6 +71,12 @@ def judge_all(job: Job, machine: Machine, progress: Progress) -> None:
         loaded = job.loaded_judges.pop(task, None)
         with closing(loaded or job.scorer(task, machine.device)) as scorer:
             scoring.judge(job, task, scorer, progress)
+
+
+def judge_what_can_be(job: Job, machine: Machine, progress: Progress) -> None:
+    # A judge that cannot run must not keep the attempt open for ever. What it leaves is unclear.
+    with suppress(GovernError, RuntimeError):
+        judge_all(job, machine, progress)
 
 
 def is_complete(job: Job) -> bool:

@@ -136,7 +136,7 @@ class StudyPage:
 
     @property
     def signers(self) -> dict[str, str]:
-        return {record.header.key: record.signer for record in self.records}
+        return {key: name for record in self.records for key, name in record.signers.items()}
 
     @cached_property
     def noise(self) -> dict[tuple[str, str], int]:
@@ -188,6 +188,8 @@ class StudyPage:
                 return f"The attempt ended: {body.outcome.figures.verdict}."
             case Witness() if record in self.evidence.ledger.crossed:
                 return f"A {body.method} crossed with an amendment, so it does not count."
+            case Witness(restart=True):
+                return "The attempt was restarted from nothing, and that was pushed."
             case Witness():
                 return f"Witnessed by a {body.method}."
             case _:

@@ -214,7 +214,7 @@ def _changed(name: str, found: bytes, wanted: bytes) -> Finding:
 def _renamed(trusted: Sequence[Evidence], shown: Sequence[Evidence]) -> Iterator[Finding]:
     """A copy could pass off one trusted key as another, such as the author's as an auditor's."""
     yours, theirs = (
-        {record.header.key: record.signer for one in evidences for record in one.ledger.records}
+        {key: name for one in evidences for key, name in one.ledger.signers.items()}
         for evidences in (trusted, shown)
     )
     for key, name in yours.items():

@@ -69,6 +69,9 @@ class Environment(Stored):
     scorers: dict[str, Code] = Field(description="The implementation that scored each task.")
     sittings: int = Field(ge=0, description="How often the work was started: above 1, it was resumed.")
     closed_early: bool = Field(False, description="Whether `run --finish` left responses missing.")
+    restarts: int = Field(0, ge=0, description="How often it was resumed with its earlier work gone.")
+    lost_lines: int = Field(0, ge=0, description="The stored responses and verdicts deleted or changed.")
+    lost_copies: int = Field(0, ge=0, description="The packed copies that may have been run, uncollected.")
 
 
 class Change(Stored):
@@ -149,12 +152,20 @@ class Attempt(Stored):
     facts: dict[str, SourceFacts] = Field({}, description="What the lock said of each.")
 
 
+class IndependentRun(Stored):
+    """A second signer's word that they did the attempt's job once, and got this outcome."""
+
+    key: str = Field(description="The fingerprint of their key.")
+    signature: str = Field(description="Their SSH signature of the attempt, the rows and the environment.")
+
+
 class Result(Stored):
     """The end of a run."""
 
     kind: Literal["result"] = Field("result", description="The kind of record.")
     attempt: Digest = Field(description="The SHA-256 of the attempt that it ends.")
     outcome: Outcome = Field(description="What came of it.")
+    independent: IndependentRun | None = Field(None, description="Who else ran it, if anybody did.")
 
 
 class Witness(Stored):
@@ -167,6 +178,7 @@ class Witness(Stored):
     remote: str | None = Field(None, description="push: the git remote that accepted the previous record.")
     nonce: str | None = Field(None, description="seed: the countersigner's random text.")
     draw: dict[str, list[str]] | None = Field(None, description="seed: the ids drawn for each endpoint.")
+    restart: bool = Field(False, description="push: the unfinished attempt begins again, from nothing.")
 
 
 class Withdrawal(Stored):
@@ -241,6 +253,15 @@ B = TypeVar("B", bound=Body, covariant=True)
 
 
 @dataclass(frozen=True)
+class Runner:
+    """The signer of an independent run."""
+
+    key: str
+    name: str
+    names: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Record(Generic[B]):
     """A record whose signature holds."""
 
@@ -251,6 +272,12 @@ class Record(Generic[B]):
     body: B
     signer: str  # The name that allowed_signers gives its key.
     names: frozenset[str] = frozenset()  # All the names that it gives that key, in lower case.
+    runner: Runner | None = None  # For a result whose independent run's signature holds.
+
+    @property
+    def signers(self) -> dict[str, str]:
+        """The name of each key that signed some of it, by fingerprint."""
+        return {self.header.key: self.signer} | ({self.runner.key: self.runner.name} if self.runner else {})
 
     @property
     def time(self) -> datetime:

@@ -13,6 +13,7 @@ Selector = dict[str, Scalar | list[Scalar]]
 Fields = dict[str, str | list[str]]
 Size = Annotated[str, Field(pattern=r"^\d+(\.\d+)?[KMBT]$")] | Annotated[int, Field(gt=0)]
 WitnessKind = Literal["countersignature", "timestamp", "push", "seed"]
+INDEPENDENT_RUN = "independent-run"
 
 DEFAULT_LICENCES = [
     "0BSD",
@@ -67,7 +68,9 @@ class Policy(Stored):
     private: bool = Field(False, description="Whether sources may be private, and so not reproducible.")
     imported: bool = Field(True, description="Whether arms may be responses recorded elsewhere.")
     near_overlap: float = Field(0.6, gt=0, le=1, description="The word Jaccard that counts as near overlap.")
-    require: list[WitnessKind] = Field([], description="The witnesses that every run must have.")
+    require: list[Literal[WitnessKind, "independent-run"]] = Field(
+        [], description="The witnesses that every run must have, and whether a second signer must do it."
+    )
     timestamp: TimestampAuthority | None = Field(None, description="The timestamp authority to ask.")
     remote: Name | None = Field(None, description="The git remote that a push witness goes to.")
 

@@ -98,6 +98,8 @@ def _evidence(report: Report) -> Iterator[str]:
     if report.assurance:
         yield report.assurance
     yield from (f"{witness.method}: {witness.description}" for witness in report.witnesses)
+    if report.sittings and report.sittings > 1:
+        yield f"The work was done in {report.sittings} sittings."
     if methods := methods_words(report):
         yield methods
     if report.head:
