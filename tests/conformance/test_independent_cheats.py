@@ -73,8 +73,8 @@ def test_an_honest_independent_run_is_clean_and_named(lab, job, server):
     assert_clean(lab)
     assert "Say 3." in lab.ok("show", STUDY, "--text", "--format", "json").out
     lab.ok("site")
-    page = next(lab.root.glob(f"site/**/{STUDY}/index.html")).read_text()
-    for text in (page, lab.ok("verify").out, lab.ok("verify", "--site", lab.root / "site").out):
+    page = (lab.root / "site/studies" / STUDY / "index.md").read_text()
+    for text in (page, lab.ok("verify").out, lab.ok("verify", "--site", "build/site").out):
         assert f"Run independently by {RUNNER}" in text
     forgery = Forgery(lab)
     assert "require/independent-run" in forgery.record("freeze")["requires"]

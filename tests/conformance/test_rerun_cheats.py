@@ -78,7 +78,7 @@ def test_resetting_to_the_remote_after_each_fail(tmp_path, server):
     assert_warned(lab, "restarted", "restarted from nothing at least 3 times")
     assert "No witness shows that the attempt was run only once" in lab.report()["assurance"]
     lab.ok("site")
-    assert "at least 3 times" in next(lab.root.glob(f"site/**/{STUDY}/index.html")).read_text()
+    assert "at least 3 times" in (lab.root / "site/studies" / STUDY / "index.md").read_text()
 
     forgery = Forgery(lab)
     del forgery.body("result")["outcome"]["environment"]["restarts"]
