@@ -14,6 +14,7 @@ from govern.harnesses.table import read_table
 from govern.sources.digests import digest_data_file
 from govern.sources.item import Message
 from govern.sources.tables import table_format
+from govern.sources.tables.read import WORKBOOKS
 from govern.support.errors import InputError
 
 # What the harnesses write beside their samples.
@@ -21,13 +22,16 @@ _SUMMARY = re.compile(r"results_\d{4}-.*\.json|logs\.json|listing\.json|eval-set
 
 
 def recorded_files(path: Path) -> list[Path]:
-    """The files that `read_recorded` reads: `path` itself, or the tables and logs anywhere below it."""
+    """The files that `read_recorded` reads: `path` itself, or the tables and logs anywhere below it.
+
+    A workbook among logs is usually someone's notes, so one is read only where `path` names it.
+    """
     if not path.is_dir():
         return [path]
     return sorted(
         file
         for file in path.rglob("*")
-        if (table_format(file.name) or is_archive(file.name))
+        if (table_format(file.name) not in (None, *WORKBOOKS) or is_archive(file.name))
         and not _SUMMARY.fullmatch(file.name)
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
         and not file.is_dir()
@@ -46,7 +50,10 @@ def read_recorded(
         raise InputError(name, None, "there is no such file or folder", fix="Save the responses there.")
     files = recorded_files(path)
     if not files:
-        fix = "Put .jsonl, .json, .csv, .tsv, .parquet or .eval files there. lm-eval needs --log_samples."
+        fix = (
+            "Put .jsonl, .json, .csv, .tsv, .parquet or .eval files there. lm-eval needs --log_samples. "
+            "For a workbook, name the file itself."
+        )
         raise InputError(name, None, "this folder holds no responses", fix=fix)
     matcher = Matcher(expected)
     for file in files:

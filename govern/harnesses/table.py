@@ -9,10 +9,12 @@ from typing import Any
 from govern.backends.base import Response
 from govern.harnesses.reply import Prompt, Reply, as_finish, as_prompt, likelihoods_refused
 from govern.sources.tables import as_id, read_rows, table_format
+from govern.sources.tables.read import WORKBOOKS
 from govern.support.errors import InputError
 
 _FINISH = ("finish", "finish_reason", "finish reason", "stop_reason")
 _LIKELIHOODS = ("likelihoods", "log_probability", "logprob", "logprobs", "loglikelihood")
+_TEXT_CELLS = ("csv", "tsv", *WORKBOOKS)
 _OPTIONAL = ("id", "prompt", "endpoint", "repeat", "template", *_FINISH, *_LIKELIHOODS)
 
 
@@ -65,7 +67,7 @@ def _label(given: dict[str, Any], column: str) -> str | None:
 
 
 def _prompt(value: Any, name: str) -> Prompt:
-    if isinstance(value, str) and value.lstrip().startswith("[{") and table_format(name) in ("csv", "tsv"):
+    if isinstance(value, str) and value.lstrip().startswith("[{") and table_format(name) in _TEXT_CELLS:
         with suppress(ValueError, RecursionError):  # CSV can hold a conversation only as JSON.
             return as_prompt(json.loads(value))
     return as_prompt(value)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from govern.core.format.registry import Source
 from govern.sources.tables import read_rows
-from govern.sources.tables.row import Columns, MissingColumnError
+from govern.sources.tables.paths import paths_in
+from govern.sources.tables.row import Columns, Layout, MissingColumnError
 from govern.support.errors import InputError
 
 
@@ -24,9 +25,17 @@ def stream(
     *,
     in_every_row: bool = True,
 ) -> Iterator[SourceRow]:
+    layout = Layout(source.header, source.sheet, source.encoding)
     for file in sorted(files):
         shown = source.path or f"{source.hub}/{file}"
-        rows = read_rows(files[file], name=shown, expect=expect, optional=optional, in_every_row=in_every_row)
+        rows = read_rows(
+            files[file],
+            name=shown,
+            expect=expect,
+            optional=optional,
+            in_every_row=in_every_row,
+            layout=layout,
+        )
         for line, values in rows:
             yield SourceRow(shown, line, values)
 
@@ -37,7 +46,7 @@ def respelt(rows: list[SourceRow], expect: Collection[str], sparse: Collection[s
     found = [SourceRow(file, *columns[file].row(line, dict(values))) for file, line, values in rows]
     for column in sparse:
         if found and not any(column in row.values for row in found):
-            raise MissingColumnError(found[0].file, None, column, list(found[0].values))
+            raise MissingColumnError(found[0].file, None, column, list(paths_in(found[0].values)))
     return found
 
 

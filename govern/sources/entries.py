@@ -14,9 +14,10 @@ Facts = Mapping[str, SourceFacts]
 
 
 def source_entry(source: Source) -> str:
-    """Covers the keys that say where the source is."""
+    """Covers the keys that say where the source is, and how its files are read."""
     keys = ("kind", "hub", "revision", "config", "split", "path")
-    return digest_value({key: getattr(source, key) for key in keys})
+    layout = source.model_dump(include={"header", "sheet", "encoding"})  # Each only if it is not the default.
+    return digest_value({key: getattr(source, key) for key in keys} | layout)
 
 
 def pool_entry(name: str, registry: Registry, facts: Facts) -> str:

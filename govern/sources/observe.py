@@ -132,7 +132,7 @@ def _dataset(root: Path, name: str, registry: Registry, paths: dict[str, Path]) 
     source, files = registry.sources[name], digest_files(paths)
     if source.role != "training":
         return {"files": files, "rows": _rows(name, registry, paths)}
-    scans, inputs = Scans(root), ["rows", files, source.fields]
+    scans, inputs = Scans(root), ["rows", files, source.fields, source_entry(source)]
     if (counted := scans.recall(inputs)) is None:
         counted = {"rows": _training_rows(source, source.fields or {}, paths)}
         scans.remember(inputs, counted)

@@ -19,7 +19,7 @@ from govern.sources.overlap.scan import Matches
 from govern.sources.roles import NAME_ROLES, columns_of, read_id
 from govern.sources.scans import Scans
 from govern.sources.selectors import cell_matches, cell_text, matches
-from govern.sources.tables.row import fold
+from govern.sources.tables.paths import is_within
 from govern.support.errors import InputError
 
 _TEXT_ROLES = ("prompt", "text", "response", "chosen", "rejected")
@@ -288,9 +288,9 @@ def _check_counts(endpoint: str, exclusions: list[Exclusion], removed: list[int]
 
 
 def _check_id(endpoint: str, fields: Fields) -> None:
-    texts = {fold(column) for role in _TEXT_ROLES for column in as_list(fields.get(role, []))}
+    texts = {column for role in _TEXT_ROLES for column in as_list(fields.get(role, []))}
     for column in as_list(fields.get("id", [])):
-        if fold(column) in texts:
+        if is_within(column, texts):
             raise EndpointError(
                 f"endpoint '{endpoint}' takes its ids from {column!r}, so the lock would hold that text",
                 fix="Leave `id` out: a digest of the text is then the id.",

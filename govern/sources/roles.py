@@ -1,7 +1,5 @@
 """A row's cells as the values of an item's roles. Each function raises ValueError for a cell that is none."""
 
-import ast
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +7,12 @@ from govern.core.format.registry import Fields, as_list
 from govern.sources.item import Message
 from govern.sources.selectors import cell_text
 from govern.sources.tables import as_id
+from govern.sources.tables.paths import structured
+from govern.support.wording import shortlist
 
 _LIST_ROLES = {"instructions", "arguments", "choices", "checklist"}
 _REPLY_ROLES = {"response", "chosen", "rejected"}
 NAME_ROLES = {"cluster", "severity"}
-_MAX_LITERAL = 100_000  # Characters. Python's parser needs memory far beyond the size of its input.
 
 
 def columns_of(fields: Fields) -> list[str]:
@@ -65,8 +64,18 @@ def _text(role: str, cell: Any) -> str:
     if _is_blank(cell):
         raise ValueError(f"its {role} is blank")
     if isinstance(cell, list | dict):
-        raise ValueError(f"its {role} is not text")
+        raise ValueError(f"its {role} is not text{_parts_of(cell)}")
     return cell if isinstance(cell, str) else cell_text(cell)
+
+
+def _parts_of(cell: Any) -> str:
+    """The end of a message: the dotted paths that lead to the texts in a cell."""
+    prefix = "COLUMN."
+    if isinstance(cell, list) and cell:
+        prefix, cell = "COLUMN.0.", cell[0]
+    keys = [key for key in cell if isinstance(cell[key], str)] if isinstance(cell, dict) else []
+    paths = [prefix + key for key in keys] or ([prefix[:-1]] if isinstance(cell, str) else [])
+    return f"; a part of it can be named, as {shortlist(paths, 4)}" if paths else ""
 
 
 def _prompt(cell: Any) -> str | list[Message]:
@@ -92,24 +101,12 @@ def _messages(role: str, cell: list[Any]) -> list[Message]:
         isinstance(turn, dict) and isinstance(turn.get("role"), str) and isinstance(turn.get("content"), str)
         for turn in cell
     ):
-        raise ValueError(f"its {role} is neither text nor a list of messages, each with `role` and `content`")
+        problem = f"its {role} is neither text nor a list of messages, each with `role` and `content`"
+        raise ValueError(problem + _parts_of(cell))
     return [{"role": turn["role"], "content": turn["content"]} for turn in cell]
 
 
 def parsed_list(role: str, cell: str) -> Any:
-    """A list in a CSV cell: JSON, or the Python spelling that a data frame writes."""
-    for parse in (json.loads, _python_literal):
-        try:
-            if isinstance(value := parse(cell), list | dict):
-                return value
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    raise ValueError(f'its {role} must be a list, written in a CSV cell as ["a", "b"]')
-
-
-def _python_literal(cell: str) -> Any:
-    if len(cell) > _MAX_LITERAL:
-        return None
-    # NumPy prints ['a' 'b'], which Python would read as the one element 'ab'.
-    value = ast.literal_eval(cell.strip())
-    return json.loads(json.dumps(value)) if repr(value) == cell.strip() else None
+    if (value := structured(cell)) is None:
+        raise ValueError(f'its {role} must be a list, written in a CSV cell as ["a", "b"]')
+    return value

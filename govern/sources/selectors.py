@@ -6,7 +6,7 @@ from typing import Any
 
 from govern.core.format.registry import Scalar, Selector
 from govern.sources.tables import as_id
-from govern.sources.tables.row import fold
+from govern.sources.tables.paths import fold
 
 _TRUTHS = {"true": "1", "false": "0"}
 

@@ -15,10 +15,11 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _EXPORT = "Open it in the program that made it, and save it as UTF-8 text (for a table, 'CSV UTF-8')."
+_RENAME = f"If it is a workbook, give it back its suffix. If not: {_EXPORT}"
 _NOT_TEXT = {
     b"version https://git-lfs": ("a Git LFS pointer, not the file that it points to", "Run: git lfs pull"),
-    b"PK\x03\x04": ("a zip archive, such as an xlsx workbook under another name", _EXPORT),
-    b"\xd0\xcf\x11\xe0": ("an Office document, such as an xls workbook under another name", _EXPORT),
+    b"PK\x03\x04": ("a zip archive, such as an xlsx workbook under another name", _RENAME),
+    b"\xd0\xcf\x11\xe0": ("an Office document, such as an xls workbook under another name", _RENAME),
     b"{\\rtf": ("an RTF document", _EXPORT),
     b"%PDF-": ("a PDF document", _EXPORT),
     b"\x1f\x8b": ("compressed with gzip", "Unpack it, or for a table add .gz to its name."),

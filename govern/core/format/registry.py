@@ -97,6 +97,11 @@ class Source(Stored):
     role: Literal["training"] | None = Field(None, description="Marks data that arms were trained on.")
     fields: Fields | None = Field(None, description="For training data, the column to check: {prompt: NAME}.")
     attribution: Text | None = Field(None, description="Who made it, as the site should credit them.")
+    header: bool = Field(True, description='If false, the first row is data, and the columns are "1", "2".')
+    sheet: Text | None = Field(None, description="The sheet to read, in a workbook that has several.")
+    encoding: Text | None = Field(
+        None, description="Of a CSV file that is not Unicode, such as windows-1252."
+    )
 
     @model_validator(mode="after")
     def _has_one_home(self) -> Self:
@@ -106,6 +111,8 @@ class Source(Stored):
             raise ValueError("`revision`, `config` and `split` belong to Hub sources, not to a local `path`")
         if self.kind == "model" and (self.config or self.split):
             raise ValueError("`config` and `split` belong to datasets, not to a model")
+        if self.kind == "model" and (self.sheet or self.encoding or not self.header):
+            raise ValueError("`header`, `sheet` and `encoding` belong to datasets, not to a model")
         return self
 
     @model_validator(mode="after")

@@ -1,4 +1,4 @@
-"""Rows from JSONL, JSON, CSV, TSV and Parquet files, as people save them."""
+"""Rows from JSONL, JSON, CSV, TSV, Parquet and workbooks, as people save them."""
 
 from govern.sources.tables.ids import as_id
 from govern.sources.tables.read import read_rows, table_format

@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from govern.sources.tables.header import NoHeaderError
 from govern.sources.tables.json_text import JsonDocument, parse_line
 from govern.sources.tables.lines import first_text, read_lines
 from govern.sources.tables.row import Columns, Row
@@ -16,7 +17,8 @@ _Located = Iterator[tuple[int, Any]]
 def read_jsonl(path: Path, columns: Columns) -> Iterator[Row]:
     start = first_text(path, columns.name)
     indented = start.splitlines()[:1] == ["{"]
-    return _rows(_document(path, columns) if start[:1] == "[" or indented else _lines(path, columns), columns)
+    is_document = indented or (start[:1] == "[" and not _has_lines(path, columns))
+    return _rows(_document(path, columns) if is_document else _lines(path, columns), columns)
 
 
 def read_json(path: Path, columns: Columns) -> Iterator[Row]:
@@ -25,25 +27,35 @@ def read_json(path: Path, columns: Columns) -> Iterator[Row]:
 
 def _rows(values: _Located, columns: Columns) -> Iterator[Row]:
     for line, value in values:
-        if not isinstance(value, dict):
-            fix = 'Name each value, as in {"id": "q1", "prompt": "..."}.'
-            raise InputError(columns.name, line, "a row must be a JSON object", fix=fix)
+        if isinstance(value, dict) != columns.layout.header:
+            raise _wrong_shape(columns, line)
+        if not columns.layout.header:
+            cells = value if isinstance(value, list) else [value]
+            value = {str(number): cell for number, cell in enumerate(cells, 1)}
         yield columns.row(line, value)
 
 
+def _wrong_shape(columns: Columns, line: int) -> InputError:
+    if not columns.layout.header:
+        fix = "Remove `header: false`, and use those names in `fields`."
+        return InputError(columns.name, line, "this row names its values", fix=fix)
+    fix = 'Name each value, as in {"id": "q1", "prompt": "..."}.'
+    return NoHeaderError(columns, line, "", "a row must be a JSON object", fix)
+
+
 def _lines(path: Path, columns: Columns) -> _Located:
-    for line, text in enumerate(read_lines(path, columns.name), 1):
+    for line, text in enumerate(read_lines(path, columns), 1):
         if text and not text.isspace():
             yield line, parse_line(text, columns.name, line)
 
 
 def _has_lines(path: Path, columns: Columns) -> bool:
-    """Whether the file begins with a whole object on one line, and goes on."""
-    if not first_text(path, columns.name).startswith("{"):
+    """Whether the file begins with a whole object or list on one line, and goes on."""
+    if not first_text(path, columns.name).startswith(("{", "[")):
         return False
     try:
-        texts = list(islice((text for text in read_lines(path, columns.name) if text.strip()), 2))
-        return len(texts) == 2 and isinstance(parse_line(texts[0], columns.name, 1), dict)
+        texts = list(islice((text for text in read_lines(path, columns) if text.strip()), 2))
+        return len(texts) == 2 and isinstance(parse_line(texts[0], columns.name, 1), dict | list)
     except InputError:
         return False  # Reading it as a document reports any real fault.
 
@@ -66,7 +78,7 @@ def _objects(document: JsonDocument, columns: Columns) -> _Located:
         if document.peek() == "[":
             elements = list(document.elements())
             first[key] = [value for _, value in elements]
-            if elements and isinstance(elements[0][1], dict):
+            if elements and isinstance(elements[0][1], dict) == columns.layout.header:
                 tables[key] = elements
         else:
             first[key] = document.value()

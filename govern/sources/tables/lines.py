@@ -1,5 +1,6 @@
 """A text file as lines: any Unicode encoding, any line end, gzipped or not."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from govern.sources.tables.row import Columns
 from govern.support.encoding import HEAD_BYTES, detect_encoding, undecodable
 from govern.support.errors import InputError
 
@@ -29,23 +31,57 @@ def open_bytes(path: Path, name: str) -> Iterator[io.BufferedIOBase]:
         raise InputError(name, None, problem, fix="Check the path and its permissions.") from None
 
 
-def read_lines(path: Path, name: str, limit: int = MAX_LINE) -> Iterator[str]:
+def read_lines(path: Path, columns: Columns) -> Iterator[str]:
     """Each line, ending in LF whatever the file has, without a byte-order mark."""
+    name = columns.name
     with open_bytes(path, name) as file:
-        codec = detect_encoding(file.read(HEAD_BYTES), name)
+        codec = _codec(file, columns)
         file.seek(0)
         text = io.TextIOWrapper(file, codec)  # type: ignore[type-var]
         number = 1
         try:
-            while line := text.readline(limit + 1):
-                if len(line) > limit and line[-1] != "\n":
-                    problem = f"the line is longer than the limit of {limit:,} characters"
+            while line := text.readline(MAX_LINE + 1):
+                if len(line) > MAX_LINE and line[-1] != "\n":
+                    problem = f"the line is longer than the limit of {MAX_LINE:,} characters"
                     raise InputError(name, number, problem, fix="Put each row on a line of its own.")
                 # Files joined end to end have a mark at each seam.
                 yield line.lstrip("\ufeff")
                 number += 1
         except UnicodeDecodeError as error:
-            raise undecodable(error, name, number) from None
+            raise _with_advice(undecodable(error, name, number), error, codec, columns) from None
+
+
+def _codec(file: io.BufferedIOBase, columns: Columns) -> str:
+    """A file that has since been saved as Unicode is read as that, whatever `encoding` says."""
+    codec, named = detect_encoding(file.read(HEAD_BYTES), columns.name), columns.layout.encoding
+    if named is None:
+        return codec
+    try:
+        b"a".decode(named, "ignore")
+    except (LookupError, ValueError):
+        fix = "Correct the source's `encoding`, as in windows-1252, mac-roman, shift-jis or gb18030."
+        raise InputError(columns.name, None, f"there is no encoding {named!r}", fix=fix) from None
+    file.seek(0)
+    try:
+        for _ in codecs.iterdecode(iter(lambda: file.read(1 << 20), b""), codec):
+            pass
+    except UnicodeDecodeError:
+        return named if codec == "utf-8" else codec
+    return codec
+
+
+def _with_advice(found: InputError, error: UnicodeDecodeError, codec: str, columns: Columns) -> InputError:
+    if codec == columns.layout.encoding:
+        problem = f"byte 0x{error.object[error.start]:02X} is not valid {codec}"
+        return InputError(
+            found.file, found.line, problem, fix=f"Correct the source's `encoding`. {found.fix}"
+        )
+    # Where other letters are sound UTF-8, the file is damaged, and another encoding would garble them.
+    is_other = codec == "utf-8" and error.object.decode(codec, "ignore").isascii()
+    if not (is_other and columns.is_source and ".json" not in columns.name.lower()):
+        return found
+    fix = f"{found.fix} Or name its encoding in the source, as in `encoding: windows-1252`."
+    return InputError(found.file, found.line, found.problem, fix=fix)
 
 
 def first_text(path: Path, name: str, size: int = 4096) -> str:

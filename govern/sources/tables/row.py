@@ -1,9 +1,9 @@
 """A row, and how a file's column names are matched with the caller's."""
 
-import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from govern.sources.tables.paths import ABSENT, fold, is_within, paths_in, reach
 from govern.support.errors import InputError
 from govern.support.wording import closest, shortlist
 
@@ -15,8 +15,12 @@ class Row(NamedTuple):
     values: dict[str, Any]
 
 
-def fold(column: str) -> str:
-    return unicodedata.normalize("NFKC", column).strip().casefold()
+class Layout(NamedTuple):
+    """What a source's entry says about its files."""
+
+    header: bool = True
+    sheet: str | None = None
+    encoding: str | None = None
 
 
 class MissingColumnError(InputError):
@@ -30,28 +34,39 @@ class MissingColumnError(InputError):
 
 
 class Columns:
-    """The columns that a caller asked for in the file called `name`."""
+    """The columns that a caller asked for in the file called `name`.
+
+    `layout` is None for a file that is no source, so that no advice names a key which it cannot have.
+    """
 
     def __init__(
-        self, name: str, expect: Collection[str], optional: Collection[str], *, in_every_row: bool = True
+        self,
+        name: str,
+        expect: Collection[str],
+        optional: Collection[str],
+        *,
+        in_every_row: bool = True,
+        layout: Layout | None = None,
     ) -> None:
         self.name = name
         self.expect = list(expect)
+        self.is_source, self.layout = layout is not None, layout or Layout()
         self._in_every_row = in_every_row
         self._wanted = list(dict.fromkeys([*expect, *optional]))
+        self._paths = [column for column in self._wanted if "." in column and in_every_row]
         self._renames: dict[tuple[str, ...], dict[str, str]] = {}
 
-    def count_in(self, found: Iterable[str]) -> int:
-        """How many of the expected columns are among `found`."""
-        folded = set(map(fold, found))
-        return sum(fold(column) in folded for column in self.expect)
+    def count_in(self, found: Collection[str]) -> int:
+        """How many of the expected columns are among `found`, or could be inside one."""
+        return sum(is_within(column, found) for column in self.expect)
 
     def row(self, line: int, values: dict[str, Any]) -> Row:
-        """The row with the caller's spelling of each column."""
+        """The row with the caller's spelling of each column, and a column for each dotted path."""
         found = tuple(values)
         renames = self._renames.get(found)
         if renames is None:
-            renames = self.match(found, line, strict=self._in_every_row)
+            renames = self.match(found, line, strict=False)
+            self._require(line, values, [name for name in self.expect if name not in self._paths], renames)
             if len(self._renames) < _MOST_REMEMBERED:
                 self._renames[found] = renames
         if renames:
@@ -60,6 +75,10 @@ class Columns:
                 if column not in self._wanted:
                     values.pop(column, None)
             values.update(respelt)
+        if self._paths:
+            reached = {path: reach(values, path) for path in self._paths}
+            values.update({path: cell for path, cell in reached.items() if cell is not ABSENT})
+            self._require(line, values, self.expect, ())
         return Row(line, values)
 
     def match(self, found: Sequence[str], line: int | None, *, strict: bool = True) -> dict[str, str]:
@@ -74,6 +93,11 @@ class Columns:
                 raise InputError(self.name, line, problem, fix="Rename one of them.")
             if alike:
                 renames[wanted] = alike[0]
-            elif strict and wanted in self.expect:
+            elif strict and wanted in self.expect and not is_within(wanted, found):
                 raise MissingColumnError(self.name, line, wanted, found)
         return renames
+
+    def _require(self, line: int, values: dict[str, Any], needed: list[str], also: Collection[str]) -> None:
+        for column in needed if self._in_every_row else ():
+            if column not in values and column not in also:
+                raise MissingColumnError(self.name, line, column, list(dict.fromkeys(paths_in(values))))
