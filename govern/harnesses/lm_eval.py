@@ -1,6 +1,7 @@
 """Responses in the samples that lm-eval writes with --log_samples."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,16 +12,23 @@ from govern.core.digests import digest_text
 from govern.harnesses.chat_text import read_chat
 from govern.harnesses.reply import Prompt, Reply, as_prompt, likelihoods_refused
 from govern.sources.tables import as_id, read_rows, table_format
+from govern.sources.tables.lines import first_text
 from govern.support.errors import InputError
 
 _COLUMNS = ("doc_id", "doc", "arguments", "resps")
+_SUMMARY = re.compile(r'\{\s*"results"\s*:\s*\{')
 
 
 def is_lm_eval(path: Path, name: str) -> bool:
-    if table_format(name) != "jsonl":
+    if table_format(name) not in ("jsonl", "json"):
         return False
     first = next(read_rows(path, name=name), None)
     return first is not None and "resps" in first.values and "response" not in first.values
+
+
+def is_lm_eval_summary(path: Path, name: str) -> bool:
+    """Older releases give it no name by which it could be known."""
+    return table_format(name) == "json" and bool(_SUMMARY.match(first_text(path, name)))
 
 
 def read_lm_eval(path: Path, name: str) -> Iterator[Reply]:
@@ -32,14 +40,19 @@ def read_lm_eval(path: Path, name: str) -> Iterator[Reply]:
             problem = "this is not a sample as lm-eval writes it"
             raise InputError(name, line, problem, fix="Use the samples file unedited.") from None
         # Each filter has a row of its own, with the same raw responses. Any other second row counts.
+        # Older releases do not name the filter, so there all the rows that are equal count once.
         filters = filters_of.setdefault(digest_text(repr([row[column] for column in _COLUMNS])), [])
-        if not filters or row.get("filter") in filters:
+        if not filters or ("filter" in row and row["filter"] in filters):
             yield from replies
         filters.append(row.get("filter"))
 
 
 def _replies(row: dict[str, Any], name: str, line: int) -> list[Reply]:
-    requests = [list(request.values()) for request in row["arguments"].values()]
+    requests = row["arguments"]  # Older releases write lists.
+    if not isinstance(requests, list):
+        requests = [list(request.values()) for request in requests.values()]
+    if not all(isinstance(request, list) and isinstance(request[0], str | list) for request in requests):
+        raise ValueError
     # Only a generation has settings beside its prompt.
     if any(len(request) < 2 or not isinstance(request[1], dict) for request in requests):
         raise likelihoods_refused(name, line)

@@ -7,7 +7,7 @@ from pathlib import Path
 from govern.backends.base import Key, Response
 from govern.harnesses.gaps import refuse_gaps
 from govern.harnesses.inspect_log import is_archive, is_inspect, read_inspect
-from govern.harnesses.lm_eval import is_lm_eval, read_lm_eval
+from govern.harnesses.lm_eval import is_lm_eval, is_lm_eval_summary, read_lm_eval
 from govern.harnesses.matching import Matcher
 from govern.harnesses.reply import Reply
 from govern.harnesses.table import read_table
@@ -58,6 +58,8 @@ def read_recorded(
     matcher = Matcher(expected)
     for file in files:
         label = name if file == path else f"{name}/{file.relative_to(path).as_posix()}"
+        if file != path and is_lm_eval_summary(file, label):
+            continue
         for reply in _replies(file, label, scaffolded):
             matcher.add(reply)
     claims = matcher.claims()
@@ -66,7 +68,7 @@ def read_recorded(
 
 
 def _replies(path: Path, name: str, scaffolded: bool) -> Iterator[Reply]:
-    if _SUMMARY.fullmatch(path.name):
+    if _SUMMARY.fullmatch(path.name) or is_lm_eval_summary(path, name):
         problem = "this is a harness's summary, which holds no responses"
         raise InputError(name, None, problem, fix="Name its folder, or the samples or log beside it.")
     if is_inspect(path, name):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from govern.core.digests import digest_text, digest_value
@@ -10,6 +11,8 @@ from govern.sources.dataset import SourceRow, refusal
 from govern.sources.item import Item
 from govern.sources.roles import read_id, read_roles
 from govern.sources.selectors import cell_text, has_label
+
+_SHOWN = ("choices", "columns")  # What a model is shown of an item, beside its prompt.
 
 
 class Member(NamedTuple):
@@ -57,6 +60,22 @@ def as_example(row: SourceRow, calibration: Calibration) -> Member:
         return _member(row, Item(id, fields))
     except ValueError as error:
         raise refusal(row, str(error)) from error
+
+
+def told_apart(members: list[Member]) -> list[Member]:
+    """For items whose id is their prompt's digest. Where one prompt has several sets of options, they count.
+
+    Every other item keeps its id, which earlier studies have signed.
+    """
+    alike: dict[str, list[int]] = defaultdict(list)
+    for place, member in enumerate(members):
+        alike[member.item.id].append(place)
+    found = list(members)
+    for id, places in (entry for entry in alike.items() if len(entry[1]) > 1):
+        ids = [digest_value([id, *map(members[place].item.fields.get, _SHOWN)]) for place in places]
+        for place, own in zip(places, ids, strict=True) if len(set(ids)) > 1 else ():
+            found[place] = members[place]._replace(item=replace(members[place].item, id=own))
+    return found
 
 
 def distinct(members: list[Member]) -> list[Member]:

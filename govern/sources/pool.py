@@ -13,7 +13,15 @@ from govern.sources.dataset import SourceRow, refusal, respelt, stream
 from govern.sources.entries import pool_entry, training_entry, training_sources
 from govern.sources.fetch import fetch
 from govern.sources.item import Item
-from govern.sources.items import Member, as_example, as_item, distinct, repeated_ids, repeated_items
+from govern.sources.items import (
+    Member,
+    as_example,
+    as_item,
+    distinct,
+    repeated_ids,
+    repeated_items,
+    told_apart,
+)
 from govern.sources.overlap import compare_pools, flatten, scan_training
 from govern.sources.overlap.scan import Matches
 from govern.sources.roles import NAME_ROLES, columns_of, read_id
@@ -110,6 +118,7 @@ class Pools:
             items=len(kept),
             groups=dict(sorted(groups.items())),
             duplicate_ids=ambiguous,
+            duplicate_rows=[] if "id" in spec.fields else [_places(kept, id) for id in ambiguous[:5]],
             duplicate_items=repeated_items(selection.members),
             calibration_items=len(self.calibration(endpoint)) if spec.calibration else None,
             unmatched=sorted(self._unmatched(spec), key=str),
@@ -195,7 +204,8 @@ class Pools:
                 removed = {index for index, row in enumerate(rows) if matches(where, row.values)}
             rows = [row for index, row in enumerate(rows) if index not in removed]
             excluded.append(len(removed))
-        return Selection([as_item(row, endpoint) for row in respelt(rows, needed)], selected, excluded)
+        members = [as_item(row, endpoint) for row in respelt(rows, needed)]
+        return Selection(members if "id" in endpoint.fields else told_apart(members), selected, excluded)
 
     def _shared(self, name: str, rows: list[SourceRow], other: str, waiting: tuple[str, ...]) -> set[int]:
         """The positions of the rows that are an overlap with `other`. Near ones stay."""
@@ -256,7 +266,7 @@ def _check_slices(name: str, endpoint: Endpoint, column: str, values: set[str]) 
     texts = columns_of(
         {role: given for role, given in endpoint.fields.items() if role not in {"id", *NAME_ROLES}}
     )
-    if fold(column) in map(fold, texts) or max(map(len, values), default=0) > _LONGEST_SLICE:
+    if is_within(column, texts) or max(map(len, values), default=0) > _LONGEST_SLICE:
         problem = f"it holds the items' text, or a value of over {_LONGEST_SLICE} characters"
     elif len(values) > _MOST_SLICES:
         problem = f"it has {len(values):,} values, and the limit is {_MOST_SLICES:,}"
@@ -266,6 +276,10 @@ def _check_slices(name: str, endpoint: Endpoint, column: str, values: set[str]) 
         f"endpoint '{name}' cannot be sliced by {column!r}: {problem}",
         fix="Name a column of short categories in `slices`, such as a subject or a language.",
     )
+
+
+def _places(members: list[Member], id: str) -> list[str]:
+    return [f"{member.row.file}:{member.row.line}" for member in members if member.item.id == id][:5]
 
 
 def _with_unique_ids(members: list[Member], owner: str) -> list[Member]:

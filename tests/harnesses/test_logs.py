@@ -119,6 +119,27 @@ def test_another_response_under_another_filter_is_a_second_row(lm_eval):
         read(lm_eval(lm_eval_row("a"), lm_eval_row("a", replies=["Other"], filter="b")), plan("a"))
 
 
+@pytest.mark.parametrize("name", ["samples_qa.jsonl", "pretrained__m_qa.jsonl", "qa.json"])
+@pytest.mark.parametrize("in_lists", [False, True])
+def test_an_older_lm_eval_log_names_no_filter_and_gives_each_response_once(tmp_path, name, in_lists):
+    rows = [lm_eval_row(item, filtered_resps=[kept]) for kept in "xyx" for item in "ab"]
+    for row in rows:
+        del row["filter"]
+        row["arguments"] = [[row["doc"]["question"], {"until": []}]] if in_lists else row["arguments"]
+    lines = "\n".join(map(json.dumps, rows))
+    (tmp_path / name).write_text(lines if name.startswith("samples") else json.dumps(rows, indent=2))
+    (tmp_path / "results.json").write_text(json.dumps({"results": {"qa": {}}, "configs": {}}, indent=2))
+    assert texts(read(tmp_path, plan("a", "b"))) == ["Raw a", "Raw b"]
+    with pytest.raises(InputError, match="a harness's summary"):
+        read(tmp_path / "results.json", plan("a"))
+
+
+def test_without_filters_another_response_is_still_a_second_row(lm_eval):
+    rows = [lm_eval_row("a"), lm_eval_row("a", replies=["Other"])]
+    with pytest.raises(InputError, match="repeated: a"):
+        read(lm_eval(*({key: row[key] for key in row if key != "filter"} for row in rows)), plan("a"))
+
+
 def test_lm_eval_repeats(lm_eval):
     assert texts(read(lm_eval(lm_eval_row("a", replies=["x", "y"])), plan("a", repeats=2))) == ["x", "y"]
 

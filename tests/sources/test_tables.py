@@ -147,7 +147,9 @@ def test_an_empty_file_has_no_rows(read, name):
         ("a.json", json.dumps({"train": ROWS, "test": ROWS}), 1, "'train', 'test'"),
         ("a.parquet", CSV, None, "not Parquet"),
         ("a.parquet", b"PAR1\x15 and no more", None, "damaged"),
-        ("a.xlsx", "", None, "does not end in"),
+        ("a.xlsx", CSV, None, "not a workbook"),
+        ("a.xlsx", b"PK\x03\x04rest", None, "damaged"),
+        ("a.docx", "", None, "does not end in"),
     ],
 )
 def test_bad_input_is_refused_with_its_place_and_a_fix(read, name, content, line, problem):

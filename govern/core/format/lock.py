@@ -45,6 +45,9 @@ class PoolFacts(Stored):
     items: int = Field(description="The distinct items left to draw from.")
     groups: dict[str, int] = Field({}, description="Those items by group: safe, unsafe, or a severity.")
     duplicate_ids: list[str] = Field([], description="Ids that name more than one row.")
+    duplicate_rows: list[list[str]] = Field(
+        [], description="Where the first of those are, if ids are digests."
+    )
     duplicate_items: list[list[str]] = Field([], description="Sets of ids whose items are otherwise equal.")
     calibration_items: int | None = Field(None, description="The labelled examples to draw from.")
     unmatched: list[Unmatched] = Field([], description="Values of its selectors that select nothing.")
