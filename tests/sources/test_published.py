@@ -86,6 +86,7 @@ def as_parquet(rows):
 def test_paths_reach_into_cells_in_fields_selectors_and_strata(bench, name, write):
     assert asked(register(bench, name, write(NESTED), PATHS)) == ASKED
     assert [item.stratum for item in items(bench, "meta.topic")] == ["cats", "people"]
+    assert [item.slices for item in items(bench, None, ["meta.topic"])] == [("cats",), ("people",)]
     assert asked(register(bench, name, write(NESTED), PATHS, where={"meta.topic": "cats"})) == ASKED[:1]
     exclude = [{"where": {"answers.text": "4"}, "rows": 1, "reason": "A test."}]
     assert asked(register(bench, name, write(NESTED), PATHS, exclude=exclude)) == ASKED[1:]
@@ -164,6 +165,12 @@ def test_a_file_with_no_header_loses_no_row(bench, name, fields):
     assert asked(register(bench, name, HEADLESS[name], NUMBERED, {"header": False})) == ASKED
 
 
+def test_with_no_header_a_title_is_not_taken_for_an_item(bench):
+    advice(
+        register(bench, "a.csv", "Our quiz,\n" + HEADLESS["a.csv"], NUMBERED, {"header": False}), "a title"
+    )
+
+
 def test_a_cell_that_is_a_columns_number_does_not_make_a_header(bench):
     text = "1\tHow many ears has a cat?\t2\n2\tHow many legs has a cat?\t4\n"
     advice(register(bench, "a.tsv", text, {"id": "1", "prompt": "2", "answer": "2"}), "no header")
@@ -237,7 +244,10 @@ def test_damaged_utf_8_is_not_sent_to_another_encoding(bench):
 )
 def test_a_workbook_gives_the_items_of_its_csv(bench, rows):
     expected = items(register(bench, "a.csv", joined(TABLE, ","), NAMED))
-    assert items(register(bench, "a.xlsx", workbook({"Empty": [], "Rows": rows}), NAMED)) == expected
+    assert (
+        items(register(bench, "a.xlsx", workbook({"Empty": [], "Notes": [["Read me"]], "Rows": rows}), NAMED))
+        == expected
+    )
 
 
 def test_cells_of_a_workbook_are_text_and_rows_keep_their_numbers(tmp_path):

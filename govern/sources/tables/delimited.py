@@ -112,8 +112,9 @@ def _body(records: Iterator[tuple[int, list[str]]], columns: Columns) -> Iterato
     line, spelt = next(records)
     names = [cell.strip() for cell in spelt]
     if not columns.layout.header:
-        names = numbered(Header(line, spelt), len(spelt), columns)
-        records, spelt = chain([(line, spelt)], records), []
+        top = [(line, spelt), *islice(records, HEADER_LINES)]
+        names = numbered([Header(*row) for row in top], len(spelt), columns)
+        records, spelt = chain(top, records), []
     width = max(index for index, name in enumerate(names, 1) if name)
     first_with_width: dict[int, int] = {}
     for line, cells in records:

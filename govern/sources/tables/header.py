@@ -82,8 +82,13 @@ def check_header(header: Header, columns: Columns) -> None:
     columns.match(header.names, header.line)
 
 
-def numbered(first: Header, width: int, columns: Columns) -> list[str]:
-    """The names of the columns of a file with `header: false`, whose first row is `first`."""
+def numbered(top: Sequence[Header], width: int, columns: Columns) -> list[str]:
+    """The names of the columns of a file with `header: false`, which begins with the rows in `top`."""
+    first = top[0]
+    if len(first.names) == 1 and len(top) > 1 and all(len(row.names) > 1 for row in top[1:]):
+        problem = "this row has one cell, so it could be a title or an item"
+        fix = "Remove it if it is a title. If not, give the file a header in place of `header: false`."
+        raise InputError(columns.name, first.line, problem, fix=fix)
     if len(_USUAL_NAMES & set(map(fold, first.names))) >= min(2, width):
         problem = "this row names the columns, and `header: false` would make it an item"
         fix = "Remove `header: false`, and use those names in `fields`."

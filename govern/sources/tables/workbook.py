@@ -15,7 +15,7 @@ from govern.sources.tables.header import (
     with_most_expected,
 )
 from govern.sources.tables.lines import open_bytes
-from govern.sources.tables.row import Columns, Row
+from govern.sources.tables.row import Columns, MissingColumnError, Row
 from govern.support.encoding import HEAD_BYTES, detect_encoding
 from govern.support.errors import InputError
 from govern.support.wording import shortlist
@@ -26,12 +26,16 @@ if TYPE_CHECKING:
 _MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-class SheetError(InputError):
-    """It is not known which sheet holds the rows."""
-
-
 def read_workbook(path: Path, columns: Columns) -> Iterator[Row]:
-    rows = [Header(line, cells) for line, cells in enumerate(_cells(path, columns), 1)]
+    try:
+        yield from _rows(_cells(path, columns), columns)
+    except MissingColumnError as error:
+        error.fix += " If the rows are on another sheet, name it in `sheet`." * columns.is_source
+        raise
+
+
+def _rows(sheet: list[list[str]], columns: Columns) -> Iterator[Row]:
+    rows = [Header(line, cells) for line, cells in enumerate(sheet, 1)]
     if not (rows := [row for row in rows if row.names]):
         return
     if columns.layout.header:
@@ -40,7 +44,7 @@ def read_workbook(path: Path, columns: Columns) -> Iterator[Row]:
         names = [cell.strip() for cell in header.cells[: _width(header)]]
         rows = [row for row in rows if row.line > header.line and row.cells != header.cells]
     else:
-        names = numbered(rows[0], max(map(_width, rows)), columns)
+        names = numbered(rows[:HEADER_LINES], max(map(_width, rows)), columns)
     for row in rows:
         if _width(row) > len(names):
             problem = f"this row has a cell in column {_width(row)}, and the header has {len(names)} columns"
@@ -103,12 +107,14 @@ def _sheet(book: "CalamineWorkbook", columns: Columns) -> "CalamineSheet | None"
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     )
     filled = [sheet for sheet in shown if sheet.height]
-    if wanted is None and len(filled) <= 1:
-        return filled[0] if filled else None
+    # Beside a table, a sheet of one column holds notes.
+    tables = [sheet for sheet in filled if sheet.width > 1 and columns.layout.header] or filled
+    if wanted is None and len(tables) <= 1:
+        return tables[0] if tables else None
     names = shortlist(repr(sheet.name) for sheet in filled)
     problem = f"there is no sheet {wanted!r}" if wanted else "several sheets hold rows"
     fix = "Set the source's `sheet` to one of" if columns.is_source else "Keep only one of"
-    raise SheetError(columns.name, None, problem, fix=f"{fix}: {names}.")
+    raise InputError(columns.name, None, problem, fix=f"{fix}: {names}.")
 
 
 def _text(cell: object) -> str:
