@@ -41,6 +41,7 @@ class Footprint:
     is_whole: bool = True
     _pools: dict[str, Any] = field(default_factory=dict)
     _is_settled: bool = False  # Whether a witnessed seed or an attempt has fixed the items.
+    _last: str = ""  # The kind of the record before.
 
     @classmethod
     def of(cls, study: str, files: Mapping[str, bytes]) -> "Footprint":
@@ -56,7 +57,7 @@ class Footprint:
     def _take(self, record: dict[str, Any]) -> None:
         body = record["body"]
         match body["kind"]:
-            case "pilot":
+            case "pilot-start" | "pilot" if not (body["kind"] == "pilot" and self._last == "pilot-start"):
                 self.runs.append((str(record["time"]), _prompts(body["frozen"]["tasks"])))
             case "freeze" | "amendment" if not self._is_settled:
                 self._pools = body["frozen"]["tasks"]
@@ -68,6 +69,7 @@ class Footprint:
                 self._pools, self._is_settled = {}, True
             case "withdrawal" if body["acknowledges"]:
                 self.is_whole = False
+        self._last = body["kind"]
 
 
 def exposure_of(own: Footprint, started: str | None, others: Iterable[Footprint]) -> list[Exposure]:

@@ -123,7 +123,11 @@ def _unmerged(history: History, evidence: Evidence) -> Iterator[Finding]:
 def _lost(history: History, evidence: Evidence) -> Iterator[Finding]:
     """Run until it passes: a run that a reset, a detached HEAD or an aborted rebase left behind."""
     lacking = _lacking(history, evidence)
-    if not (lost := [version for version in lacking if version.lost and version.kind in (*_RUN, "pilot")]):
+    if not (
+        lost := [
+            version for version in lacking if version.lost and version.kind in (*_RUN, "pilot-start", "pilot")
+        ]
+    ):
         return
     study, last = evidence.study, lost[-1]
     message = f"this clone signed this {last.kind}, and no branch holds it any more"

@@ -12,6 +12,7 @@ from govern.core.evidence import Evidence, State
 from govern.core.findings import errors_in
 from govern.core.format.figures import Verdict
 from govern.core.format.registry import INDEPENDENT_RUN
+from govern.core.state import Ledger
 from govern.core.trust import Trust
 from govern.ledger.signers import read_signers
 from govern.support.wording import listed
@@ -74,6 +75,16 @@ def _is_edited(evidence: Evidence) -> bool:
     return {finding.rule for finding in errors_in(evidence.findings)} == {"plan-changed"}
 
 
+def _before_the_freeze(ledger: Ledger) -> str:
+    study = ledger.study
+    if (start := ledger.open_pilot) is None:
+        return f"govern power {study}, then govern freeze {study}"
+    items = max((len(task.items.ids) for task in start.frozen.tasks.values()), default=0)
+    pending = [name for name, arm in start.frozen.plan.arms.items() if arm.pending]
+    bound = "".join(f" --bind {name}=SOURCE" for name in pending)
+    return f"govern pilot {study} --items {items}{bound} (resumes), or govern pilot {study} --finish"
+
+
 def next_command(evidence: Evidence, root: Path) -> str:
     study, ledger, state = evidence.study, evidence.ledger, evidence.state
     if _is_edited(evidence):
@@ -81,7 +92,7 @@ def next_command(evidence: Evidence, root: Path) -> str:
     if errors_in(evidence.findings):
         return f"govern verify {study}"
     if state in ("draft", "piloted"):
-        return f"govern power {study}, then govern freeze {study}"
+        return _before_the_freeze(ledger)
     is_independent = INDEPENDENT_RUN in ledger.required
     if state == "unfinished" and is_independent:
         return f"govern run {study} --collect DIR, once a second signer has run: govern work DIR --key FILE"

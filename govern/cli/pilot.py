@@ -12,6 +12,7 @@ from govern.cli.output import REPORT_FORMATS, hint, print_report
 @options.study_argument()
 @click.option("--items", type=click.IntRange(min=1), default=20, show_default=True, help="For each endpoint.")
 @options.bind_option
+@click.option("--finish", is_flag=True, help="Close the unfinished pilot, with what is left as missing.")
 @options.machine_options
 @options.key_option
 @options.offline_option
@@ -19,7 +20,7 @@ from govern.cli.output import REPORT_FORMATS, hint, print_report
 def pilot(study: str, items: int, output_format: str, **settings: Any) -> None:
     """Try a draft on items that the study will leave out.
 
-    The ledger records it, and `govern power` uses what it saw.
+    It is committed before its first request. The same command resumes it. `govern power` uses what it saw.
 
     \b
     Example:

@@ -8,6 +8,7 @@ from govern.core.findings import Finding
 from govern.core.format.records import Body, Record, Witness
 from govern.core.format.registry import INDEPENDENT_RUN
 from govern.core.state import Declaration, Ledger, Run
+from govern.core.thinning import thinnings
 
 _Disclosure = tuple[str, Record[Body], str]  # Its rule, its record and its message.
 
@@ -35,6 +36,7 @@ def _disclosed(evidence: Evidence) -> Iterator[_Disclosure]:
             yield rule, run.result or run.attempt, f"attempt {run.attempt.body.number} {words}"
     yield from _of_witnesses(ledger, ledger.in_force)
     frozen = ledger.in_force.body.frozen
+    yield from (("thinned-pool", ledger.in_force, message) for message in thinnings(ledger, frozen))
     if frozen.checked == "offline" and any(source.hub for source in frozen.sources.values()):
         yield "offline-freeze", ledger.in_force, "the lock was trusted without asking the Hub again"
     for record in ledger.declarations[ledger.declarations.index(ledger.in_force) + 1 :]:

@@ -37,7 +37,7 @@ class Evidence:
             return "withdrawn"
         if ledger.runs:
             return "unfinished" if ledger.open_run else "finished"
-        return "frozen" if ledger.in_force else "piloted" if ledger.pilots else "draft"
+        return "frozen" if ledger.in_force else "piloted" if ledger.pilots_begun else "draft"
 
     @property
     def verdict(self) -> Verdict:

@@ -2,6 +2,7 @@
 
 A feature is a later key (`Model.key`), an analysis (`analysis/N`), a scorer (`scorer/KIND/VERSION`) or a
 later value of `policy.require` (`require/VALUE`).
+Every key of a later kind of record is a later key, so `PilotStart.kind` stands for that kind.
 """
 
 from collections.abc import Iterator

@@ -17,6 +17,7 @@ from govern.core.format.records import (
     Body,
     Freeze,
     Pilot,
+    PilotStart,
     Record,
     Result,
     Seen,
@@ -46,7 +47,9 @@ class Ledger:
     now: datetime
     timestamp_root: str | None = None  # An auditor's own, in place of the team's.
     records: list[Record[Body]] = field(default_factory=list)
-    pilots: list[Record[Pilot]] = field(default_factory=list)
+    # The first record of each pilot, finished or not. Release 0.1 wrote only one, at the end.
+    pilots_begun: list[Record[PilotStart] | Record[Pilot]] = field(default_factory=list)
+    pilots: list[Record[Pilot]] = field(default_factory=list)  # The finished ones.
     declarations: list[Declaration] = field(default_factory=list)
     in_force: Declaration | None = None  # The last declaration before the first attempt.
     frozen: Frozen | None = None  # Its study with the items drawn. None until a witnessed seed is given.
@@ -66,9 +69,15 @@ class Ledger:
         return {key: name for record in self.records for key, name in record.signers.items()}
 
     @property
+    def open_pilot(self) -> PilotStart | None:
+        """The pilot that can be resumed. Any later record leaves it unfinished for good."""
+        last = self.records[-1].body if self.records else None
+        return last if isinstance(last, PilotStart) else None
+
+    @property
     def seen(self) -> Seen:
         verdicts = [str(run.result.body.outcome.figures.verdict) for run in self.runs if run.result]
-        return Seen(pilots=len(self.pilots), attempts=len(self.runs), verdicts=verdicts)
+        return Seen(pilots=len(self.pilots_begun), attempts=len(self.runs), verdicts=verdicts)
 
     @property
     def required(self) -> set[str]:
@@ -78,8 +87,7 @@ class Ledger:
 
     @property
     def piloted_prompts(self) -> set[str]:
-        tasks = (task for pilot in self.pilots for task in pilot.body.frozen.tasks.values())
-        return {prompt for task in tasks for prompt in task.items.prompts}
+        return prompts_of(self.pilots_begun)
 
     @property
     def is_format_1(self) -> bool:
@@ -118,6 +126,8 @@ class Ledger:
         if not isinstance(record.body, Witness):
             self.check_not_withdrawn()
         match record.body:
+            case PilotStart():
+                self._begin_pilot(cast(Record[PilotStart], record))
             case Pilot():
                 self._admit_pilot(cast(Record[Pilot], record))
             case Freeze() | Amendment():
@@ -180,7 +190,7 @@ class Ledger:
         return frozen
 
     def check_floors(self, frozen: Frozen) -> None:
-        measured = [pilot.body.frozen for pilot in self.pilots]
+        measured = [pilot.body.frozen for pilot in self.pilots_begun]
         invariants.check_floors(frozen, [*measured, self.check_drawn()] if self.runs else measured)
 
     def drawn(self, frozen: Frozen, nonce: str | None = None) -> Frozen | None:
@@ -207,9 +217,17 @@ class Ledger:
                 fix=f"If this clock is right, set theirs, and {wait}.",
             )
 
-    def _admit_pilot(self, record: Record[Pilot]) -> None:
+    def _begin_pilot(self, record: Record[PilotStart] | Record[Pilot]) -> None:
         self.check_unfrozen()
         self.check_floors(record.body.frozen)
+        self.pilots_begun.append(record)
+
+    def _admit_pilot(self, record: Record[Pilot]) -> None:
+        start, body = self.open_pilot, record.body
+        if self.is_format_1 and record.header.format == 1:
+            self._begin_pilot(record)
+        elif start is None or (start.frozen, start.artifacts) != (body.frozen, body.artifacts):
+            raise BreachError("out-of-order", "it does not end the pilot that was begun before it")
         self.pilots.append(record)
 
     def _admit_declaration(self, record: Declaration) -> None:
@@ -284,6 +302,11 @@ class Ledger:
 
     def _out_of_order(self, state: str, fix: str) -> BreachError:
         return BreachError("out-of-order", f"{self.study} {state}", fix=fix)
+
+
+def prompts_of(pilots: Collection[Record[PilotStart] | Record[Pilot]]) -> set[str]:
+    tasks = (task for pilot in pilots for task in pilot.body.frozen.tasks.values())
+    return {prompt for task in tasks for prompt in task.items.prompts}
 
 
 def _is_post_hoc(record: Declaration) -> bool:

@@ -35,7 +35,7 @@ from govern.core.errors import BreachError, GovernError
 from govern.core.evidence import Evidence
 from govern.core.format.frozen import Frozen
 from govern.core.format.names import RECORD_NAME
-from govern.core.format.records import Amendment, Body, Freeze, Pilot, Record, Result, Withdrawal
+from govern.core.format.records import Amendment, Body, Freeze, Pilot, PilotStart, Record, Result, Withdrawal
 from govern.core.independent import check_result
 from govern.core.recompute import recompute, signed_rows
 from govern.core.state import Ledger
@@ -72,7 +72,7 @@ def admit(
 ) -> None:
     """Add a signed record to the ledger, or raise BreachError. A writer passes these steps too."""
     body = record.body
-    if isinstance(body, Pilot | Freeze | Amendment):
+    if isinstance(body, PilotStart | Pilot | Freeze | Amendment):
         check_declaration(body.frozen)  # Step 4.
     if isinstance(body, Pilot) or (isinstance(body, Result) and ledger.open_run):
         rows = signed_rows(record.name, body.outcome, files)  # Step 5.

@@ -76,7 +76,10 @@ class Store:
         lost = CommittedTree(self.clone).list(ledger_folder(self.study)) if kind == "withdrawal" else []
         if paths := self.clone.uncommitted(sorted({*signed, *lost})):
             message = f"Record the {kind} of {self.study} ({last[:4]})"
-            refs = [PENDING + name, *([RUNS + name] if kind in ("pilot", "attempt", "result") else [])]
+            refs = [
+                PENDING + name,
+                *([RUNS + name] if kind in ("pilot-start", "pilot", "attempt", "result") else []),
+            ]
             keep(self.clone, refs, signed, message)
             self._commit_unchanged(files, paths, others, message)
         self.clone.attempt("update-ref", "-d", PENDING + name)

@@ -89,6 +89,8 @@ class Draft:
             tasks[name] = self._task(
                 plan, name, piloted, version, signed.analysis_version if signed else LATEST
             )
+            if signed and signed.analysis is None:
+                tasks[name] = _as_in_format_1(tasks[name])
             if planned.contamination:
                 tasks[contamination_task(name)] = self._contamination(name, planned.contamination)
         names = sorted({*self._source_names(plan), *(lock.sources.keys() & training_sources(registry))})
@@ -165,6 +167,8 @@ class Draft:
         if analysis > 1:
             items = with_copies(items, pool)
             calibration = calibration and with_copies(calibration, labelled or (), labelled=True)
+        left = items.without({*piloted, *(examples.prompts if examples else ())})
+        removed = sorted(prompt for prompt in items.prompts if prompt in piloted)
         return Task(
             endpoint=name,
             scorer=spec,
@@ -172,7 +176,9 @@ class Draft:
             metrics=metrics,
             compares=scorer.compares,
             approximations=scorer.approximations(),
-            items=items.without({*piloted, *(examples.prompts if examples else ())}),
+            items=left,
+            piloted=removed,
+            left_by_pilots=len(left.ids) if removed else 0,
             calibration=calibration,
             examples=examples,
         )
@@ -238,6 +244,11 @@ class Draft:
         line = self.contents.source_line(where)
         finding = Finding(rule, "error", where.file, where.line, message, why, fix, where.column, line)
         return InvalidError(f"{self.study} is not valid", [finding])
+
+
+def _as_in_format_1(task: Task) -> Task:
+    """Without what release 0.1 did not list, so that an amendment or a replay sees no change."""
+    return task.model_copy(update={"piloted": [], "left_by_pilots": 0})
 
 
 def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) -> ItemList:

@@ -7,6 +7,7 @@ from govern.audit.status import next_command
 from govern.checks.validate import plan_changes
 from govern.core.analysis.offered import offered_in
 from govern.core.changes import changes_between, changes_since
+from govern.core.disclosures import disclosures
 from govern.core.errors import GovernError
 from govern.core.findings import Finding, errors_in
 from govern.core.format.frozen import Frozen
@@ -108,6 +109,7 @@ def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> D
     appended, body = writer.appended(record), record.body
     items = {name: len(body.frozen.tasks[name].items.ids) for name in body.frozen.endpoints}
     changes, post_hoc = (body.changes, body.post_hoc) if isinstance(body, Amendment) else ([], False)
+    warnings = [*warnings, *(one for one in disclosures(writer.evidence) if one.rule == "thinned-pool")]
     return Declared(
         appended.file,
         appended.digest,

@@ -8,9 +8,10 @@ from govern.core.format.records import Outcome
 from govern.core.format.registry import Endpoint, Source
 from govern.core.same_items import same_items
 from govern.core.state import Ledger
+from govern.core.thinning import removal_by_pilots
 from govern.report.model import ArmReport
 from govern.scorers.catalogue import built_in_scorer
-from govern.support.wording import listed
+from govern.support.wording import counted, listed
 
 # What a runner reports that can change a response, and that the plan does not choose.
 _EXECUTION = ("engine", "device", "hardware", "batch_size", "torch", "transformers")
@@ -19,9 +20,23 @@ _MANY_UNREAD = 0.05  # From this share on, unread responses can move a figure as
 
 def pilot_warnings(ledger: Ledger) -> Iterator[str]:
     """A judge picked after another missed its floor looks better on those examples than it is."""
-    for number, pilot in enumerate(ledger.pilots, 1):
+    for pilot in ledger.pilots:
+        number = sum(begun.header.sequence <= pilot.header.sequence for begun in ledger.pilots_begun)
         if missed := [judge.endpoint for judge in pilot.body.outcome.figures.judges if not judge.qualified]:
             yield f"In pilot {number}, the scorer tried for {listed(missed)} missed a floor."
+
+
+def pilot_limits(ledger: Ledger) -> Iterator[str]:
+    frozen = ledger.check_frozen().body.frozen
+    for name in frozen.endpoints if ledger.pilots_begun else ():
+        removal = removal_by_pilots(ledger, frozen, name)
+        items = counted(len(removal.prompts), "item")
+        if removal.left is None:
+            yield f"{name}: Pilots ran {items} of this endpoint or its data, which the draw left out."
+        else:
+            yield f"{name}: Pilots took {items} out of the pool" + (
+                f", and left {removal.left:,}." if removal.prompts else "."
+            )
 
 
 def design_warnings(

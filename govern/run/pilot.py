@@ -1,22 +1,25 @@
 """A trial run of a draft, on items that the study will then leave out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from govern.core.analysis.settled import Settled
-from govern.core.digests import derive_seed
+from govern.core.changes import changes_between
+from govern.core.digests import derive_seed, digest_bytes
 from govern.core.draw import TooFewItemsError, draw_tasks
 from govern.core.errors import GovernError
-from govern.core.format.frozen import Frozen
-from govern.core.format.records import Pilot
+from govern.core.format.frozen import Frozen, Task
+from govern.core.format.plan import Count
+from govern.core.format.records import Pilot, PilotStart, Record
+from govern.core.state import prompts_of
 from govern.plan.draft import Draft
 from govern.plan.writer import Writer, scratch_folder, writing
 from govern.report.build import report_of_pilot
 from govern.report.model import Report
 from govern.run import prepare
-from govern.run.job import Machine, Manifest
+from govern.run.job import Job, Machine, Manifest
 from govern.run.outcome import outcome_of
-from govern.run.work import UnfinishedError, check_machine, do_job
+from govern.run.work import UnfinishedError, check_machine, do_job, judge_what_can_be
 from govern.support.progress import Progress, no_progress
 from govern.workspace.layout import Workspace
 
@@ -29,56 +32,97 @@ def pilot(
     key: str | Path | None = None,
     bind: Mapping[str, str] | None = None,
     offline: bool = False,
+    finish: bool = False,
     device: str | None = None,
     batch_size: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Report:
-    """Run this many items of each endpoint, and record that in the ledger."""
+    """Run this many items of each endpoint, or resume that. `finish` closes it with what is left missing."""
+    machine = Machine(device, batch_size, scheduler)
     with writing(workspace, study, key) as writer:
-        writer.ledger.check_unfrozen()
-        if not (writer.recovered and writer.ledger.pilots):
-            _run(writer, items, bind or {}, offline, Machine(device, batch_size, scheduler), progress)
+        ledger = writer.ledger
+        ledger.check_unfrozen()
+        if ledger.open_pilot or not (writer.recovered and ledger.pilots):
+            job = (
+                _close(writer, machine, progress)
+                if finish
+                else _run(writer, items, bind or {}, offline, machine, progress)
+            )
+            outcome, rows = outcome_of(job, Settled())
+            writer.append(Pilot(frozen=job.frozen, artifacts=job.manifest.artifacts, outcome=outcome), rows)
         return report_of_pilot(writer.evidence)
 
 
 def _run(
     writer: Writer, items: int, arms: Mapping[str, str], offline: bool, machine: Machine, progress: Progress
-) -> None:
+) -> Job:
     draft, root = Draft.read(writer.workspace, writer.study), writer.workspace.root
     draft.check(offline=offline, skip=["unreachable-rule"])  # Finding the right count is what a pilot is for.
     writer.key  # noqa: B018  Found missing now, not after the work.
-    pools = draft.pools(draft.plan, offline=offline, piloted=writer.ledger.piloted_prompts)
-    frozen = _draw(pools, items, len(writer.ledger.pilots) + 1)
-    writer.ledger.check_floors(frozen)
-    binding = prepare.bind(draft, frozen.plan, arms, offline=offline, skip=["unreachable-rule"])
-    manifest = Manifest(
-        study=writer.study, frozen=frozen, artifacts=prepare.artifacts_of(root, frozen, binding)
-    )
-    job = prepare.gather(root, manifest, binding, Path())
-    job.folder = scratch_folder(writer.workspace, writer.study) / f"pilot-{job.digest[:12]}"
-    for arm, responses in prepare.read_imports(root, job).items():
-        job.take_recorded(arm, responses)
+    binding = prepare.bind(draft, draft.plan, arms, offline=offline, skip=["unreachable-rule"])
+
+    def start_after(earlier: Sequence[Record[PilotStart] | Record[Pilot]]) -> PilotStart:
+        pools = draft.pools(draft.plan, offline=offline, piloted=prompts_of(earlier))
+        frozen = _draw(pools, items, len(earlier) + 1)
+        artifacts = prepare.artifacts_of(root, frozen, binding)
+        return PilotStart(kind="pilot-start", frozen=frozen, artifacts=artifacts)
+
+    begun, start = writer.ledger.pilots_begun, writer.ledger.open_pilot
+    if start is None or not _is_the_same(start, start_after(begun[:-1])):  # The draft has changed.
+        start = start_after(begun)
+    writer.ledger.check_floors(start.frozen)
+    job = prepare.gather(root, _manifest(writer, start), binding, Path())
+    job.folder = _folder(writer, job.manifest)
+    imports = prepare.read_imports(root, job)
     check_machine(job, machine)
+    if start is writer.ledger.open_pilot:
+        writer.check_may_append()
+    else:
+        writer.append(start)
+    for arm, responses in imports.items():
+        job.take_recorded(arm, responses)
     try:
         do_job(job, machine, progress)
     except UnfinishedError as error:
-        raise GovernError(error.message, fix="Run the same command again to retry only the rest.") from None
-    outcome, rows = outcome_of(job, Settled())
-    writer.append(Pilot(frozen=frozen, artifacts=manifest.artifacts, outcome=outcome), rows)
+        fix = "Run the same command again to retry only the rest, or close the pilot with them missing"
+        raise GovernError(error.message, fix=f"{fix}: govern pilot {writer.study} --finish") from None
+    return job
+
+
+def _close(writer: Writer, machine: Machine, progress: Progress) -> Job:
+    """The unfinished pilot as it was signed, with the responses that it has. No arm is asked anything."""
+    if (start := writer.ledger.open_pilot) is None:
+        raise GovernError(f"{writer.study} has no unfinished pilot", fix="Leave out --finish to begin one.")
+    manifest = _manifest(writer, start)
+    job = prepare.gather(
+        writer.workspace.root, manifest, prepare.Binding(), _folder(writer, manifest), models="judges"
+    )
+    judge_what_can_be(job, machine, progress)
+    return job
+
+
+def _is_the_same(signed: PilotStart, now: PilotStart) -> bool:
+    return signed.artifacts == now.artifacts and not changes_between(signed.frozen, now.frozen)
+
+
+def _manifest(writer: Writer, start: PilotStart) -> Manifest:
+    # As it is read back from its record, so that a resumed pilot is the same job.
+    start = PilotStart.model_validate_json(start.model_dump_json())
+    return Manifest(study=writer.study, frozen=start.frozen, artifacts=start.artifacts)
+
+
+def _folder(writer: Writer, manifest: Manifest) -> Path:
+    return scratch_folder(writer.workspace, writer.study) / f"pilot-{digest_bytes(manifest.encode())[:12]}"
 
 
 def _draw(pools: Frozen, items: int, number: int) -> Frozen:
     plan = pools.plan
-    # The contamination test reads the whole pool, so a pilot leaves it out.
-    smaller = {"items": items, "contamination": None}
-    endpoints = {name: planned.model_copy(update=smaller) for name, planned in plan.endpoints.items()}
-    tasks = {name: pools.tasks[name] for name in endpoints}
-    trial = pools.model_copy(
-        update={"plan": plan.model_copy(update={"endpoints": endpoints}), "tasks": tasks}
-    )
+    tasks = {name: pools.tasks[name] for name in plan.endpoints}
     try:
-        drawn = draw_tasks(trial, derive_seed(plan.seed, "pilot", number))
+        # The seed draws only the labelled examples.
+        whole = draw_tasks(_asking_for(pools, "all", tasks), derive_seed(plan.seed, "pilot", number))
+        drawn = _asking_for(whole, items, {name: _first(task, items) for name, task in whole.tasks.items()})
         used = {prompt for task in drawn.tasks.values() for prompt in task.items.prompts}
         left = {
             name: task.model_copy(update={"items": task.items.without(used)}) for name, task in tasks.items()
@@ -90,3 +134,24 @@ def _draw(pools: Frozen, items: int, number: int) -> Frozen:
             fix="A pilot's prompts are never drawn again. Lower --items, or the plan's `items`.",
         ) from None
     return drawn
+
+
+def _asking_for(frozen: Frozen, count: Count, tasks: Mapping[str, Task]) -> Frozen:
+    # The contamination test reads the whole pool, so a pilot leaves it out.
+    smaller = {"items": count, "contamination": None, "stratify": None}
+    endpoints = {name: planned.model_copy(update=smaller) for name, planned in frozen.plan.endpoints.items()}
+    plain = {
+        name: task.model_copy(update={"items": task.items.model_copy(update={"strata": []})})
+        for name, task in tasks.items()
+    }
+    plan = frozen.plan.model_copy(update={"endpoints": endpoints})
+    return frozen.model_copy(update={"plan": plan, "tasks": plain})
+
+
+def _first(task: Task, count: int) -> Task:
+    """The items with the lowest prompt digests, so that nobody chooses what a pilot takes out of the pool."""
+    prompts = task.items.prompts
+    if count > len(prompts):
+        raise TooFewItemsError(task.endpoint, count, len(prompts))
+    ranked = sorted(range(len(prompts)), key=prompts.__getitem__)
+    return task.model_copy(update={"items": task.items.take(sorted(ranked[:count]))})

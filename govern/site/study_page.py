@@ -11,7 +11,17 @@ from govern.core.evidence import Evidence
 from govern.core.format.frozen import Frozen
 from govern.core.format.names import signature_name
 from govern.core.format.plan import endpoint_of
-from govern.core.format.records import Amendment, Attempt, Body, Freeze, Pilot, Record, Result, Witness
+from govern.core.format.records import (
+    Amendment,
+    Attempt,
+    Body,
+    Freeze,
+    Pilot,
+    PilotStart,
+    Record,
+    Result,
+    Witness,
+)
 from govern.core.sshsig import NAMESPACE
 from govern.report.errata import erratum_words
 from govern.report.model import AmendmentReport, MetricReport, Report, RuleReport
@@ -174,8 +184,9 @@ class StudyPage:
 
     def event(self, record: Record[Body]) -> str:
         match body := record.body:
-            case Pilot():
-                return "A pilot was run, on items that the study then leaves out."
+            case PilotStart() | Pilot():
+                done = "was run" if isinstance(body, Pilot) else "began"
+                return f"A pilot {done}, on items that the study then leaves out."
             case Freeze():
                 return "The plan was frozen."
             case Amendment():

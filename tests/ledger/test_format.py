@@ -20,7 +20,7 @@ from tests.support.surroundings import use_authority
 from tests.support.verdicts import assert_caught, assert_clean, assert_refused
 
 STUDY, PROJECT = Lab.STUDY, Path(__file__).parents[2]
-KINDS = ["pilot", "freeze", "amendment", "witness", "attempt", "result", "withdrawal"]
+KINDS = ["pilot-start", "pilot", "freeze", "amendment", "witness", "attempt", "result", "withdrawal"]
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_no_flipped_byte_in_any_file_verifies(whole):
 
 def test_no_flipped_byte_in_a_signature_verifies(whole):
     files, trust = read_files(whole.root, STUDY), Trust(read_signers(whole.root))
-    name, record = "0001-pilot.json.sig", {"0001-pilot.json": files["0001-pilot.json"]}
+    name, record = "0001-pilot-start.json.sig", {"0001-pilot-start.json": files["0001-pilot-start.json"]}
     for at, byte in enumerate(files[name]):
         damaged = files[name][:at] + bytes([byte ^ 1 << at % 3]) + files[name][at + 1 :]
         findings = verify_now(STUDY, record | {name: damaged}, trust).findings

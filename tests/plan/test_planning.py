@@ -87,7 +87,7 @@ def test_a_pilot_is_recorded_feeds_power_and_is_left_out_of_the_draw(tmp_path):
     outcome(lab)
     drawn = {json.loads(line)["id"] for line in lab.ok("items", "study").out.splitlines()}
     assert len(drawn | {row["id"] for rows in piloted for row in rows}) == 100
-    assert lab.records("study") == ["pilot", "pilot", "freeze", "attempt", "result"]
+    assert lab.records("study") == [*["pilot-start", "pilot"] * 2, "freeze", "attempt", "result"]
     assert lab.findings("--replay") == []
     assert "already frozen" in lab.govern("pilot", "study").err
 

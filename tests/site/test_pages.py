@@ -137,7 +137,9 @@ def test_no_item_or_response_is_published_and_only_a_record_holds_typed_prompts(
     pages = built | contents(shown.root / "site")
     holders = [name for name, data in pages.items() if TYPED.encode() in data]
     assert holders
-    assert all(re.search(r"/\d{4}-(pilot|freeze|amendment|attempt)\.json$", name) for name in holders)
+    assert all(
+        re.search(r"/\d{4}-(pilot-start|pilot|freeze|amendment|attempt)\.json$", name) for name in holders
+    )
 
 
 def test_following_links_from_the_front_page_reaches_every_file(site):

@@ -14,7 +14,7 @@ from govern.core.changes import changes_between
 from govern.core.digests import digest_bytes
 from govern.core.draw import draw_tasks, seed_from
 from govern.core.features import features_of
-from govern.core.format.frozen import Frozen
+from govern.core.format.frozen import Code, Frozen
 from govern.core.format.names import record_name, rows_name, signature_name
 from govern.core.format.records import Predicate, encode
 from govern.core.format.rows import encode_rows, parse_rows
@@ -114,6 +114,8 @@ def _without_later_keys(value):
         return {key: _without_later_keys(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return list(map(_without_later_keys, value))
+    if isinstance(value, Code):
+        return Code(version="1")
     if not hasattr(value, "later_keys"):
         return value
     return value.model_copy(update=_without_later_keys(dict(value)) | value.later_keys)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from govern.audit.replay.comparison import Remark
 from govern.audit.restore import NotFoundError, Restorer
@@ -101,7 +102,5 @@ class Redraw:
             draft.pools(plan, offline=True, piloted=self.ledger.piloted_prompts, signed=signed)
         )
         pairs = ((signed.tasks[task], found) for task, found in again.tasks.items())
-        return all(
-            (a.items, a.calibration, a.examples, a.pool) == (b.items, b.calibration, b.examples, b.pool)
-            for a, b in pairs
-        )
+        drawn = attrgetter("items", "calibration", "examples", "pool", "piloted", "left_by_pilots")
+        return all(drawn(ours) == drawn(theirs) for ours, theirs in pairs)

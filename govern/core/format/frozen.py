@@ -101,6 +101,10 @@ class Task(Stored):
     calibration: ItemList | None = Field(None, description="The labelled examples, drawn likewise.")
     examples: ItemList | None = Field(None, description="The few-shot examples.")
     pool: Pool = Field(default_factory=Pool, description="The pool that the items were drawn from.")
+    piloted: list[str] = Field(
+        [], description="The prompt digest of each item that pilots took from the pool."
+    )
+    left_by_pilots: int = Field(0, ge=0, description="The items then left in the pool, if pilots took any.")
 
     def is_corrected(self, metric: Metric) -> bool:
         """Whether the calibration measures this metric's errors: the main metric's, and each group's."""

@@ -111,6 +111,14 @@ class Outcome(Stored):
         return {rows_name(record, part): one for part, one in enumerate([self.rows, *self.more_rows], 1)}
 
 
+class PilotStart(Stored):
+    """The start of a pilot, signed and committed before its first request."""
+
+    kind: Literal["pilot-start"] = Field(description="The kind of record.")
+    frozen: Frozen = Field(description="The draft plan, with the pilot's items.")
+    artifacts: dict[str, Artifact] = Field(description="What each arm is.")
+
+
 class Pilot(Stored):
     """A trial run before the freeze, on items that the study will then leave out."""
 
@@ -191,7 +199,7 @@ class Withdrawal(Stored):
     )
 
 
-Body = Pilot | Freeze | Amendment | Attempt | Result | Witness | Withdrawal
+Body = PilotStart | Pilot | Freeze | Amendment | Attempt | Result | Witness | Withdrawal
 
 
 class Predicate(Header):
@@ -238,7 +246,7 @@ def encode(predicate: Predicate) -> bytes:
 
 def _subject_digest(predicate: Predicate) -> str:
     match predicate.body:
-        case Freeze(frozen=frozen) | Amendment(frozen=frozen):
+        case Freeze(frozen=frozen) | Amendment(frozen=frozen) | PilotStart(frozen=frozen):
             # Only the stored keys: a later release may know more.
             return digest_value(frozen.plan.model_dump(mode="json", exclude_unset=True))
         case Pilot(outcome=outcome) | Result(outcome=outcome):
