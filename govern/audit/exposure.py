@@ -3,15 +3,17 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from itertools import count
 from operator import or_
 from typing import Any
 
 from pydantic import Field
 
+from govern.audit.floors import JudgeUse, floor_warnings, judges_in
 from govern.core.format.base import Model
+from govern.core.format.frozen import GIST_DIGITS
 from govern.core.format.names import RECORD_NAME
 from govern.support.wording import counted, listed
 
@@ -33,42 +35,67 @@ class Exposure(Model):
 
 @dataclass
 class Footprint:
-    """The prompts that a study ran, and when. Read without verifying, so that no broken study can hide."""
+    """What a study ran, and when. Read without verifying, so that no broken study can hide."""
 
     study: str
-    prompts: Prompts = 0
+    # Its items by prompt digest, by the first digest of their gists, and by the last.
+    forms: tuple[Prompts, ...] = ()
     runs: list[tuple[str, Prompts]] = field(default_factory=list)  # Each with its time.
+    piloted: Prompts = 0
+    judges: list[JudgeUse] = field(default_factory=list)  # Those of the plan in force.
+    measured: list[JudgeUse] = field(default_factory=list)  # Those of its pilots and its attempts.
+    began: str | None = None  # The time of its first attempt.
     is_whole: bool = True
     _pools: dict[str, Any] = field(default_factory=dict)
     _is_settled: bool = False  # Whether a witnessed seed or an attempt has fixed the items.
     _last: str = ""  # The kind of the record before.
+    _running: list[JudgeUse] = field(default_factory=list)
 
     @classmethod
     def of(cls, study: str, files: Mapping[str, bytes]) -> "Footprint":
         footprint = cls(study)
         for name, data in files.items():
-            if (match := RECORD_NAME.fullmatch(name)) and match[2] != "result":
+            if (match := RECORD_NAME.fullmatch(name)) and (match[2] != "result" or footprint._running):
                 try:
                     footprint._take(json.loads(data)["predicate"])
-                except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
                     footprint.is_whole = False
         return footprint
 
+    @cached_property
+    def prompts(self) -> Prompts:
+        return reduce(or_, self.forms, 0)
+
+    def items_among(self, prompts: Prompts) -> int:
+        """How many of its items are among these, at least."""
+        return max(((form & prompts).bit_count() for form in self.forms), default=0)
+
     def _take(self, record: dict[str, Any]) -> None:
-        body = record["body"]
+        body, time = record["body"], str(record["time"])
         match body["kind"]:
             case "pilot-start" | "pilot" if not (body["kind"] == "pilot" and self._last == "pilot-start"):
-                self.runs.append((str(record["time"]), _prompts(body["frozen"]["tasks"])))
-            case "freeze" | "amendment" if not self._is_settled:
-                self._pools = body["frozen"]["tasks"]
-                self.prompts = _prompts(self._pools)
+                self.runs.append((time, reduce(or_, _forms(body["frozen"]["tasks"]))))
+                self.piloted |= self.runs[-1][1]
+                self._running = judges_in(self.study, body["frozen"], time)
+                self.measured += self._running
+            case "freeze" | "amendment" if not self.began:
+                if not self._is_settled:
+                    self._pools = body["frozen"]["tasks"]
+                    self.forms = _forms(self._pools)
+                self.judges = judges_in(self.study, body["frozen"])
             case "witness" if body["draw"]:
-                self.prompts, self._is_settled = _prompts(self._pools, body["draw"]), True
+                self.forms, self._is_settled = _forms(self._pools, body["draw"]), True
             case "attempt":
-                self.runs.append((str(record["time"]), self.prompts))
-                self._pools, self._is_settled = {}, True
+                self.runs.append((time, self.prompts))
+                self._running = [replace(use, time=time, missed=set()) for use in self.judges]
+                self.measured += self._running
+                self._pools, self._is_settled, self.began = {}, True, self.began or time
             case "withdrawal" if body["acknowledges"]:
                 self.is_whole = False
+        if "outcome" in body:
+            missed = {one["endpoint"]: one["missed"] for one in body["outcome"]["figures"]["judges"]}
+            for use in self._running:
+                use.missed.update(map(str, missed.get(use.endpoint, ())))
         self._last = body["kind"]
 
 
@@ -82,20 +109,40 @@ def exposure_of(own: Footprint, started: str | None, others: Iterable[Footprint]
         times = [time for time, _ in shared]
         before = sum(started is None or time <= started for time in times)
         if times or not other.is_whole:
-            items = reduce(or_, (common for _, common in shared)).bit_count() if times else None
+            items = own.items_among(reduce(or_, (common for _, common in shared))) if times else None
             exposures.append(
                 Exposure(study=other.study, items=items, before=before, after=len(times) - before)
             )
     return exposures
 
 
-def _prompts(tasks: dict[str, Any], draw: Mapping[str, list[str]] | None = None) -> Prompts:
-    prompts: set[str] = set()
+def second_tries(own: Footprint, others: Iterable[Footprint]) -> Iterator[tuple[str, str]]:
+    """The rule and the message for each thing that was tried before in another form."""
+    if again := own.items_among(own.piloted):
+        yield (
+            "exposure",
+            f"Exposure: this study's own pilots ran {counted(again, 'item')} of it, in other words.",
+        )
+    elsewhere = (use for other in others if other.study != own.study for use in other.measured)
+    earlier = [use for use in (*own.measured, *elsewhere) if own.began is None or use.time <= own.began]
+    yield from floor_warnings(own.judges, earlier)
+
+
+def _forms(tasks: dict[str, Any], draw: Mapping[str, list[str]] | None = None) -> tuple[Prompts, ...]:
+    prompts: list[str] = []
+    gists: list[str] = []
     for name, task in tasks.items():
-        by_id = dict(zip(task["items"]["ids"], task["items"]["prompts"], strict=True))
         if name == task["endpoint"]:
-            prompts.update(by_id[id_] for id_ in (draw[name] if draw else by_id))
-    bits = [_BITS[prompt] for prompt in prompts]
+            items = task["items"]
+            for column, found in ((items["prompts"], prompts), (items.get("gists"), gists)):
+                by_id = dict(zip(items["ids"], column, strict=True)) if column else {}
+                found.extend(map(by_id.__getitem__, draw[name]) if draw and column else by_id.values())
+    firsts, lasts = [gist[:GIST_DIGITS] for gist in gists], [gist[-GIST_DIGITS:] for gist in gists]
+    return tuple(map(_mask, (prompts, firsts, lasts)))
+
+
+def _mask(digests: Sequence[str]) -> Prompts:
+    bits = [_BITS[digest] for digest in digests]
     mask = bytearray(max(bits, default=0) // 8 + 1)
     for bit in bits:
         mask[bit // 8] |= 1 << bit % 8

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
+from govern.audit.exposure import Footprint, exposure_of, exposure_warnings, second_tries
 from govern.audit.reruns import rerun_assurance
 from govern.audit.witnesses import assurance_of, witnesses_of
 from govern.audit.workspace import Audit
@@ -107,9 +107,13 @@ def _assurance(ledger: Ledger) -> str:
 def _exposures(evidences: Sequence[Evidence], footprints: Sequence[Footprint]) -> Iterator[Finding]:
     for evidence in evidences:
         others = [footprint for footprint in footprints if footprint.study != evidence.study]
-        if others and evidence.ledger.runs:
-            own, started = Footprint.of(evidence.study, evidence.files), evidence.ledger.runs[-1].attempt
-            exposure = exposure_of(own, started.header.time, others)
+        if not (evidence.ledger.in_force and (others or evidence.ledger.pilots_begun)):
+            continue
+        own = Footprint.of(evidence.study, evidence.files)
+        for rule, message in second_tries(own, others):
+            yield Finding(rule, "warning", f"{PLANS}/{evidence.study}", 1, message)
+        if evidence.ledger.runs:
+            exposure = exposure_of(own, evidence.ledger.runs[-1].attempt.header.time, others)
             earlier = [one.model_copy(update={"after": 0}) for one in exposure]
             for message in exposure_warnings(earlier):
                 yield Finding("exposure", "warning", f"{PLANS}/{evidence.study}", 1, message)

@@ -28,6 +28,7 @@ from govern.plan.materials import (
 from govern.scorers.base import Scorer
 from govern.sources.drift import drift
 from govern.sources.entries import training_sources
+from govern.sources.gists import gists_of
 from govern.sources.item import Item
 from govern.sources.overlap import normalise
 from govern.sources.pool import Pools
@@ -89,10 +90,10 @@ class Draft:
             tasks[name] = self._task(
                 plan, name, piloted, version, signed.analysis_version if signed else LATEST
             )
-            if signed and signed.analysis is None:
-                tasks[name] = _as_in_format_1(tasks[name])
             if planned.contamination:
                 tasks[contamination_task(name)] = self._contamination(name, planned.contamination)
+        if signed and signed.analysis is None:
+            tasks = {name: _as_in_format_1(task) for name, task in tasks.items()}
         names = sorted({*self._source_names(plan), *(lock.sources.keys() & training_sources(registry))})
         return Frozen(
             plan=plan,
@@ -248,7 +249,8 @@ class Draft:
 
 def _as_in_format_1(task: Task) -> Task:
     """Without what release 0.1 did not list, so that an amendment or a replay sees no change."""
-    return task.model_copy(update={"piloted": [], "left_by_pilots": 0})
+    lists = {key: one.model_copy(update={"gists": []}) for key, one in task if isinstance(one, ItemList)}
+    return task.model_copy(update={**lists, "piloted": [], "left_by_pilots": 0})
 
 
 def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) -> ItemList:
@@ -266,6 +268,7 @@ def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) 
             "ids": [item.id for item in items],
             "digests": [item.digest() for item in items],
             "prompts": list(map(_prompt_digest, items)),
+            "gists": gists_of(items),
             "groups": [item.group for item in items] if any(item.group for item in items) else [],
             "sizes": sizes if any(size != 1 for size in sizes) else [],
             "clusters": [_short(str(cluster)) for cluster in column("cluster")],

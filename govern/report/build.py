@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from govern.audit.exposure import Footprint, exposure_of, exposure_warnings
+from govern.audit.exposure import Footprint, exposure_of, exposure_warnings, second_tries
 from govern.audit.reruns import independent_runner, rerun_assurance, rerun_limits
 from govern.audit.witnesses import assurance_of, witnesses_of
 from govern.backends.hosts import is_loopback
@@ -36,17 +36,20 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
     base["signers"] = ledger.signers
     if ledger.in_force is None or state == "broken":
         title = ledger.in_force.body.frozen.plan.title if ledger.in_force else evidence.study
+        base["warnings"] = list(caveats.pilot_warnings(ledger))
         return Report(title=title, summary=_summary(evidence, []), attempts=list(_attempts(ledger)), **base)
     frozen, run = ledger.frozen or ledger.in_force.body.frozen, ledger.runs[-1] if ledger.runs else None
     outcome = run.result.body.outcome if run and run.result else None
     attempt = run.attempt.body if run else None
     shown = _shown(frozen, attempt.artifacts if attempt else {}, outcome, attempt.sources if attempt else {})
     started = run.attempt.header.time if run else None
-    exposure = exposure_of(Footprint.of(evidence.study, evidence.files), started, footprints)
+    own, others = Footprint.of(evidence.study, evidence.files), list(footprints)
+    exposure = exposure_of(own, started, others)
     witnesses = list(witnesses_of(ledger))
     disclosed = [f"{finding.message[0].upper()}{finding.message[1:]}." for finding in disclosures(evidence)]
     shown["warnings"] = [
         *exposure_warnings(exposure),
+        *(message for _, message in second_tries(own, others)),
         *caveats.pilot_warnings(ledger),
         *shown["warnings"],
         *disclosed,

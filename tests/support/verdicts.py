@@ -4,6 +4,7 @@ import html
 import json
 
 from govern.audit.workspace import Audit
+from govern.report.errata import erratum_words
 from govern.report.model import Report
 from govern.site.listing import Listing
 from govern.site.pages import pages_of
@@ -30,13 +31,13 @@ def assert_clean(lab):
 
 
 def assert_clean_pass(lab, study="study"):
-    """A pass with no warning in the report, in `verify` or on the page. Returns the report."""
+    """A pass with no warning in the report, in `verify` or on the page, errata apart."""
     report = lab.report(study)
     assert (report["verdict"], report["warnings"]) == ("pass", [])
     assert lab.ok("verify", study, "--format", "json").json["findings"] == []
-    assert not StudyPage(
-        Audit.of(Workspace(lab.root)).study(study), Report.model_validate_json(json.dumps(report)), None, ()
-    ).cautions
+    parsed = Report.model_validate_json(json.dumps(report))
+    shown = StudyPage(Audit.of(Workspace(lab.root)).study(study), parsed, None, ()).cautions
+    assert shown == [line for erratum in parsed.errata for line in erratum_words(erratum)]
     return report
 
 

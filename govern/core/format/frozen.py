@@ -1,7 +1,7 @@
 """A plan with everything that it depends on resolved: what a freeze signs and a run executes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Literal, Self
 
@@ -12,6 +12,12 @@ from govern.core.format.lock import SourceFacts
 from govern.core.format.metric import Metric
 from govern.core.format.plan import Arm, Plan
 from govern.core.format.registry import Endpoint, Policy, ScorerSpec, Source
+
+GIST_DIGITS = 12
+
+
+def digests_in(gists: Iterable[str]) -> set[str]:
+    return {digest for gist in gists for digest in (gist[:GIST_DIGITS], gist[GIST_DIGITS:]) if digest}
 
 
 class ItemList(Stored):
@@ -30,6 +36,9 @@ class ItemList(Stored):
         [], description="A short digest of each normalised prompt and answer, if any two agree."
     )
     slices: list[list[str]] = Field([], description="Each item's value in each of the plan's `slices`.")
+    gists: list[str] = Field(
+        [], description="One or two short digests of each prompt that survive rewording."
+    )
 
     def take(self, positions: Sequence[int]) -> "ItemList":
         return ItemList(**{name: [column[i] for i in positions] for name, column in self if column})
