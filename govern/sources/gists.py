@@ -17,7 +17,7 @@ from govern.sources.overlap.words import normalise, split_words
 
 _SENTENCE_END = re.compile(r"[.?!:;,][\"'”’]*\s|[\n。？！：；，]")
 # 3 + 4 is not 3 - 4, so these count as words. A hyphen between letters does not.
-_SIGN = re.compile(r"([+*/=<>^%×÷−()]|(?<![^\W\d])-|-(?![^\W\d]))")
+_SIGN = re.compile(r"([-+*/=<>^%×÷−()](?!(?<=[^\W\d]-)[^\W\d]))")
 _FEWEST_OF_SENTENCES, _FEWEST_OF_WORDS = 3, 6  # Words. Unrelated prompts would share a shorter rest.
 _INSTRUCTING = ("system", "developer")
 
@@ -60,6 +60,8 @@ def _text(item: Item) -> str:
 
 def _words(sentence: str) -> _Words:
     parts = _SIGN.split(normalise(sentence))  # Every second part is a sign.
+    if len(parts) == 1:
+        return tuple(split_words(parts[0]))
     return tuple(
         chain.from_iterable([part] if at % 2 else split_words(part) for at, part in enumerate(parts))
     )

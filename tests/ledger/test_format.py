@@ -129,5 +129,6 @@ def test_the_auditors_page_lists_every_rule_of_verify():
     patterns = ["core/**/*.py", "ledger/*.py", "audit/**/*.py"]
     code = "".join(path.read_text() for pattern in patterns for path in (PROJECT / "govern").glob(pattern))
     raised = re.findall(r'(?:BreachError|inding|warning|Remark)\(\s*"([a-z-]+)"', code)
+    raised += re.findall(r'yield (?:from )?[(\s]*"([a-z-]+)",', code)
     listed = re.findall(r"`([a-z-]+)` \| (?:error|warning|both)", (PROJECT / "docs/auditing.md").read_text())
     assert set(listed) == {*raised, "plan-changed"}
