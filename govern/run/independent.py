@@ -201,7 +201,7 @@ def _description(run: _Run) -> Iterator[str]:
     frozen, plan = job.frozen, job.frozen.plan
     yield f"{run.ledger.study}: {plan.title}"
     yield f"attempt {attempt.body.number} of {plan.attempts}, {attempt.digest}"
-    yield f"signed by {attempt.signer} ({attempt.header.key})"
+    yield f"signed by {attempt.header.key}, which the folder calls {attempt.signer}"
     for name, artifact in job.manifest.artifacts.items():
         arm = artifact.arm
         secret = f", which is sent the key in your variable {arm.key_env}" if arm.key_env else ""

@@ -111,6 +111,20 @@ def test_deleting_an_unfinished_attempts_work(lab, server, gone, options):
     assert_warned(lab, "restarted", "at least once")
 
 
+def test_deleting_the_scratch_folder_during_the_run_does_not_erase_a_restart(lab):
+    interrupt(lab)
+    shutil.rmtree(lab.root / ".govern")
+
+    def clean(stage, done, total):
+        if done == 3:
+            shutil.rmtree(lab.root / ".govern")
+
+    with pytest.raises(govern.GovernError, match="was deleted during the run"):
+        govern.run(govern.Workspace(lab.root), STUDY, key=lab.key(), progress=clean)
+    lab.ok("run", STUDY)
+    assert_warned(lab, "restarted", "at least once")
+
+
 EDITS = {
     "thinned": lambda lines: [lines[0], *lines[4:]],
     "cut short": lambda lines: lines[:3],

@@ -5,6 +5,7 @@ import pytest
 from govern.core.errors import GovernError
 from govern.scorers.harm import HarmScorer
 from tests.support import judges
+from tests.support.forgery import Forgery
 from tests.support.studies import (
     dataset,
     endpoint,
@@ -260,3 +261,19 @@ def test_after_a_pilot_neither_the_floor_nor_the_number_of_examples_is_lowered(t
         assert (done.code, words in done.err) == (2, True), done.text
         lab.edit_plan(easier, promised, "study")
     lab.ok("freeze", "study")
+
+
+def test_an_independent_runner_signs_the_judges_verdicts(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    lab = harm_lab(tmp_path, GOOD, said(YES, YES, *[NO] * 8), [HARM])
+    runner = lab.enrol("evaluator")
+    lab.ok("freeze", "study")
+    lab.ok("run", "study", "--pack", tmp_path / "job")
+    lab.ok("work", tmp_path / "job", "--key", runner)
+    report = lab.ok("run", "study", "--collect", tmp_path / "job", "--format", "json").json
+    assert report["judges"][0]["qualified"] and lab.findings() == []
+    forgery = Forgery(lab, "study")
+    for row in forgery.rows():
+        if "calibration" in row:
+            row["prediction"] = row["label"]
+    assert forgery.publish(recompute=True).findings() == ["bad-runner"]
