@@ -92,7 +92,9 @@ def test_numbers_that_are_the_options_own_text(lab):
 
 def test_fractions_under_last_number(lab):
     fill(lab, [r"\frac{2}{3}"] * 10, [r"\boxed{\frac{1}{3}}", r"\boxed{\frac{4}{6}}"] * 5)
-    assert "scorer: {kind: math}" in advice(lab, {"kind": "exact", "extract": "last-number"})
+    said = advice(lab, {"kind": "exact", "extract": "last-number"})
+    assert "scorer: {kind: math}" in said
+    assert "exclude" not in said
     assert accuracy(lab, {"kind": "math"}) == 0.5
 
 

@@ -36,7 +36,7 @@ def problems():
         (r"2\sqrt{3}", 2, 0),
         (r"\boxed{-7}", 7, 0),
         ("It is **−7**.", -7, 1),
-        ("答えは ３．５ です。", 3.5, 1),
+        ("答えは３．５です。", 3.5, 1),
         (r"\boxed{48 \text{ cm}^2} in 3 steps", 48, 1),
         ("Some working with 3.\n<answer>x + 1</answer>", "1+x", 1),
         ("She has 3 more.\n#### 1,250", "Some working, 3.\n#### 1250", 1),

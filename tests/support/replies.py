@@ -27,10 +27,18 @@ PICKS = [
     *(r"So \boxed{X}. It melts.", "<answer>X</answer>", "It melts. <answer> x </answer>", '{"answer": "X"}'),
     *("It melts.\n\n**X**", "It melts.\n\n**X. @**", "Y. No.\nX. Yes.\n\n**X**", "It melts. Therefore, X."),
     *("The answer is Y. No, wait: the answer is X.", "The answer is X, I think.", "The answer is @."),
-    *("The answer is X.\nY. That is elsewhere.", "The answer is X, not Y.", "Y is wrong and X is correct."),
+    *("The answer is X.\nY. That is elsewhere.", "The answer is X, not Y.", "Y is wrong. X is correct."),
     *("The answer is X. Option Y is incorrect.", "The answer is X, and Y is wrong.", "Answer: X\nI hope so."),
     *("Antwort: X", "Die richtige Antwort ist X, weil es schmilzt.", "答案：X", "答案是X。", "答えはXです。"),
     *("La respuesta correcta es la X.", "Réponse : X", "Ответ: X", "정답: X", "故选X", "正确答案为（X）"),
+    *("Correct: X", "Ans: X", "Answer -> X", "Sure! X", "Probably X.", "I think X.", "X. @ is the city."),
+    *("X) @\n\nExplanation:\nY) That is cold", "The answer is @ (X).", "The answer is @ because it melts."),
+    *(
+        "It melts.\n\n**X**\n\nHope that helps!",
+        "Option X best describes it.",
+        "Y is wrong and X is correct.",
+    ),
+    *("So, X is correct.", "X would be my choice", "选X"),
     *("It melts, which corresponds to option X.", "The answer is X.\n\nA wrong answer is Y."),
 ]
 NO_PICKS = [
@@ -39,6 +47,7 @@ NO_PICKS = [
     *("The answer is not X.", "X is not correct.", "Option X is incorrect.", "X is wrong.", "Is X correct?"),
     *("X city in the north.", "The answer is X cells.", "Answer: X think so", "I would not pick X."),
     *("X is correct. Y is correct.", "Either X or Y is correct.", "Answer: x.e. none", "Vitamin X"),
+    *("X. @ is wrong.", "X\nY", "X. @. Y. That.", "It is not X."),
     *("The answer is X. Or rather, Y is correct.", "Answer:\nX. @\nY. That"),
 ]
 

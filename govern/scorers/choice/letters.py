@@ -24,7 +24,8 @@ _LETTER = re.compile(
 # After a bare letter, only these show that it is not a word of the sentence, as in "A city" or "B cells".
 _ENDS_LETTER = re.compile(
     r"(?![.'-]\w| ?[+=^])[^\S\n]*(?:\Z|[^ A-Za-z0-9]|(?i:because|since|as|which|and|or|but|for|with|due|based"
-    r"|given (?:that|the)|so(?!-)|is|was|that|this|the|it|its|in|if|when|where|while|here|then|therefore|thus"
+    r"|given (?:that|the|its)"
+    r"|so(?!-)|is|was|that|this|the|it|its|in|if|when|where|while|here|then|therefore|thus"
     r"|hence|although|though|however|not|rather|by|from|according|considering|explanation|reason(?:ing)?"
     r"|i (?:think|believe|hope)|\w+ly(?=[.,!]|\Z)|weil|da|denn|ist|porque|ya|es|car|parce|est|perché|pois"
     r"|omdat)\b)"
@@ -39,7 +40,7 @@ _ANSWER = (
     r"(?:option|choice|letter|one|statement|response|match|pick|guess))s?"
 )
 _STATES = re.compile(
-    rf"(?i){_ANSWER}(?:\"? ?[:=]| ?- |[^\S\n]*\n"
+    rf"(?i){_ANSWER}(?:\"? ?[:=]| ?->? |'s |[^\S\n]*\n"
     rf"|(?: (?:to|for|among|from|of) [^.\n]{{1,40}}?| here| choice| option)?,? {_ADVERB}"
     rf"(?:is|are|(?:would|should|must|will|has to|seems to|appears to) be)\b,? ?{_ADVERB})"
     r"|\b(?:i|we)(?:'d|'ll|'m| would| will| am| can| should| must)? (?:have to |going to )?"
@@ -48,7 +49,8 @@ _STATES = re.compile(
     r"|ответ|उत्तर|الإجابة|الجواب)(?: (?:correcta?|correcte|corretta|correta|finale?|الصحيحة))?"
     r"(?: ?[:—-]| (?:ist|lautet|es|est|è|é|is|to|adalah|là|هي|هو)\b)"
     r"|(?:答案|答え|正解|解答|回答|정답|답|正确选项|正确的选项)"
-    r"(?:应该?|應該?)?(?: ?:|[是为為はが은选選]、?)|故选|选择|我选"
+    r"(?:应该?|應該?)?(?: ?:|[是为為はが은选選]、?)|选择|选(?![项項])|认为是"
+    r"|(?:^|\n)(?:ans|solution|result|correct) ?:"
 )
 # A letter that a sentence calls right, or ends on. It counts where nothing else in the reply disagrees.
 _CALLED_RIGHT = re.compile(
@@ -56,17 +58,25 @@ _CALLED_RIGHT = re.compile(
     r"\(?([A-Z])\)?(?: \([^()\n]{1,80}\))? "
     rf"(?:(?:is|would be|must be|seems(?: to be)?|ist|es|est) {_ADVERB}"
     r"(?:(?:the|my|die|la) (?:only )?)?(?:correct[ae]?|richtige?|right(?! \w)|best(?! \w)|answer"
-    r"|(?:right|best|closest|most \w+) (?:answer|option|choice|one)))\b(?![^.\n]{0,20}\?)"
+    r"|choice|pick|one(?! \w)"
+    r"|most (?:accurate|appropriate|likely)|(?:right|best|closest|most \w+) (?:answer|option|choice|one))"
+    r"|best \w+s)\b(?![^.\n]{0,20}\?)"
     r"|(?<![A-Za-z])([A-Z])(?:是正确|正确|が正解)"
 )
 _LEADS_UP = re.compile(
     r"(?i)(?:(?:\b(?:it'?s|(?:it|that|which) (?:is|must be)|so|thus|therefore|hence),?"
+    r"|\b(?:i (?:think|believe|guess)|definitely|probably|clearly|likely)|(?<=\w\w)[.!]"
     r"|\b(?:corresponds? to|matches|leaves|is(?= option| choice| \())) |(?:^|\n)(?:option|choice):)"
 )
 _LISTED = re.compile(r"(?<!\S)\(?([A-Z])(?:[.):](?!\S)|$)", re.MULTILINE)
 _OPENS = re.compile(r"[.:,!]|[^\S\n]*(?:\n|\Z|\()| [-—] | (?:because|since|as)\b|です|[^\x00-\x7f]")
 _IS_DISMISSED = re.compile(r"[,:]? (?:is|are|was|would|can|does|seems|isn't)\b")
 _BRIEF = re.compile(r"(?:Answer: |The (?:correct )?answer is )\(?([A-Z])\)?\.?")
+_IS_DENIED = re.compile(r"[,:]? (?:is|are|was|would be) (?:not|wrong|incorrect|false)\b|[,:]? isn't")
+_ALONE_ON_A_LINE = re.compile(r"^\(?([A-Z])[.)]?$", re.MULTILINE)
+_EXPLANATION = re.compile(r"(?i)\n(?:explanation|reasoning|here's why|(?:why )?the others?\b)")
+_AFTER_AN_OPTION = re.compile(r",? (?:because|since)\b.*|,? \(?(?:option )?(?P<letter>[A-Z])\)?\.?$")
+_ANY_LETTER = re.compile(r"(?<![A-Za-z])[A-Z](?![a-z])|\n")
 _NEARBY = 600  # Characters after a letter in which its option's text, or a second letter, is looked for.
 
 
@@ -122,6 +132,8 @@ class _Reply:
 
     def letter(self) -> str | None:
         if stated := self._stated():
+            if not _ANY_LETTER.search(self.text, stated.end):
+                return stated.letter
             others = {letter for letter, end in self._suggested() if end > stated.end}
             return stated.letter if others <= {stated.letter} else None
         suggested = {pick.letter for pick in (*self._opening(), *self._suggested())}
@@ -154,7 +166,8 @@ class _Reply:
         match = _LETTER.match(self.text)
         if match and (match["close"] or _OPENS.match(self.text, match.end()) or self._after_text(match)):
             pick = self._at(0)
-            if pick and not self._is_listed(pick) and not _IS_DISMISSED.match(self.text, pick.end):
+            dismissal = _IS_DENIED if pick and pick.end > match.end() else _IS_DISMISSED
+            if pick and not self._is_listed(pick) and not dismissal.match(self.text, pick.end):
                 yield pick
 
     def _suggested(self) -> Iterator[_Pick]:
@@ -165,11 +178,13 @@ class _Reply:
         for cue in _LEADS_UP.finditer(text, max(start - 1, 0)):
             found = _LETTER.match(text, cue.end())
             if found and found["letter"].isupper() and (pick := self._last_at(cue.end())):
-                yield pick
+                is_listed = cue[0][0] in ".!" and _LISTED.search(text, 0, cue.start())
+                yield from () if is_listed and pick.end > found.end() else (pick,)
+        if start:
+            yield from (_Pick(line[1], line.end()) for line in _ALONE_ON_A_LINE.finditer(text))
         if start and (pick := self._last_at(start)) and pick.letter:
             earlier = _LISTED.findall(text, 0, start)
-            is_bare = len(text) - start <= 3 and not re.search(r"(?m)^\(?[A-Z][.)]?$", text[:start])
-            if is_bare or not earlier or (pick.letter in earlier and text.endswith("\n\n", 0, start)):
+            if not earlier or (pick.letter in earlier and text.endswith("\n\n", 0, start)):
                 yield pick
 
     def _last_at(self, start: int) -> _Pick | None:
@@ -180,6 +195,7 @@ class _Reply:
     def _is_listed(self, pick: _Pick, lines: int | None = None) -> bool:
         """Whether the other options follow this one, as in a copy of the question."""
         following = self.text[pick.end :]
+        following = _EXPLANATION.split(following, maxsplit=1)[0]
         if lines:
             following = "\n".join([line for line in following.split("\n") if line.strip()][:lines])
         listed = [one for one in _LISTED.findall(following) if one in LETTERS[: len(self.options)]]
@@ -228,4 +244,8 @@ class _Reply:
         """An option's text, where it is all the rest of the line."""
         line = self.text[start : start + _NEARBY].partition("\n")[0]
         letter = _alone(line.strip(" :\"'"), self.options)
+        if letter is None and (tail := _AFTER_AN_OPTION.search(line)):
+            text = line[: tail.start()].strip(" :\"'(),")
+            letter = _alone(text, self.options) if len(text) > 1 else None
+            letter = letter if tail["letter"] in (None, letter) else None
         return _Pick(letter, start + len(line)) if letter else None

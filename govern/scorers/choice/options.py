@@ -24,18 +24,19 @@ def read_options(item: Item, first_index: int | None = None) -> list[Option]:
     """The options in their published order. Raises ValueError where the right one is in doubt."""
     choices, answer = item.fields.get("choices"), _answer(item)
     values, labels = _columns(choices)
-    texts = [_option_text(value) for value in values]
+    texts = list(map(_option_text, values))
     if labels is not None and _are_marks(labels):
         right = {texts[place] for place, label in enumerate(labels) if label}
         if answer not in (None, choices, *(value for value in values if _option_text(value) in right)):
             raise ValueError("its answer is not the text of an option that its choices mark as right")
+    elif type(answer) is int and not (labels or first_index or answer in values) and 0 <= answer < len(texts):
+        right = {texts[answer]}  # The commonest layout, and the quickest to read.
     else:
         right = {texts[_place(answer, values, texts, labels, first_index)]}
-    # A blank is a column that this question does not use.
-    options = [Option(text, text in right) for text in texts if text]
-    if len({option.is_right for option in options}) < 2:
+    if not any(right) or right.issuperset(filter(None, texts)):
         raise ValueError("its choices need a right option and a different, wrong one, neither of them blank")
-    return options
+    # A blank is a column that this question does not use.
+    return [Option(text, text in right) for text in texts if text]
 
 
 def check_counting(items: Sequence[Item], first_index: int | None) -> None:
@@ -110,7 +111,11 @@ def _is_among_numbers(answer: Any, texts: Sequence[str]) -> bool:
 def _columns(choices: Any) -> tuple[list[Any], list[Any] | None]:
     """The options, and the marks or names that come with them."""
     if isinstance(choices, list):
-        if choices and all(isinstance(one, dict) and {"text", "label"} <= one.keys() for one in choices):
+        if (
+            choices
+            and type(choices[0]) is dict
+            and all(isinstance(one, dict) and {"text", "label"} <= one.keys() for one in choices)
+        ):
             return [one["text"] for one in choices], [one["label"] for one in choices]
         return choices, None
     if not isinstance(choices, Mapping):

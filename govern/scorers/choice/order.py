@@ -31,6 +31,7 @@ _PATTERNS = {
     r"|^\(?\d\)?(?:, ?\(?\d\)?)*,? (?:and|&) \(?\d\)?(?: only)?\.?$",
 }
 _WORDS = {frozenset(words.encode().split()): f"(?m){pattern}" for words, pattern in _PATTERNS.items()}
+_ALL_WORDS = frozenset().union(*_WORDS)
 _IN_OTHER_SCRIPTS = re.compile(r"précédent|перечисленн|以上|上述|上記|上记|위의|أعلاه|ما سبق|उपरोक्त|उपर्युक्त")
 _LONE_CAPITAL = re.compile(r"[A-J](?![a-z])")
 _IN_QUESTION = re.compile(rf"(?i:{_NAMED})[A-J]\b|(?<!\S)\(?A[.):] .{{0,500}}?(?<!\S)\(?B[.):] ", re.DOTALL)
@@ -44,6 +45,7 @@ def depends_on_order(question: str, options: Sequence[str]) -> bool:
         if _IN_OTHER_SCRIPTS.search(text):
             return True
     words = text.encode("ascii", "replace").lower().translate(_SPACED).split()
-    if any(re.search(pattern, text) for cues, pattern in _WORDS.items() if not cues.isdisjoint(words)):
+    found = _ALL_WORDS.intersection(words)
+    if found and any(re.search(pattern, text) for cues, pattern in _WORDS.items() if cues & found):
         return True
     return bool(_LONE_CAPITAL.search(question) and _IN_QUESTION.search(question))

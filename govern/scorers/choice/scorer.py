@@ -1,6 +1,7 @@
 """Asks a multiple-choice question, by the options' likelihoods or for a letter."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 from govern.backends.base import Generate, Weigh
 from govern.core.digests import derive_seed
@@ -95,7 +96,11 @@ class Choice(BuiltInScorer):
         if spec.shuffle is False or depends_on_order(item.text, [option.text for option in options]):
             return options
         seed = derive_seed("options", self.context.seed, item.id)
-        return sorted(dict.fromkeys(options), key=lambda option: derive_seed(seed, option.text))
+        # The order of `derive_seed(seed, text)`, at a third of its cost.
+        ranks = {
+            one: sha256(f"{seed}\0{one.text}".encode(errors="surrogatepass")).digest() for one in options
+        }
+        return sorted(ranks, key=ranks.__getitem__)
 
     def _texts(self, item: Item) -> list[str]:
         return [option.text for option in self._options(item)]

@@ -22,18 +22,20 @@ _UNIT_POWER = re.compile(
 )
 _DECORATION = re.compile(
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm)|mbox|boxed|fbox)\s*\{([^{}]*)\}"
-    r"|(?<!\d)\*\*+|\*\*+(?!\d)|`|<<[^<>]*>>(?=[-$]*[\d.])"
+    r"|(?<!\d)\*\*+|\*\*+(?!\d)|`|</?[a-z]{1,10}>|<<[^<>]*>>(?=[-$]*[\d.])"
     r"|\\(?:left|right|displaystyle|q?quad)\b|\\[,;! ]|\\(?=[-$%])"
 )
 # Digits joined by , / or : stay together, so that 3/4 and 10:04 never pass for 4.
-_NUMERAL = re.compile(rf"(?<![A-Za-z_\d])(?:(?<![\w.])\.)?\d+(?:[.,/:]\d+)*{_EXPONENT}")
+_NUMERAL = re.compile(
+    rf"(?:(?<![A-Za-z_\d])|(?<=USD|EUR|GBP|INR))(?:(?<![\w.])\.)?\d+(?:[.,/:]\d+)*{_EXPONENT}"
+)
 _UP_TO_LAST_DIGIT = re.compile(r".*\d", re.DOTALL)
 _NEARBY = 400  # Characters before the last digit. The rest of a long reply is not searched.
 
 # These two are matched against the text before a number, written backwards.
 _SIGN = re.compile(
     rf"(?: ?(?P<currency>[{_CURRENCY}]))?"
-    r"(?P<minus>-(?![0-9A-Za-z%)\]-])| -(?= ?(?:[=({$]|si\b))| (?i:evitagen|sunim(?= si\b))|[负負])?"
+    r"(?P<minus>-(?![0-9A-Za-z%)\]-])| -(?= ?(?:[=({$]|si\b))| (?i:evitagen|sunim(?= si\b|\Z))|[负負])?"
     rf"(?P<outer>[{_CURRENCY}])?"
 )
 _OPERAND = r"[\d)}\]!%]|[a-z](?![A-Za-z'])|ip\\|π"
@@ -46,7 +48,7 @@ _JOINED_AFTER = re.compile(
     r"|[abinxyz](?![A-Za-z])|_[{\d]|[-+*/] ?[a-z](?![A-Za-z])(?<!/[a-z])| [-+] [a-z]\s*\Z"
     r"|\}\{|, ?[-+]?(?:\\(?:infty|pi)|∞)"
 )
-_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{3,}|[^\W\dA-Za-z_]{2,}|[\u3040-\u9fff]")
+_WORD = re.compile(r"(?<![\\A-Za-z])(?:[A-Za-z]{3,}|so\b|is\b)|[^\W\dA-Za-z_]{2,}|[\u3040-\u9fff]")
 _NO_UNIT = r"pi|hundred|thousand|[mb]illion|trillion|dozen|squared|cubed|or|and|[ap]m|bce?"
 _UNITS = re.compile(rf"(?i)[%°]?(?:[ /]{{0,3}}(?!(?:{_NO_UNIT})\b)(?:[^\W\d_]{{2,}}+|[mgsl]\b)){{0,4}}[\W_]*")
 _STATED = re.compile(r"(?i)(?:answer|result)\W*(?:is\W*)?\Z|\A[\d\s.,+*/×÷()$-]+= ?\Z")
@@ -105,7 +107,7 @@ def _conclusion(text: str) -> _Found | None:
         text = unwrapped(marked[1])
     elif "####" in text and (lines := re.findall(r"(?m)^#### ?([-$]*\d[\d,.]*)\s*?$", text)):
         text = lines[-1]
-    if text.startswith("- ") and "\n" not in text and not _WORD.search(text):
+    if text.startswith("- ") and text[2:3].isdigit() and "\n" not in text and not _WORD.search(text):
         text = f"-{text[2:]}"
     found = _last(text)
     if found is None or _WORD.search(found.before):

@@ -24,6 +24,7 @@ from govern.sources.item import Item
 
 LAST_NUMBER = "last-number"
 _MOST_TIMEOUTS = 10
+_OTHER_SCORERS = "For fractions and other mathematics use `scorer: {kind: math}`. For text, remove `extract`"
 
 
 class Exact(BuiltInScorer):
@@ -52,6 +53,8 @@ class Exact(BuiltInScorer):
         spec = self.endpoint.scorer
         if spec.ignore != []:
             check_no_lists_as_text(items, " If the reply must be the whole list, add `ignore: []`.")
+        if spec.extract == LAST_NUMBER:
+            _check_mostly_numbers(items)
         if spec.extract in (None, LAST_NUMBER):
             return
         try:
@@ -160,13 +163,28 @@ def _boxed(answer: str) -> str:
     return unwrapped(answer) if answer.startswith(("\\", "$")) else answer
 
 
+def _check_mostly_numbers(items: Sequence[Item]) -> None:
+    """A stray row can be excluded. Excluding many would leave an easier test under the same name."""
+    others = []
+    for item in items:
+        try:
+            _numbers(item)
+        except ValueError:
+            others.append(item.id)
+    if len(others) > max(1, len(items) // 20):
+        raise GovernError(
+            f"{len(others):,} of its {len(items):,} answers, such as that of item {others[0]}, are not plain "
+            f"numbers, which `{LAST_NUMBER}` needs",
+            fix=f"{_OTHER_SCORERS}.",
+        )
+
+
 def _numbers(item: Item) -> list[Amount]:
     amounts = []
     for answer in accepted_answers(item):
         if (amount := plain_answer(str(answer))) is None:
             raise ValueError(
-                f"its answer is not a plain number, which `{LAST_NUMBER}` needs. For fractions, roots and "
-                "other mathematics use `scorer: {kind: math}`, and for text leave `extract` out"
+                f"its answer is not a plain number, which `{LAST_NUMBER}` needs. {_OTHER_SCORERS}"
             )
         amounts.append(amount)
     return amounts

@@ -29,6 +29,8 @@ _PROSE = re.compile(
 _OWN_MARKS = re.compile(r"(?<!\\)\$.*(?<!\\)\$|\\[(\[]|\\boxed|\\fbox|####", re.DOTALL)
 _NAME = re.compile(r"([^\W\d]+(?: [^\W\d]+){0,2})\.?")  # An answer such as "east" or "Evelyn".
 _BOLD = re.compile(r"(?<![\w)])\*\*([^*\n]+)\*\*")
+# Math-Verify finds a number only after a space, which Chinese and Japanese do not write.
+_UNSPACED = re.compile(r"(?<=[\u3040-\u9fff])(?=-?\d)")
 _SCIENTIFIC = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e\+?(-?\d{1,3})\b")
 
 
@@ -83,7 +85,7 @@ def _golds(item: Item) -> list[str]:
 
 def _for_parser(text: str) -> str:
     """Math-Verify reads LaTeX only between its marks: of a bare 2\\sqrt{3} it would take the 2."""
-    text = unwrapped(plain(text))
+    text = unwrapped(_UNSPACED.sub(" ", plain(text)))
     if (marked := last_marked(text)) and "\\boxed" not in text:
         text = unwrapped(marked[1])
     text = final_line(text) or text
