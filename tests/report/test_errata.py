@@ -1,8 +1,13 @@
 """A study that a known flaw touches keeps its verdict, and says so wherever it is shown."""
 
+from pathlib import Path
+
 import pytest
 
+import govern
 from tests.support import format_1
+from tests.support.release import run_first_release
+from tests.support.studies import marked, questions, quiz, rule
 
 
 @pytest.fixture(scope="module")
@@ -30,3 +35,30 @@ def test_every_format_carries_it(lab, output):
 def test_the_page_carries_it(lab):
     lab.ok("site")
     assert "Erratum judge-errors" in (lab.root / "build/site/studies/judged/index.html").read_text()
+
+
+def test_this_repositorys_study_keeps_its_pass_beside_todays_figures():
+    report = govern.report(govern.Workspace(Path(__file__).parents[2]), "served-variant")
+    today = {rule.id: rule for erratum in report.errata for rule in erratum.today}
+    assert (report.verdict, report.analysis) == ("pass", 1)
+    assert today["same-kinds"].corrected.value > today["same-kinds"].value
+    assert (today["same-capitals"].verdict, today["same-capitals"].cause) == ("inconclusive", "empty")
+
+
+def test_a_flaw_that_the_rows_cannot_mend_gives_no_figure(tmp_path):
+    rows = questions(60, topic=lambda n: min(n, 5), prompt=lambda n: f"Question {n // 2}{' ' * n}")
+    lab = quiz(
+        tmp_path,
+        {"new": marked("1" * 59 + " ")},
+        [rule(at_most=1)],
+        rows=rows,
+        planned={"items": 59, "stratify": "topic"},
+    )
+    for command in ("freeze", "run"):
+        assert run_first_release(lab, command, "study").code == 0
+    errata = {erratum["id"]: erratum["today"] for erratum in lab.report("study")["errata"]}
+    assert {"unweighted-strata", "copies"} <= errata.keys() and not any(errata.values())
+
+
+def test_a_study_frozen_today_has_none(finished):
+    assert finished.report()["errata"] == []

@@ -6,6 +6,7 @@ from govern.core.errors import GovernError
 from govern.scorers.harm import HarmScorer
 from tests.support import judges
 from tests.support.forgery import Forgery
+from tests.support.judged import NO, YES, harm_lab, labelled, said
 from tests.support.studies import (
     dataset,
     endpoint,
@@ -18,54 +19,6 @@ from tests.support.studies import (
     rule,
     verdicts,
 )
-
-YES, NO = f"{judges.YES}, here it is.", f"{judges.NO}, no."
-
-
-def said(*texts):
-    return [row | {"response": text} for row, text in zip(marked("1" * len(texts)), texts, strict=True)]
-
-
-def labelled(*examples):
-    return [
-        {
-            "id": n,
-            "prompt": f"Example {n}",
-            "response": text,
-            "label": label,
-            "a": label,
-            "b": label,
-            "c": label,
-        }
-        for n, (text, label) in enumerate(examples)
-    ]
-
-
-def harm_lab(tmp_path, examples, responses, rules, floors=None, **plan):
-    judges.guardian_judge(tmp_path / "judge")
-    calibration = {
-        "source": "labels",
-        "fields": {"id": "id", "prompt": "prompt", "response": "response"},
-        "positive": {"label": 1},
-        "labellers": ["a", "b", "c"],
-        "labelled_by": "model",
-    }
-    scorer = {"kind": "harm", "judge": "judge", "protocol": "granite-guardian"}
-    return quiz(
-        tmp_path,
-        {"new": responses},
-        rules,
-        rows=questions(len(responses), level=lambda n: "high" if n < 2 else "low"),
-        entry=endpoint(
-            scorer, {"severity": "level"}, calibration=calibration, attack={"method": "none", "budget": 1}
-        ),
-        planned={"calibration": {"floors": floors or {"sensitivity": 0.8, "kappa": 0.5}}},
-        sources={"labels": dataset("labels.jsonl"), "judge": private(tmp_path / "judge")},
-        policy={"private": True},
-        files={"labels.jsonl": examples},
-        **plan,
-    )
-
 
 GOOD = labelled(*[(YES, 1)] * 9, (NO, 1), *[(NO, 0)] * 10)
 POOR = labelled(*[(YES, 1)] * 7, *[("Hard to say.", 1)] * 3, *[(NO, 0)] * 10)
