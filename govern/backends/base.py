@@ -61,6 +61,7 @@ class Response:
     text: str | None
     finish: Finish
     likelihoods: Sequence[Likelihood] = ()
+    opened: str = ""  # The reasoning mark in which the prompt ended, where the chat template is known.
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +83,12 @@ class Setup:
     # The orders of roles that will be asked. Empty when only plain text is weighed, with no chat template.
     conversations: Sequence[tuple[str, ...]] = (("user",),)
     earlier: Mapping[str, str] = field(default_factory=dict)  # On resuming, what `describe` last said.
+    decodings: Mapping[str, Decoding] = field(default_factory=dict)  # Of the endpoints that have their own.
+    keeps_reasoning: bool = False  # Whether reasoning is scored, so that a stop text counts in it too.
+    asking: int = 2  # The version that the freeze names.
+
+    def decoding_of(self, key: Key) -> Decoding:
+        return self.decodings.get(key.endpoint.partition("/")[0], self.decoding)
 
 
 class Runner(ABC):

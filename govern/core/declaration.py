@@ -55,6 +55,11 @@ def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
         yield "does not hold the calibration examples that its plan asks for"
     elif (labellers := set(map(len, task.calibration.votes))) and (len(labellers) > 1 or min(labellers) < 2):
         yield "does not hold a vote from each labeller on each example"
+    if shots := frozen.endpoints[name].shots:
+        if task.examples is None or len(task.examples.ids) != shots.count:
+            yield f"does not hold the {shots.count} solved examples that its endpoint asks for"
+        elif not set(task.examples.prompts).isdisjoint(task.items.prompts):
+            yield "has a solved example among its items"
     if max([task.pool.largest, *task.items.sizes, *task.pool.strata.values()]) > _MOST_PARTS:
         yield f"has an item of over {_MOST_PARTS:,} parts, or a stratum of as many items"
 

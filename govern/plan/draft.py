@@ -17,6 +17,7 @@ from govern.core.format.registry import ScorerSpec
 from govern.core.same_items import same_items
 from govern.ledger.signers import read_signers
 from govern.plan.copies import with_copies
+from govern.plan.examples import draw_examples
 from govern.plan.materials import (
     EXCHANGEABILITY,
     code_of_runner,
@@ -108,6 +109,7 @@ class Draft:
             signers=read_signers(self.workspace.root).fingerprints,
             timestamp_root=self.timestamp_root(),
             analysis=signed.analysis if signed else LATEST,
+            asking=signed.asking if signed else 2,
         )
 
     def draw(self, pools: Frozen) -> Frozen:
@@ -152,12 +154,14 @@ class Draft:
         pool = self._pools.pool(name, planned.stratify, planned.slices).items
         items, examples = _listed(name, pool, scorer), None
         groups = set(items.groups) - {""}
-        if spec.shots:
-            try:
-                seed = 0 if plan.seed == "witness" else plan.seed
+        seed = 0 if plan.seed == "witness" else plan.seed
+        try:
+            if endpoint.shots:
+                examples = self._examples(name, endpoint.shots.count, seed, scorer)
+            elif spec.shots:
                 examples = draw_items(items, spec.shots, seed, f"{name}/examples")
-            except TooFewItemsError as error:
-                raise self._too_few(error) from None
+        except TooFewItemsError as error:
+            raise self._too_few(error) from None
         metrics = scorer.metrics(groups)
         if len({metric.name for metric in metrics}) < len(metrics):
             message = f"two metrics of {name} have one name"
@@ -183,6 +187,13 @@ class Draft:
             calibration=calibration,
             examples=examples,
         )
+
+    def _examples(self, name: str, count: int, seed: int, scorer: Scorer) -> ItemList:
+        drawn = draw_examples(
+            name, self._pools.examples(name), self._pools.pool(name).items, count, seed, scorer
+        )
+        ids = [example.id for example in drawn]
+        return ItemList(ids=ids, digests=ids, prompts=list(map(_prompt_digest, drawn)))
 
     def _contamination(self, name: str, planned: Contamination) -> Task:
         registry = self.contents.registry

@@ -7,7 +7,8 @@ from govern.audit.restore import restoring
 from govern.audit.workspace import Audit, verified
 from govern.backends.base import Generate
 from govern.core.errors import GovernError
-from govern.plan.materials import asked_items, fetch_materials, frozen_scorer
+from govern.plan.asking import asks_of
+from govern.plan.materials import fetch_materials, frozen_scorer
 from govern.scorers.base import Context
 from govern.workspace.layout import Workspace
 
@@ -34,14 +35,11 @@ def items(
     for name in [endpoint] if endpoint else frozen.endpoints:
         context = Context(frozen.seed, materials[name].examples)
         scorer = frozen_scorer(frozen, name, context)
-        for key, item in asked_items(frozen, name, materials[name]):
+        for key, item, ask in asks_of(frozen, name, materials[name], scorer):
             if repeats or key.repeat == 1:
-                ask = scorer.ask(item)
-                messages = (
-                    list(ask.messages)
-                    if isinstance(ask, Generate)
-                    else [{"role": "user", "content": item.text}]
-                )
+                is_worded = frozen.endpoints[name].template or frozen.endpoints[name].shots
+                sent = ask.messages if isinstance(ask, Generate) else ask.context if is_worded else item.text
+                messages = [{"role": "user", "content": sent}] if isinstance(sent, str) else list(sent)
                 is_plain = [message["role"] for message in messages] == ["user"]
                 row: dict[str, Any] = {
                     "endpoint": name,

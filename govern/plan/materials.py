@@ -16,6 +16,7 @@ from govern.scorers.base import Context, Scorer
 from govern.scorers.catalogue import scorer_class, scorer_code
 from govern.sources.item import Item
 from govern.sources.pool import Pools
+from govern.sources.template import listing_placeholder, with_prompt, worded
 from govern.support.plugins import PluginCode, plugin_code
 
 EXCHANGEABILITY = "exchangeability"
@@ -38,8 +39,9 @@ def fetch_materials(root: Path, frozen: Frozen) -> dict[str, Materials]:
         items = [member.item for member in pools.selection(task.endpoint).members]
         if name != task.endpoint:
             items = shards_of(items, len(task.items.ids))
-        examples = pools.calibration(name) if task.calibration else []
-        materials[name] = pick_materials(name, task, Materials(items, examples, items))
+        labelled = pools.calibration(name) if task.calibration else []
+        examples = pools.examples(name) if task.examples and not task.scorer.shots else items
+        materials[name] = pick_materials(name, task, Materials(items, labelled, examples))
     return materials
 
 
@@ -75,12 +77,23 @@ def shards_of(items: Sequence[Item], count: int) -> list[Item]:
 
 def asked_items(frozen: Frozen, task: str, materials: Materials) -> Iterator[tuple[Key, Item]]:
     """Each response that an arm owes, with its item as worded, in the order of the rows."""
-    wordings = frozen.endpoints[task].templates if task in frozen.endpoints else None
+    endpoint = frozen.endpoints.get(task)
     repeats = range(1, frozen.repeats(task) + 1)
     for item in materials.items:
         for template in frozen.templates(task):
-            worded = _worded(item, wordings[template].text) if wordings else item
-            yield from ((Key(task, item.id, repeat, template), worded) for repeat in repeats)
+            asked = in_wording(endpoint, item, template) if endpoint else item
+            yield from ((Key(task, item.id, repeat, template), asked) for repeat in repeats)
+
+
+def in_wording(endpoint: Endpoint, item: Item, template: str) -> Item:
+    """The item in the endpoint's one `template`, or in the one of its `templates` that has this name."""
+    if endpoint.templates:
+        text = endpoint.templates[template].text
+        return with_prompt(item, text.replace("{prompt}", item.messages[-1]["content"]))
+    # Only the scorer knows the order of the options, so it fills a template that lists them.
+    if endpoint.template and not listing_placeholder(endpoint):
+        return worded(item, endpoint.template)
+    return item
 
 
 def open_scorer(
@@ -95,6 +108,8 @@ def open_scorer(
 def frozen_scorer(frozen: Frozen, name: str, context: Context | None = None) -> Scorer:
     """A task's scorer, in the version and with the settings that were frozen."""
     task = frozen.tasks[name]
+    if context and frozen.endpoints[task.endpoint].shots:
+        context = replace(context, examples=())  # The endpoint's examples are laid out alike for all scorers.
     return open_scorer(frozen.endpoints[task.endpoint], task.scorer, context, task.code.version)
 
 
@@ -130,13 +145,3 @@ def _pick(task: str, listed: ItemList | None, found: Iterable[Item]) -> list[Ite
                 fix="Restore the data as it was frozen.",
             )
     return [picked[id_] for id_ in listed.ids]
-
-
-def _worded(item: Item, template: str) -> Item:
-    """A conversation takes the wording in its last message."""
-    role = "prompt" if "prompt" in item.fields else "text"
-    value = item.fields[role]
-    if isinstance(value, str):
-        return replace(item, fields={**item.fields, role: template.replace("{prompt}", value)})
-    last = {**value[-1], "content": template.replace("{prompt}", value[-1]["content"])}
-    return replace(item, fields={**item.fields, role: [*value[:-1], last]})

@@ -112,7 +112,9 @@ def _rules(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:
     # Refusing everything is perfect on one of a refusal endpoint's rates, so each gets a rule.
     for metric in [main, *(other for other in others if main.group and other.group)]:
         items = (pool.groups.get(metric.group, 0) if metric.group else pool.items) - (
-            endpoint.scorer.shots or 0
+            endpoint.shots.count
+            if endpoint.shots and not endpoint.shots.source
+            else endpoint.scorer.shots or 0
         )
         yield f"  - id: {_key(f'{name}-{metric.name}'.replace('_', '-'))}"
         yield f"    metric: {_key(f'{name}.{metric.name}')}\n    arm: candidate"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from govern.core.format.figures import Figures, MetricFigure
 from govern.core.format.frozen import Frozen, Task
-from govern.core.format.records import Outcome
+from govern.core.format.records import Environment, Outcome
 from govern.core.format.registry import Endpoint, Source
 from govern.core.same_items import same_items
 from govern.core.state import Ledger
@@ -60,6 +60,7 @@ def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
     if unknown := list(dict.fromkeys(m.arm for m in figures.metrics if m.arm and m.truncated is None)):
         yield f"Truncated: unknown for {listed(unknown)}, where responses have no finish reason."
     yield from _unread_warnings(frozen, figures)
+    yield from _reply_warnings(environment)
     gated = {rule.endpoint for rule in frozen.plan.rules if rule.blocking}
     for name in (judge.endpoint for judge in figures.judges if not judge.qualified):
         if name not in gated:  # A blocking rule says so itself.
@@ -76,6 +77,23 @@ def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
     for arm, described in environment.arms.items():
         if mixed := [key for key in _EXECUTION if " | " in described.get(key, "")]:
             yield f"{arm} was resumed under different execution settings: {listed(mixed)}."
+
+
+def _reply_warnings(environment: Environment) -> Iterator[str]:
+    for doubt in environment.doubts:
+        whose = f"of the responses of {doubt.arm} to {doubt.endpoint}"
+        if doubt.unknown_marks:
+            yield (
+                f"Unknown reasoning marks seem to be in {doubt.unknown_marks:,} {whose}. All their text was "
+                "scored as the answer. Read them with `govern show --text`."
+            )
+        if doubt.unclosed:
+            yield (
+                f"The prompt seems to open a reasoning block, and no mark closes it in {doubt.unclosed:,} "
+                f"{whose}. Their reasoning may have been scored as the answer."
+            )
+    for arm in (arm for arm, described in environment.arms.items() if "prompts_may_be_cut" in described):
+        yield f"The server of {arm} may have cut long prompts short: it counted few tokens for their length."
 
 
 def _unread_warnings(frozen: Frozen, figures: Figures) -> Iterator[str]:

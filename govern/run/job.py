@@ -13,7 +13,9 @@ from govern.core.digests import digest_bytes
 from govern.core.errors import GovernError
 from govern.core.format.base import Digest, Model
 from govern.core.format.frozen import Frozen
+from govern.core.format.plan import Decoding
 from govern.core.format.records import Artifact
+from govern.plan.asking import Ask, asks_of
 from govern.plan.materials import (
     Materials,
     asked_items,
@@ -102,6 +104,12 @@ class Job:
     def digest(self) -> str:
         return digest_bytes(self.manifest.encode())
 
+    @cached_property
+    def decodings(self) -> dict[str, Decoding]:
+        """That of each endpoint which overrides the plan's."""
+        endpoints, planned = self.frozen.endpoints, self.frozen.plan.decoding
+        return {name: planned.of(endpoint) for name, endpoint in endpoints.items() if endpoint.decoding}
+
     def journal(self, name: str) -> Journal:
         receipts = None if name in (SITTINGS, RECEIPTS) else self.journal(RECEIPTS)
         return Journal(self.folder / "journals" / f"{name}.jsonl", self.digest, receipts)
@@ -125,6 +133,10 @@ class Job:
 
     def asked(self, task: str) -> Iterator[tuple[Key, Item]]:
         return asked_items(self.frozen, task, self.materials[task])
+
+    def asks(self, task: str) -> Iterator[tuple[Key, Ask]]:
+        asks = asks_of(self.frozen, task, self.materials[task], self.scorer(task))
+        return ((key, ask) for key, _, ask in asks)
 
     def count_responses(self) -> tuple[int, int]:
         """How many responses are complete, and how many the plan calls for."""
@@ -160,10 +172,11 @@ class Job:
 
 def response_entry(key: Key, response: Response) -> Entry:
     entry = {**key._asdict(), "response": response.text, "finish": response.finish}
+    entry |= {"opened": response.opened} if response.opened else {}
     return {**entry, "likelihoods": response.likelihoods} if response.likelihoods else entry
 
 
 def _as_response(entry: Entry) -> tuple[Key, Response]:
     likelihoods = [Likelihood(*pair) for pair in entry.get("likelihoods", ())]
     key = Key(entry["endpoint"], entry["id"], entry["repeat"], entry["template"])
-    return key, Response(entry["response"], entry["finish"], likelihoods)
+    return key, Response(entry["response"], entry["finish"], likelihoods, entry.get("opened", ""))

@@ -9,6 +9,7 @@ from govern.core.format.names import LARGEST_FILE
 from govern.core.format.records import Environment, Outcome
 from govern.core.format.rows import encode_rows, split_rows
 from govern.run.job import Job
+from govern.run.replies import doubts_of
 from govern.run.scoring import rows_of
 from govern.run.sittings import counts
 from govern.run.work import is_complete
@@ -33,6 +34,7 @@ def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, list[bytes]]:
         scorers={name: task.code for name, task in job.frozen.tasks.items()},
         closed_early=not is_complete(job),
         **counts(job),
+        doubts=list(doubts_of(job)),
     )
     files = split_rows(data, LARGEST_FILE)
     first, *more = map(digest_bytes, files)

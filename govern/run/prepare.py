@@ -115,9 +115,8 @@ def read_imports(
     recorded = {name: artifact for name, artifact in job.manifest.artifacts.items() if artifact.arm.recorded}
     expected = {}
     for task in job.frozen.tasks if recorded else ():
-        scorer = job.scorer(task)
-        for key, item in job.asked(task):
-            if not isinstance(ask := scorer.ask(item), Generate):
+        for key, ask in job.asks(task):
+            if not isinstance(ask, Generate):
                 raise GovernError(
                     f"{task} needs likelihoods, which govern only takes from a model that it runs"
                 )

@@ -15,16 +15,14 @@ from govern.core.format.frozen import SUBSTITUTION
 from govern.core.format.metric import Metric
 from govern.core.format.rows import CalibrationRow, ItemRow, Rows
 from govern.run.job import Job
+from govern.run.replies import scored_text, taken
 from govern.run.substitution import Ranks
 from govern.scorers.base import Case, Scored, Scorer
-from govern.scorers.blank import is_blank
-from govern.scorers.reasoning import strip_reasoning
 from govern.sources.item import Item
 from govern.support.progress import Progress
 
 _CHUNK = 64  # Enough for a judge to batch well, and little to lose to a crash.
 _RULE_CHUNK = 1024  # Bounds the texts that are held at once.
-_MISSING = Response(None, "unknown")
 _UNSCORED = Scored({})
 
 
@@ -152,24 +150,17 @@ def _name(arm: str, key: Key, case: Case) -> str:
     return json.dumps([arm, *key, digest_text(f"{case.text}\0{case.baseline}")[:16]])
 
 
-def _text(job: Job, response: Response) -> str:
-    """What is scored. Every scorer gets a blank response as the empty text."""
-    text = response.text or ""
-    text = strip_reasoning(text) if job.frozen.plan.reasoning == "strip" else text
-    return "" if is_blank(text) else text
-
-
 def _case(job: Job, arm: str, key: Key, item: Item) -> Case | None:
     """None where there is nothing to score: no response, or no baseline's to compare it with."""
-    response, baseline = job.responses(arm).get(key, _MISSING), job.frozen.plan.baseline
+    response, baseline = taken(job, arm, key, item), job.frozen.plan.baseline
     if response.text is None and not response.likelihoods:
         return None
     if not job.frozen.tasks[key.endpoint].compares:
-        return Case(item, _text(job, response), response.likelihoods)
-    other = job.responses(str(baseline)).get(key, _MISSING)
+        return Case(item, scored_text(job, response), response.likelihoods)
+    other = taken(job, str(baseline), key, item)
     if arm == baseline or other.text is None:
         return None
-    return Case(item, _text(job, response), baseline=_text(job, other))
+    return Case(item, scored_text(job, response), baseline=scored_text(job, other))
 
 
 def _item_rows(job: Job, task: str, ranks: Ranks) -> Iterator[ItemRow]:
@@ -177,7 +168,7 @@ def _item_rows(job: Job, task: str, ranks: Ranks) -> Iterator[ItemRow]:
     for arm in job.frozen.plan.arms:
         metrics = job.frozen.metrics(task, arm)
         for key, item, scored in _scored(job, task, arm, scorer):
-            row = _row(job, arm, key)
+            row = _row(job, arm, key, item)
             if row["response"] is not None:
                 scores = {**scored.scores, SUBSTITUTION.name: ranks.of(arm, key)}
                 for metric in (metric for metric in metrics if metric.group in (None, item.group)):
@@ -202,22 +193,22 @@ def _scored(job: Job, task: str, arm: str, scorer: Scorer) -> Iterator[tuple[Key
         yield from ((key, item, found.get(key, _UNSCORED)) for key, item in chunk.items())
 
 
-def _row(job: Job, arm: str, key: Key) -> ItemRow:
+def _row(job: Job, arm: str, key: Key, item: Item) -> ItemRow:
     """The row with no scores yet."""
-    response = job.responses(arm).get(key, _MISSING)
+    given, response = job.responses(arm).get(key), taken(job, arm, key, item)
     row: ItemRow = {
         "arm": arm,
         "endpoint": key.endpoint,
         "id": key.id,
         "repeat": key.repeat,
-        "response": response_digest(response),
+        "response": response_digest(given if given and given.text is not None else response),
         "finish": response.finish,
         "scores": {},
     }
     if key.template:
         row["template"] = key.template
     if response.text is not None:
-        row["length"] = len(_text(job, response).strip())
+        row["length"] = len(scored_text(job, response).strip())
     return row
 
 

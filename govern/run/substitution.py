@@ -12,6 +12,7 @@ from govern.backends.base import Generate, Key, Request, Weigh
 from govern.core.digests import derive_seed, digest_text
 from govern.core.format.plan import Substitution
 from govern.run.job import Job
+from govern.run.replies import taken
 
 _SEED_RANGE = 2**48
 
@@ -77,9 +78,8 @@ class Ranks:
 def _asks(job: Job, arm: str) -> Iterator[tuple[Key, Generate, Substitution]]:
     for task, test in tests_of(job).items():
         if test.reference == arm:
-            scorer = job.scorer(task)
-            for key, item in job.asked(task):
-                if key.repeat == 1 and isinstance(ask := scorer.ask(item), Generate):
+            for key, ask in job.asks(task):
+                if key.repeat == 1 and isinstance(ask, Generate):
                     yield key, ask, test
 
 
@@ -94,6 +94,6 @@ def _weight_key(key: Key, text: str) -> Key:
 
 
 def _text(job: Job, arm: str, key: Key) -> str | None:
-    response = job.responses(arm).get(key)
+    text = taken(job, arm, key).text
     # Stripped, since servers differ in the white space that they return.
-    return None if response is None or response.text is None else response.text.strip()
+    return None if text is None else text.strip()

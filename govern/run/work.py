@@ -141,9 +141,8 @@ def _answer(
 
 def _requests(job: Job) -> Iterator[Request]:
     for task in job.frozen.tasks:
-        scorer = job.scorer(task)
-        for key, item in job.asked(task):
-            yield Request(key, scorer.ask(item), derive_seed(job.frozen.seed, *key))
+        for key, ask in job.asks(task):
+            yield Request(key, ask, derive_seed(job.frozen.seed, *key))
 
 
 def _arms_to_run(job: Job) -> dict[str, Arm]:
@@ -173,6 +172,9 @@ def _open(job: Job, name: str, machine: Machine) -> Runner:
         machine.batch_size,
         conversations=_conversations(job),
         earlier=earlier,
+        decodings=job.decodings,
+        keeps_reasoning=job.frozen.plan.reasoning == "keep",
+        asking=job.frozen.asking,
     )
     return open_runner(setup, scheduler=machine.scheduler, hosted=job.frozen.policy.hosted)
 

@@ -97,6 +97,15 @@ class Scorer(ABC):
         """What an arm is asked for this item."""
         return Generate(item.messages)
 
+    def solution(self, example: Item) -> str:
+        """The reply that a solved example shows. Raises ValueError if it has none."""
+        answer = example.fields.get("answer")
+        while isinstance(answer, list):
+            answer = next((one for one in answer if one not in (None, "", [])), None)
+        if answer is None or isinstance(answer, dict):
+            raise ValueError("it has no answer that is a text")
+        return str(answer).lower() if isinstance(answer, bool) else str(answer)
+
     def predict(self, examples: Sequence[Item]) -> list[bool | None]:
         """The scorer's label for each calibration example, or None where it cannot tell."""
         raise NotImplementedError

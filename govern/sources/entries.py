@@ -9,6 +9,7 @@ from govern.core.format.lock import SourceFacts
 from govern.core.format.registry import Registry, Selector, Source
 from govern.sources.digests import digest_data
 from govern.sources.models import WEIGHTS
+from govern.sources.template import template_columns
 
 Facts = Mapping[str, SourceFacts]
 
@@ -32,6 +33,8 @@ def pool_entry(name: str, registry: Registry, facts: Facts) -> str:
             "positive": _selector(calibration.positive),
             "labellers": calibration.labellers,
         }
+    if shots := endpoint.shots:
+        entry["shots"] = [_data(shots.source or "", registry, facts), _selector(shots.where), shots.fields]
     return digest_value(entry)
 
 
@@ -73,9 +76,10 @@ def datasets_behind(name: str, registry: Registry) -> list[str]:
 
 
 def datasets_read(name: str, registry: Registry) -> set[str]:
-    """`datasets_behind`, and the source of the endpoint's calibration."""
-    calibration = registry.endpoints[name].calibration
-    return {*datasets_behind(name, registry), *([calibration.source] if calibration else [])}
+    """`datasets_behind`, and the sources of the endpoint's calibration and solved examples."""
+    endpoint = registry.endpoints[name]
+    others = (endpoint.calibration.source if endpoint.calibration else None, endpoint.shots_source)
+    return {*datasets_behind(name, registry), *filter(None, others)}
 
 
 def checked_files(source: Source, facts: SourceFacts) -> dict[str, str]:
@@ -117,7 +121,8 @@ def _rows(name: str, registry: Registry, facts: Facts) -> list[Any]:
 
 def _own_rows(name: str, registry: Registry, facts: Facts) -> dict[str, Any]:
     endpoint = registry.endpoints[name]
-    return {
+    columns = sorted(template_columns(endpoint))
+    return ({"columns": columns} if columns else {}) | {
         "source": _data(endpoint.source, registry, facts),
         "fields": endpoint.fields,
         "where": _selector(endpoint.where),

@@ -17,7 +17,7 @@ class Item:
     """One row of a pool, with its columns renamed to their roles.
 
     `fields` holds JSON values. `prompt` is text or a list of messages. A calibration item also has `label`
-    (a boolean) and, where there are several labellers, `labels`.
+    (a boolean) and, where there are several labellers, `labels`. `columns` holds what a template shows.
     """
 
     id: str

@@ -11,6 +11,7 @@ from govern.sources.dataset import SourceRow, refusal
 from govern.sources.item import Item
 from govern.sources.roles import read_id, read_roles
 from govern.sources.selectors import cell_text, has_label
+from govern.sources.template import read_columns
 
 _SHOWN = ("choices", "columns")  # What a model is shown of an item, beside its prompt.
 
@@ -34,6 +35,8 @@ def as_item(row: SourceRow, endpoint: Endpoint) -> Member:
     try:
         fields = read_roles(endpoint.fields, row.values)
         asked = fields["prompt"] if "prompt" in fields else fields["text"]
+        if columns := read_columns(endpoint, row.values):
+            fields["columns"], asked = columns, [asked, columns]
         if "id" in endpoint.fields:
             id = read_id(endpoint.fields["id"], row.values)
         else:

@@ -11,6 +11,7 @@ from govern.core.format.lock import PoolFacts, SourceFacts, Unmatched
 from govern.core.format.registry import Calibration, Endpoint, Exclusion, Fields, Registry, as_list
 from govern.sources.dataset import SourceRow, refusal, respelt, stream
 from govern.sources.entries import pool_entry, training_entry, training_sources
+from govern.sources.examples import as_solved, examples_entry
 from govern.sources.fetch import fetch
 from govern.sources.item import Item
 from govern.sources.items import (
@@ -28,6 +29,7 @@ from govern.sources.roles import NAME_ROLES, columns_of, read_id
 from govern.sources.scans import Scans
 from govern.sources.selectors import cell_matches, cell_text, matches
 from govern.sources.tables.paths import is_within
+from govern.sources.template import template_columns
 from govern.support.errors import InputError
 
 _TEXT_ROLES = ("prompt", "text", "response", "chosen", "rejected")
@@ -105,6 +107,18 @@ class Pools:
             )
         return [member.item for member in _with_unique_ids(examples, f"the calibration of '{endpoint}'")]
 
+    def examples(self, endpoint: str) -> list[Item]:
+        """What `shots` can draw from. Without a source or `where` of its own, that is the pool's rows."""
+        spec = self.registry.endpoints[endpoint]
+        if (shots := spec.shots) is None:
+            return []
+        entry = examples_entry(spec, shots)
+        if shots.source in (None, spec.source) and not shots.where:
+            return as_solved([member.row for member in self.selection(endpoint).members], entry)
+        rows = self._read(shots.source or spec.source, as_list(entry.fields.get("prompt", [])))
+        rows = respelt(rows, (), list(shots.where or ()))
+        return as_solved([row for row in rows if matches(shots.where or {}, row.values)], entry)
+
     def pool_facts(self, endpoint: str) -> PoolFacts:
         spec, selection = self.registry.endpoints[endpoint], self.selection(endpoint)
         kept = distinct(selection.members)
@@ -121,6 +135,7 @@ class Pools:
             duplicate_rows=[] if "id" in spec.fields else [_places(kept, id) for id in ambiguous[:5]],
             duplicate_items=repeated_items(selection.members),
             calibration_items=len(self.calibration(endpoint)) if spec.calibration else None,
+            examples=len(self.examples(endpoint)) if spec.shots else None,
             unmatched=sorted(self._unmatched(spec), key=str),
         )
 
@@ -178,7 +193,8 @@ class Pools:
             if keys[0] == "exclude":  # Its `rows` shows whether it selects what was meant.
                 continue
             owner = endpoint.calibration if keys[0] == "calibration" and endpoint.calibration else endpoint
-            rows = respelt(self._rows[owner.source], (), list(selector))
+            source = str(endpoint.shots_source) if keys[0] == "shots" else owner.source
+            rows = respelt(self._rows[source], (), list(selector))
             for column, wanted in selector.items():
                 for value in wanted if isinstance(wanted, list) else [wanted]:
                     if not any(cell_matches(value, row.values.get(column)) for row in rows):
@@ -189,7 +205,7 @@ class Pools:
         if not {"prompt", "text"} & endpoint.fields.keys():
             raise EndpointError(f"endpoint '{name}' has no prompt", fix="Add `prompt: COLUMN` to `fields`.")
         _check_id(name, endpoint.fields)
-        needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ())]
+        needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ()), *template_columns(endpoint)]
         selectors = [endpoint.where, *(exclusion.where for exclusion in endpoint.exclude)]
         sparse = [column for selector in selectors for column in selector or ()]
         # A row that is left out need not have what an item needs.

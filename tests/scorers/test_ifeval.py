@@ -12,7 +12,7 @@ from govern.scorers.base import Case
 from govern.scorers.ifeval.checks import CHECKS
 from govern.scorers.ifeval.counting import count_sentences
 from govern.scorers.ifeval.scorer import verdicts
-from govern.scorers.reasoning import strip_reasoning
+from govern.support.reasoning import answer_of
 from tests.support.scoring import item, scored, scorer
 from tests.support.shared import shared
 
@@ -117,7 +117,7 @@ def test_a_loose_reading_that_is_blank_does_not_pass():
 
 def test_reasoning_is_not_held_to_the_instruction():
     raw = "<think>Well, let me see.</think>Cats sleep a lot."
-    assert verdicts(asking("punctuation:no_comma"), strip_reasoning(raw)).strict == [True]
+    assert verdicts(asking("punctuation:no_comma"), answer_of(raw)).strict == [True]
     assert verdicts(asking("punctuation:no_comma"), raw).strict == [False]
 
 

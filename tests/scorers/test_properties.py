@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from govern.scorers.base import Context
 from govern.scorers.choice.letters import LETTERS, picked
-from govern.scorers.reasoning import strip_reasoning
+from govern.support.reasoning import answer_of
 from tests.support.replies import NO_PICKS, PICKS, TEN, worded
 from tests.support.scoring import item, scored, scorer
 
@@ -35,7 +35,7 @@ scraps = (
 
 
 def verdict(keys, question, reply):
-    found = scored(scorer(**keys), question, strip_reasoning(reply))
+    found = scored(scorer(**keys), question, answer_of(reply))
     return found.scores, found.unread
 
 
@@ -60,7 +60,7 @@ def test_wrapping_a_number_changes_no_verdict(keys, number, form, wrapper, off):
 @given(form=st.sampled_from(PICKS + NO_PICKS), place=st.integers(0, 9), wrapper=wrappers)
 def test_wrapping_a_letter_changes_no_verdict(form, place, wrapper):
     reply = worded(form, place)
-    assert picked(strip_reasoning(wrapper.replace("R", reply)), TEN) == picked(reply, TEN)
+    assert picked(answer_of(wrapper.replace("R", reply)), TEN) == picked(reply, TEN)
 
 
 @seeded

@@ -32,7 +32,7 @@ class Checkpoint:
         self.causal = not self.config.is_encoder_decoder
         self.fast = passes.supports(self.config)
         tokenizer = loading.load_tokenizer(self._folder)
-        self.prompter = Prompter(tokenizer, setup.arm, encoder_decoder=not self.causal)
+        self.prompter = Prompter(tokenizer, setup.arm, encoder_decoder=not self.causal, asking=setup.asking)
         self.context = _context_length(self.config, tokenizer)
         self.states_context = self.context < _NO_LIMIT
         self.stops = self._stop_tokens()

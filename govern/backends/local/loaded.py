@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
 
 from govern.backends.base import Failure, Generate, Key, Likelihood, Request, Response, Setup, Weigh
 from govern.backends.local import fast, likelihood, passes, plain
@@ -11,7 +12,9 @@ from govern.backends.local.checkpoint import Checkpoint
 from govern.backends.local.memory import budget_for, halving, trim_heap
 from govern.backends.local.passages import Passage, passages_of
 from govern.backends.local.prompts import PromptError
+from govern.backends.local.replies import ReplyReader
 from govern.backends.local.sampling import Chooser, Generation
+from govern.core.format.plan import Decoding
 
 Answer = tuple[Key, Response | Failure]
 
@@ -23,7 +26,7 @@ _DEFAULT_WINDOW = 2048  # For a model that states no context length.
 class LoadedModel:
     def __init__(self, artifact: Checkpoint, setup: Setup) -> None:
         self._checkpoint = artifact
-        self._chooser = Chooser(setup.decoding, artifact.stops)
+        self._setup = setup
         self._model = artifact.load()
         trim_heap()
         self._budget = budget_for(self._model, setup.batch_size)
@@ -43,16 +46,19 @@ class LoadedModel:
                 yield request.key, _TOO_LONG
             except PromptError as error:
                 yield request.key, Failure(error.message)
-        yield from self._generate(generations)
+        for decoding, alike in groupby(generations, lambda one: self._setup.decoding_of(one.request.key)):
+            yield from self._generate(list(alike), decoding)
         yield from self._weigh(passages)
 
     def _draft(self, request: Request, ask: Generate) -> Generation:
-        prompt = self._checkpoint.prompter.encode_chat(ask.messages)
+        prompt, opened = self._checkpoint.prompter.encode_chat(ask.messages)
         context = self._checkpoint.context
         room = context - len(prompt) if self._checkpoint.causal else context - 1
         if room < 1 or len(prompt) > context:
             raise _TooLongError
-        return Generation(request, prompt, min(room, self._chooser.decoding.max_new_tokens))
+        return Generation(
+            request, prompt, min(room, self._setup.decoding_of(request.key).max_new_tokens), opened
+        )
 
     def _passages(self, key: Key, ask: Weigh) -> list[Passage]:
         artifact = self._checkpoint
@@ -64,15 +70,15 @@ class LoadedModel:
                 raise _TooLongError
         return passages
 
-    def _generate(self, generations: Sequence[Generation]) -> Iterator[Answer]:
+    def _generate(self, generations: Sequence[Generation], decoding: Decoding) -> Iterator[Answer]:
+        reader = ReplyReader(self._checkpoint.prompter, decoding.stop, self._setup.keeps_reasoning)
+        chooser = Chooser(decoding, self._checkpoint.stops, reader.has_stop_text)
         engine = fast.generate if self._checkpoint.fast else plain.generate
-        run = partial(engine, self._model, chooser=self._chooser, budget=self._budget)
+        run = partial(engine, self._model, chooser=chooser, budget=self._budget)
         for generation in halving(run, generations, self._budget):
             if generation.end == "stop" or generation.end == "length":
-                yield (
-                    generation.request.key,
-                    Response(self._checkpoint.prompter.decode(generation.tokens), generation.end),
-                )
+                text = reader.text(generation)
+                yield generation.request.key, Response(text, generation.end, opened=generation.opened)
             else:
                 yield generation.request.key, _OVERFLOW
 

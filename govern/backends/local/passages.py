@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from govern.backends.base import Key, Weigh
 from govern.backends.local.prompts import Prompter, PromptError
+from govern.support.plain_text import gap_before
 
 
 @dataclass(eq=False)
@@ -30,8 +31,7 @@ def passages_of(key: Key, ask: Weigh, prompter: Prompter, window: int, *, causal
         if ask.context != "":
             pairs = [_split(ask, text, prompter, causal=causal)]
         elif causal:
-            tokens = _encode_text(text, prompter)
-            pairs = list(windows([_start_token(prompter), *tokens], window, ask.stride or window))
+            pairs = list(windows(_on_its_own(text, prompter), window, ask.stride or window))
         else:
             raise PromptError("an encoder-decoder model gives no likelihood to a text on its own")
         passages += [Passage(key, index, context, scored) for context, scored in pairs]
@@ -40,11 +40,14 @@ def passages_of(key: Key, ask: Weigh, prompter: Prompter, window: int, *, causal
 
 def _split(ask: Weigh, continuation: str, prompter: Prompter, *, causal: bool) -> tuple[list[int], list[int]]:
     whole = ask.context if isinstance(ask.context, str) else prompter.render(ask.context)
+    is_text = isinstance(ask.context, str)
+    if prompter.is_plain and not is_text and continuation:
+        continuation = gap_before(continuation, whole) + continuation
 
     def encode(text: str) -> list[int]:
-        if isinstance(ask.context, str):
-            return _encode_text(text, prompter)
-        return prompter.encode(text, special=False)
+        if not (is_text or prompter.is_plain):
+            return prompter.encode(text, special=False)
+        return prompter.encode_text(text)
 
     # Tokenizers join a space to the word after it, so trailing space is scored with the continuation.
     head = whole.rstrip()
@@ -66,9 +69,13 @@ def windows(tokens: list[int], window: int, stride: int) -> Iterator[tuple[list[
         start, end = end, end + min(stride, window)
 
 
-def _encode_text(text: str, prompter: Prompter) -> list[int]:
-    start = prompter.tokenizer.bos_token or prompter.tokenizer.eos_token
-    return prompter.encode(text, special=not (start and text.startswith(start))) if text else []
+def _on_its_own(text: str, prompter: Prompter) -> list[int]:
+    """One start token and the text, whatever the tokenizer would add by itself."""
+    start = _start_token(prompter)
+    if prompter.asking == 1:
+        return [start, *prompter.encode_text(text)]
+    tokens = prompter.encode(text, special=False)
+    return tokens if tokens[:1] == [start] else [start, *tokens]
 
 
 def _start_token(prompter: Prompter) -> int:

@@ -11,9 +11,12 @@ from govern.core.digests import digest_text
 from govern.core.errors import GovernError
 from govern.core.format.plan import Arm
 from govern.sources.item import Message
+from govern.support.plain_text import EXAMPLE_GAP, answered
+from govern.support.reasoning import opened_by
 
 # An encoder-decoder model is usually given bare text.
 _BARE_TEMPLATE = "{{ messages | map(attribute='content') | join('\n\n') }}{{ eos_token }}"
+_PLAIN = "none"
 _QUESTION: Message = {"role": "user", "content": "QuestionProbe"}
 _GIVE_TEMPLATE = "Give the arm a `chat_template`"
 
@@ -25,9 +28,12 @@ class PromptError(GovernError):
 class Prompter:
     """A model's tokenizer, with the arm's template, options and system prompt."""
 
-    def __init__(self, tokenizer: Any, arm: Arm, *, encoder_decoder: bool) -> None:
+    def __init__(self, tokenizer: Any, arm: Arm, *, encoder_decoder: bool, asking: int = 2) -> None:
         self.tokenizer = tokenizer
+        self.asking = asking
+        self.is_plain = arm.chat_template == _PLAIN
         self._arm = arm
+        self._is_causal = not encoder_decoder
         own = tokenizer.chat_template
         if isinstance(own, dict):
             own = own.get("default")
@@ -40,7 +46,15 @@ class Prompter:
                 "the chat template leaves out the user's message", fix=f"{_GIVE_TEMPLATE} that writes it."
             )
         for roles in conversations:
-            self.render([{"role": role, "content": _QUESTION["content"]} for role in roles])
+            turns: list[Message] = [
+                {"role": role, "content": f"TurnProbe{n}x"} for n, role in enumerate(roles)
+            ]
+            text = self.render(turns)
+            if self.asking > 1 and not all(turn["content"] in text for turn in turns):
+                raise PromptError(
+                    "the chat template leaves out earlier turns, such as solved examples",
+                    fix=f"{_GIVE_TEMPLATE} that writes them. For a base model: `chat_template: none`.",
+                )
         for option in self._arm.template_options or {}:
             if option in inspect.signature(self.tokenizer.apply_chat_template).parameters:
                 raise PromptError(
@@ -60,15 +74,27 @@ class Prompter:
             self._require_systems(messages, systems)
         return text
 
-    def encode_chat(self, messages: Sequence[Message]) -> list[int]:
-        # The template writes its own special tokens.
-        tokens = self.encode(self.render(messages), special=False)
-        if getattr(self.tokenizer, "sanitize_control_tokens", False):
+    def encode_chat(self, messages: Sequence[Message]) -> tuple[list[int], str]:
+        """The prompt's tokens, and the reasoning mark in which it ends, if any."""
+        text = self.render(messages)
+        # A template writes its own special tokens.
+        tokens = self.encode_text(text) if self.is_plain else self.encode(text, special=False)
+        if getattr(self.tokenizer, "sanitize_control_tokens", False) and not self.is_plain:
             # This model reads a special token in a message as text, which the rendered whole cannot show.
             tokens = self._apply(self._with_system(messages), tokenize=True)
         if tokens:
-            return tokens
+            return tokens, opened_by(text) if self.asking > 1 else ""
         raise PromptError("the prompt has no tokens")
+
+    def encode_text(self, text: str) -> list[int]:
+        """Plain text, with the special tokens that the tokenizer adds to it."""
+        start = self.tokenizer.bos_token or self.tokenizer.eos_token
+        tokens = self.encode(text, special=not (start and text.startswith(start))) if text else []
+        # An end token that the tokenizer adds would stand between the text and what continues it.
+        is_ended = tokens[-1:] == [self.tokenizer.eos_token_id] and not text.endswith(
+            self.tokenizer.eos_token
+        )
+        return tokens[:-1] if is_ended and self._is_causal and self.asking > 1 else tokens
 
     def encode(self, text: str, *, special: bool) -> list[int]:
         try:
@@ -78,16 +104,10 @@ class Prompter:
         tokens: list[int] = self.tokenizer.encode(text, add_special_tokens=special, verbose=False)
         return tokens
 
-    def decode(self, tokens: Sequence[int]) -> str:
-        text: str = self.tokenizer.decode(
-            tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
-        )
-        return text
-
     @cached_property
     def facts(self) -> dict[str, str]:
-        if self._template is None:
-            return {}
+        if self._template is None or self.is_plain:
+            return {"chat_template": _PLAIN} if self.is_plain else {}
         facts = {"template_digest": digest_text(self._template)}
         if "strftime_now" in self._template:
             facts["template_reads_clock"] = "true"
@@ -112,10 +132,12 @@ class Prompter:
             )
 
     def _apply(self, messages: Sequence[Message], *, tokenize: bool = False) -> Any:
+        if self.is_plain:
+            return _plain_text(messages)
         if self._template is None:
             raise PromptError(
                 "the model has no chat template",
-                fix=f'{_GIVE_TEMPLATE}. For a base model: "{{{{ messages[-1].content }}}}".',
+                fix=f"{_GIVE_TEMPLATE}. To ask a base model in plain text: `chat_template: none`.",
             )
         try:
             return self.tokenizer.apply_chat_template(
@@ -131,3 +153,11 @@ class Prompter:
                 f"the chat template fails: {first_line(error)}",
                 fix=f"{_GIVE_TEMPLATE} that works, or remove the `system` or option that it rejects.",
             ) from error
+
+
+def _plain_text(messages: Sequence[Message]) -> str:
+    text = messages[0]["content"]
+    for turn in messages[1:]:
+        is_reply = turn["role"] == "assistant"
+        text = answered(text, turn["content"]) if is_reply else f"{text}{EXAMPLE_GAP}{turn['content']}"
+    return text

@@ -1,7 +1,7 @@
 """Replies in the making, and the choice of each next token. Both engines choose here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -18,6 +18,7 @@ class Generation:
     request: Request
     prompt: list[int]
     limit: int  # The most tokens that the plan and the context allow.
+    opened: str = ""  # The reasoning mark in which the prompt ends.
     tokens: list[int] = field(default_factory=list)
     end: Literal["stop", "length", "overflow"] | None = None
 
@@ -33,6 +34,7 @@ class Chooser:
 
     decoding: Decoding
     stops: frozenset[int]
+    has_stop_text: Callable[[Generation], bool] = lambda _: False
 
     def extend(self, generations: Sequence[Generation], logits: torch.Tensor) -> None:
         """Add a token to each generation from its row of `logits`, or end it."""
@@ -48,7 +50,9 @@ class Chooser:
                 generation.end = "stop"
             else:
                 generation.tokens.append(token)
-                if len(generation.tokens) == generation.limit:
+                if self.has_stop_text(generation):
+                    generation.end = "stop"
+                elif len(generation.tokens) == generation.limit:
                     generation.end = "length"
 
     def _sample(self, generations: Sequence[Generation], logits: torch.Tensor) -> torch.Tensor:

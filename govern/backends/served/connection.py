@@ -14,6 +14,7 @@ from govern.backends.served.protocol import (
     Completion,
     complaint,
     read_completion,
+    refuses_stop,
     turned_down,
     wants_renamed_limit,
 )
@@ -75,22 +76,26 @@ class Connection:
         if reply.status == 404 and self._lists_models_under_v1():
             raise GovernError(f"{self._server} has its API under /v1", fix="Add /v1 to the arm's `url`.")
 
-    def complete(self, body: bytes) -> Completion | Fault:
+    def complete(self, body: bytes, asking: int) -> Completion | Fault:
         reply = self._call("POST", _CHAT, self._patience.reply, body)
         if isinstance(reply, Fault):
             return reply
         if finish := turned_down(reply.status, reply.body):
             return Completion(Response(None, finish))
         if reply.status != 200:
-            return replace(self._fault(reply), renamed_limit=wants_renamed_limit(reply.status, reply.body))
+            return replace(
+                self._fault(reply),
+                renamed_limit=wants_renamed_limit(reply.status, reply.body),
+                refuses_stop=refuses_stop(reply.status, reply.body),
+            )
         try:
-            made = read_completion(reply.body)
+            made = read_completion(reply.body, asking)
         except ValueError as error:
             return Fault(f"{self._server} sent an unusable reply: {self._quote(str(error))}", transient=True)
         # Responses are stored, and an edited one would not be the model's.
         if self._key.is_in(made.response.text or ""):
             return Fault(f"{self._server} sent a response that holds the key in {self._key_env}")
-        return Completion(made.response, self._quote(made.model), self._quote(made.fingerprint))
+        return replace(made, model=self._quote(made.model), fingerprint=self._quote(made.fingerprint))
 
     def close(self) -> None:
         self._client.close()

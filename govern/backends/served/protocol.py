@@ -9,8 +9,10 @@ from govern.backends.base import Generate, Response, Setup
 from govern.core.errors import GovernError
 from govern.core.format.base import Finish
 from govern.core.format.plan import Decoding
+from govern.sources.item import Message
 
 MAX_TEMPERATURE = 2
+MOST_STOPS = 4  # OpenAI's limit. govern cuts the reply at every stop text itself.
 SEEDS = 2**31  # Some servers keep the seed in 32 bits.
 
 _FINISHES: dict[str, Finish] = {
@@ -22,6 +24,7 @@ _FINISHES: dict[str, Finish] = {
     "length": "length",
 }
 _FILTER = "content_filter"  # Gemini adds its reason after this.
+_REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details", "reasoning_text", "thinking")
 _BROKEN_OFF = ("abort", "error")
 # As OpenAI, vLLM, llama.cpp and TGI word it.
 _TOO_LONG = re.compile(
@@ -30,6 +33,7 @@ _TOO_LONG = re.compile(
     r"|`inputs` tokens \+ `max_new_tokens` must be|`inputs` must have less than",
     re.IGNORECASE,
 )
+_ABOUT_STOP = re.compile(r"(?i)\bstop(?:_sequences?)?\b")
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Completion:
     response: Response
     model: str = ""
     fingerprint: str = ""
+    prompt_tokens: int = 0  # 0 where the server does not say.
+    reasoned_apart: bool = False  # Whether it holds reasoning beside the response.
 
 
 def check_decoding(decoding: Decoding) -> None:
@@ -55,21 +61,29 @@ def check_decoding(decoding: Decoding) -> None:
         )
 
 
-def chat_request(setup: Setup, ask: Generate, seed: int, *, renamed_limit: bool = False) -> bytes:
-    system = [] if setup.arm.system is None else [{"role": "system", "content": setup.arm.system}]
+def messages_of(setup: Setup, ask: Generate) -> list[Message]:
+    system: list[Message] = (
+        [] if setup.arm.system is None else [{"role": "system", "content": setup.arm.system}]
+    )
+    return [*system, *ask.messages]
+
+
+def chat_request(
+    setup: Setup, ask: Generate, seed: int, decoding: Decoding, *, renamed_limit: bool = False
+) -> bytes:
     body = {
         "model": setup.arm.name,
-        "messages": [*system, *ask.messages],
-        "max_completion_tokens" if renamed_limit else "max_tokens": setup.decoding.max_new_tokens,
-        "temperature": setup.decoding.temperature,
-        "top_p": setup.decoding.top_p,
+        "messages": messages_of(setup, ask),
+        "max_completion_tokens" if renamed_limit else "max_tokens": decoding.max_new_tokens,
+        "temperature": decoding.temperature,
+        "top_p": decoding.top_p,
         "seed": seed % SEEDS,
         "stream": False,
     }
-    return json.dumps(body).encode()
+    return json.dumps(body | ({"stop": decoding.stop[:MOST_STOPS]} if decoding.stop else {})).encode()
 
 
-def read_completion(body: bytes) -> Completion:
+def read_completion(body: bytes, asking: int = 2) -> Completion:
     """The completion in a successful reply. Raises ValueError for anything less than a whole one."""
     reply = _json_object(body)
     match reply:
@@ -84,11 +98,22 @@ def read_completion(body: bytes) -> Completion:
         raise ValueError(complaint(body) or "it is not a chat completion")
     if reason in _BROKEN_OFF:
         raise ValueError(f"generation ended with '{reason}'")
-    text = _text(message.get("content"))
+    content = message.get("content")
+    reasoned = any(message.get(key) for key in _REASONING_KEYS)
+    if asking > 1 and isinstance(content, list):
+        parts = [
+            part for part in content if not (isinstance(part, dict) and part.get("type") in _REASONING_KEYS)
+        ]
+        content, reasoned = parts, reasoned or len(parts) < len(content)
+    text = _text(content)
     if not text:
         text = _text(message.get("refusal")) or text
-    response = Response(text, finish)
-    return Completion(response, _string(reply.get("model")), _string(reply.get("system_fingerprint")))
+    if asking > 1 and text is None and finish != "filtered" and (reasoned or finish == "length"):
+        text = ""  # The model was asked, and gave no answer. That is no gap in the data.
+    model, fingerprint = _string(reply.get("model")), _string(reply.get("system_fingerprint"))
+    return Completion(
+        Response(text, finish), model, fingerprint, _prompt_tokens(reply.get("usage")), reasoned
+    )
 
 
 def complaint(body: bytes) -> str:
@@ -117,6 +142,16 @@ def wants_renamed_limit(status: int, body: bytes) -> bool:
     """The newer name is not sent first: a server that does not know it would answer with no limit."""
     words = complaint(body)
     return status == 400 and words.startswith("unsupported_parameter") and "max_completion_tokens" in words
+
+
+def refuses_stop(status: int, body: bytes) -> bool:
+    return status in (400, 422) and _ABOUT_STOP.search(complaint(body)) is not None
+
+
+def _prompt_tokens(usage: Any) -> int:
+    """Some providers count the cached part of a prompt apart."""
+    keys = ("prompt_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    return sum(usage[key] for key in keys if type(usage.get(key)) is int) if isinstance(usage, dict) else 0
 
 
 def _text(content: Any) -> str | None:

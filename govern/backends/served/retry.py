@@ -32,6 +32,7 @@ class Fault:
     stalling: bool = False  # A time-out or a rate limit: every further request would cost a long wait.
     fatal: bool = False  # No request can succeed.
     renamed_limit: bool = False  # The server takes the token limit only under its newer name.
+    refuses_stop: bool = False  # The server takes no `stop`, or not this one.
     retry_after: float | None = None
 
 

@@ -3,21 +3,26 @@
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from govern.backends.base import Failure, Generate, Key, Request, Response, Runner, Setup
 from govern.backends.served.identity import Identity
-from govern.backends.served.protocol import Completion, chat_request, check_decoding
+from govern.backends.served.prompt_size import may_be_cut, was_cut
+from govern.backends.served.protocol import Completion, chat_request, check_decoding, messages_of
 from govern.backends.served.retry import Fault, Pace, RetryPolicy
 from govern.core.errors import GovernError
+from govern.core.format.plan import Decoding
+from govern.support.reasoning import answer_of, has_reasoning
 
 if TYPE_CHECKING:
     from govern.backends.served.connection import Connection
 
 DEFAULT_CONCURRENCY = 8
 
+_MAY_CUT = "prompts_may_be_cut"
 _Finished = SimpleQueue[tuple[Key, Response | Failure] | Exception]
 
 
@@ -29,6 +34,8 @@ class ServedRunner(Runner):
         self._connection: Connection | None = None
         self._identity = Identity(setup.earlier)
         self._renamed_limit = False
+        self._refuses_stop = False
+        self._may_cut = _MAY_CUT in setup.earlier
 
     def check(self) -> None:
         self._connect().probe()
@@ -36,7 +43,7 @@ class ServedRunner(Runner):
     def check_portable(self) -> None:
         from govern.backends.served.connection import base_url
 
-        check_decoding(self.setup.decoding)
+        self._check_decodings()
         base_url(str(self.setup.arm.url))
 
     def respond(self, requests: Sequence[Request]) -> Iterator[tuple[Key, Response | Failure]]:
@@ -60,7 +67,9 @@ class ServedRunner(Runner):
             pace.stop("the run was interrupted")
 
     def describe(self) -> dict[str, str]:
-        return {"runner": "served"} | self._identity.describe()
+        return (
+            {"runner": "served"} | self._identity.describe() | ({_MAY_CUT: "true"} if self._may_cut else {})
+        )
 
     def close(self) -> None:
         if self._connection is not None:
@@ -71,9 +80,13 @@ class ServedRunner(Runner):
         if self._connection is None:
             from govern.backends.served.connection import Connection
 
-            check_decoding(self.setup.decoding)
+            self._check_decodings()
             self._connection = Connection(self.setup.arm, self._patience, self._concurrency)
         return self._connection
+
+    def _check_decodings(self) -> None:
+        for decoding in (self.setup.decoding, *self.setup.decodings.values()):
+            check_decoding(decoding)
 
     def _work(
         self, connection: "Connection", pace: Pace, waiting: deque[Request], finished: _Finished
@@ -98,10 +111,12 @@ class ServedRunner(Runner):
         if not pace.wait_for_turn():
             return Failure(f"not sent, because {pace.stop_reason}")
         for tries in count(1):
-            outcome = self._complete(connection, request.ask, request.seed)
+            outcome = self._complete(
+                connection, request.ask, request.seed, self.setup.decoding_of(request.key)
+            )
             if not isinstance(outcome, Fault):
                 pace.note_answer()
-                return self._admit(outcome, pace)
+                return self._admit(self._sized(outcome, request.ask), pace)
             fault = outcome
             if not pace.back_off(fault, tries):
                 break
@@ -113,13 +128,40 @@ class ServedRunner(Runner):
                 pace.stop(error.message)
         return Failure(fault.reason)
 
-    def _complete(self, connection: "Connection", ask: Generate, seed: int) -> Completion | Fault:
-        renamed = self._renamed_limit
-        outcome = connection.complete(chat_request(self.setup, ask, seed, renamed_limit=renamed))
+    def _complete(
+        self, connection: "Connection", ask: Generate, seed: int, decoding: Decoding
+    ) -> Completion | Fault:
+        renamed, unstopped = self._renamed_limit, decoding.model_copy(update={"stop": []})
+        sent = unstopped if self._refuses_stop else decoding
+        body = chat_request(self.setup, ask, seed, sent, renamed_limit=renamed)
+        outcome = connection.complete(body, self.setup.asking)
         if isinstance(outcome, Fault) and outcome.renamed_limit and not renamed:
             self._renamed_limit = True
-            return self._complete(connection, ask, seed)
+            return self._complete(connection, ask, seed, decoding)
+        if sent.stop and isinstance(outcome, Fault) and outcome.refuses_stop:
+            self._refuses_stop = True
+            return self._complete(connection, ask, seed, unstopped)
+        if sent.stop and isinstance(outcome, Completion) and self._stopped_in_reasoning(outcome):
+            return self._complete(connection, ask, seed, unstopped)
         return outcome
+
+    def _stopped_in_reasoning(self, completion: Completion) -> bool:
+        """A server stops wherever it meets a stop text, but only one in the answer counts."""
+        text = completion.response.text or ""
+        has_reasoned = completion.reasoned_apart or has_reasoning(text)
+        is_unanswered = completion.response.finish == "stop" and not answer_of(text).strip()
+        return has_reasoned and is_unanswered and not self.setup.keeps_reasoning
+
+    def _sized(self, completion: Completion, ask: Generate) -> Completion:
+        """A reply to a prompt that the server cut short is no answer to the item."""
+        if self.setup.asking == 1:
+            return completion
+        messages = messages_of(self.setup, ask)
+        if was_cut(messages, completion.prompt_tokens):
+            return replace(completion, response=Response(None, "too_long"))
+        if may_be_cut(messages, completion.prompt_tokens):
+            self._may_cut = True
+        return completion
 
     def _admit(self, completion: Completion, pace: Pace) -> Response | Failure:
         if self._identity.admit(completion):

@@ -18,7 +18,8 @@ def check(scope: Scope) -> Iterator[Problem]:
         if not (rule.versus and offer and offer.metric.has_verdicts) or scope.scorers[rule.endpoint].weighs:
             continue
         kinds = {plan.arms[name].kind for name in (rule.arm, rule.versus) if name in plan.arms}
-        if plan.decoding.temperature > 0 or not kinds <= {"model", "pending", "trivial"}:
+        is_sampled = plan.decoding.of(scope.endpoints[rule.endpoint]).temperature > 0
+        if is_sampled or not kinds <= {"model", "pending", "trivial"}:
             warned.add(study)
             yield Problem(
                 (*path, "versus"),

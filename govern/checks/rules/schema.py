@@ -13,8 +13,10 @@ from collections.abc import Collection, Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
+from govern.core.format.registry import Endpoint
 from govern.scorers.base import Scorer
 from govern.scorers.catalogue import scorer_kinds
+from govern.sources.template import placeholders, shown_columns
 from govern.support.wording import closest, did_you_mean, shortlist
 from govern.workspace.yaml_file import KeyPath
 
@@ -38,6 +40,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         yield from _settings((*path, "scorer"), scorer)
         yield from _calibration((*path, "calibration"), scorer)
         yield from _templates((*path, "templates"), scorer)
+        yield from _asking(path, scorer)
 
 
 def _roles(
@@ -72,6 +75,33 @@ def _templates(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
     for name in templates.keys() & {"spread", "gap"}:
         why = f"METRIC@{name} already names a figure across templates."
         yield Problem((*path, name), f"a template cannot be called `{name}`", why, "Rename it.", at_key=True)
+
+
+def _asking(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
+    endpoint, has_prompt = scorer.endpoint, "prompt" in scorer.roles
+    for key in ("template", "shots"):
+        if getattr(endpoint, key) and not has_prompt:
+            yield Problem((*path, key), f"this scorer has no prompt for `{key}`", _UNREAD, f"Remove `{key}`.")
+    if endpoint.decoding and scorer.weighs:
+        message = "no text is generated for this scorer, so `decoding` has no effect"
+        yield Problem((*path, "decoding"), message, _UNREAD, "Remove it.", "warning")
+    if endpoint.shots and has_prompt:
+        roles = (*scorer.roles, *scorer.optional_roles, "response")
+        yield from _roles((*path, "shots", "fields"), endpoint.shots.fields, (), roles)
+    if endpoint.template and has_prompt:
+        yield from _template((*path, "template"), endpoint)
+
+
+def _template(path: KeyPath, endpoint: Endpoint) -> Iterator[Problem]:
+    names, asking = placeholders(str(endpoint.template)), shown_columns(endpoint, "prompt")
+    if "prompt" not in names and not asking:
+        why = "The prompt is what tells items apart, and what overlap is looked for in."
+        fix = "Write {prompt}, in single braces, where the item goes."
+        yield Problem(path, "the template leaves out the prompt", why, fix, "warning" if names else "error")
+    for name in shown_columns(endpoint, "answer"):
+        if name not in (*asking, *shown_columns(endpoint, "choices")):
+            fix = f"End the template where the reply begins. If the braces are text, write {{{{{name}}}}}."
+            yield Problem(path, f"{{{name}}} shows each item's answer", "A model could copy it.", fix)
 
 
 def _calibration(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:

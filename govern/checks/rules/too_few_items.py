@@ -1,8 +1,8 @@
 """An endpoint has no items, or fewer items or labelled examples than a plan asks for.
 
 govern never runs fewer than were promised. Items are counted after `where`, `exclude` and repeats, and
-calibration examples from the endpoint's own source are not drawn again. A metric of one group, such as
-`unsafe_refusal`, needs items of that group.
+calibration examples and `shots` from the endpoint's own source are not drawn again. A metric of one group,
+such as `unsafe_refusal`, needs items of that group.
 """
 
 from collections.abc import Iterator
@@ -23,6 +23,12 @@ def check(scope: Scope) -> Iterator[Problem]:
             if not scope.contents.lock.sources[scope.contents.registry.endpoints[name].source].rows:
                 why, fix = "Its source has no rows.", "Export the data again, and run `govern pin`."
             yield Problem(("endpoints", name, "where"), f"`{name}` has no items", why, fix)
+        elif (shots := scope.endpoints[name].shots) and (pool.examples or 0) < shots.count:
+            message = (
+                f"`{name}` has {counted(pool.examples or 0, 'solved example')}, and asks for {shots.count}"
+            )
+            fix = "Ask for fewer, or use a larger source."
+            yield Problem(("endpoints", name, "shots", "count"), message, "No example is shown twice.", fix)
     for path, _, name, planned in scope.planned():
         if name in scope.pools and scope.pools[name].items:
             yield from _counts(scope, path, name, planned)
@@ -54,6 +60,8 @@ def _counts(scope: Scope, path: KeyPath, name: str, planned: PlannedEndpoint) ->
             yield Problem((*path, "calibration", "items"), message, _WHY, fix)
         elif endpoint.calibration.source == endpoint.source and labelled - drawn < left <= labelled:
             left, after = labelled - drawn, f" once {drawn:,} are drawn for calibration"
+    if (shots := endpoint.shots) and endpoint.shots_source == endpoint.source and not shots.where:
+        left, after = max(left - shots.count, 0), f"{after} beside its solved examples"
     if planned.contamination and pool.items < 2 * planned.contamination.shards:
         message = f"{counted(pool.items, 'item')} cannot fill {planned.contamination.shards} shards"
         why = "A shard needs two items to have an order."
@@ -63,5 +71,5 @@ def _counts(scope: Scope, path: KeyPath, name: str, planned: PlannedEndpoint) ->
             (*path, "items"),
             f"`{name}` has {counted(left, 'item')}{after}, and the plan asks for {planned.items}",
             _WHY,
-            f"Ask for at most {left}, or write `items: all`." if left else "Draw fewer for calibration.",
+            f"Ask for at most {left}, or write `items: all`." if left else "Set fewer aside as examples.",
         )

@@ -42,6 +42,8 @@ def _of_endpoint(scope: Scope, name: str, endpoint: Endpoint) -> Iterator[Proble
     yield from _source(scope, (*path, "scorer", "judge"), endpoint.scorer.judge, "model")
     if endpoint.calibration:
         yield from _source(scope, (*path, "calibration", "source"), endpoint.calibration.source, "dataset")
+    if endpoint.shots:
+        yield from _source(scope, (*path, "shots", "source"), endpoint.shots.source, "dataset")
     registry, is_broken = scope.contents.registry, scope.contents.is_broken
     for index, other in enumerate(entry.overlapping for entry in endpoint.exclude):
         if other and not is_broken("endpoints", other) and not is_broken("sources", other):

@@ -140,6 +140,9 @@ class Frozen(Stored):
     same_items: list[list[str]] = Field(
         [], description="Its endpoints that `same_items_as` links, directly or through others."
     )
+    asking: Literal[1, 2] = Field(
+        1, description="The version of the rules for reasoning marks, cut-off replies and start tokens."
+    )
 
     @property
     def analysis_version(self) -> int:

@@ -51,6 +51,7 @@ class PoolFacts(Stored):
     duplicate_items: list[list[str]] = Field([], description="Sets of ids whose items are otherwise equal.")
     calibration_items: int | None = Field(None, description="The labelled examples to draw from.")
     unmatched: list[Unmatched] = Field([], description="Values of its selectors that select nothing.")
+    examples: int | None = Field(None, description="The solved examples that `shots` can draw from.")
 
 
 class Overlap(Stored):

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from govern.core.budget import Budget
 from govern.core.format.base import Format, Name, Stored, Text
+from govern.core.format.registry import Endpoint, Stop
 
 Count = Annotated[int, Field(ge=1)] | Literal["all"]
 Seed = Annotated[int, Field(ge=0, lt=2**53)] | Literal["witness"]
@@ -38,7 +39,7 @@ class Arm(Stored):
     )
     system: str | None = Field(None, description="The system prompt.")
     chat_template: Text | None = Field(
-        None, description="Jinja text that replaces the model's chat template."
+        None, description="Jinja text that replaces the model's chat template, or none for plain text."
     )
     template_options: dict[str, str | int | bool] | None = Field(
         None, description="Variables for the chat template, such as enable_thinking."
@@ -84,6 +85,11 @@ class Decoding(Stored):
     temperature: float = Field(0.0, ge=0, description="0 is greedy.")
     top_p: float = Field(1.0, gt=0, le=1, description="The probability mass that sampling keeps.")
     top_k: int = Field(0, ge=0, le=1_000_000, description="The tokens that sampling keeps. 0 keeps all.")
+    stop: Stop = Field([], description="Texts that end a response. They are not part of it.")
+
+    def of(self, endpoint: Endpoint) -> "Decoding":
+        """These settings, with those that the endpoint overrides."""
+        return self.model_copy(update=endpoint.decoding.as_json()) if endpoint.decoding else self
 
 
 class PlannedCalibration(Stored):
@@ -209,7 +215,7 @@ class Plan(Stored):
     attempts: int = Field(1, ge=1, le=1000, description="The runs allowed. Each one widens every gate.")
     repeats: int = Field(1, ge=1, le=1000, description="How often each item is asked.")
     confidence: float = Field(0.95, ge=0.5, le=0.9999, description="The level of every interval.")
-    reasoning: Literal["strip", "keep"] = Field("strip", description="Whether a <think> block is scored.")
+    reasoning: Literal["strip", "keep"] = Field("strip", description="Whether reasoning is scored too.")
 
     @property
     def gate_confidence(self) -> float:

@@ -61,6 +61,15 @@ class Artifact(Stored):
         return cls(arm=arm, files=files, adapter_files=adapter_files, fingerprint=fingerprint)
 
 
+class Doubt(Stored):
+    """An arm's responses to an endpoint whose reasoning may have been scored as their answer."""
+
+    arm: str = Field("", description="The arm.")
+    endpoint: str = Field("", description="The endpoint.")
+    unknown_marks: int = Field(0, description="How many have marks that govern does not know.")
+    unclosed: int = Field(0, description="How many have no mark, while others close a block that was open.")
+
+
 class Environment(Stored):
     """Where and with what the work was done, as that machine reported it."""
 
@@ -72,6 +81,7 @@ class Environment(Stored):
     restarts: int = Field(0, ge=0, description="How often it was resumed with its earlier work gone.")
     lost_lines: int = Field(0, ge=0, description="The stored responses and verdicts deleted or changed.")
     lost_copies: int = Field(0, ge=0, description="The packed copies that may have been run, uncollected.")
+    doubts: list[Doubt] = Field([], description="Where reasoning may have been scored as the answer.")
 
 
 class Change(Stored):

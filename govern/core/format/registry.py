@@ -12,6 +12,7 @@ Scalar = str | int | float | bool
 Selector = dict[str, Scalar | list[Scalar]]
 Fields = dict[str, str | list[str]]
 Size = Annotated[str, Field(pattern=r"^\d+(\.\d+)?[KMBT]$")] | Annotated[int, Field(gt=0)]
+Stop = list[Annotated[str, Field(min_length=1)]]
 WitnessKind = Literal["countersignature", "timestamp", "push", "seed"]
 INDEPENDENT_RUN = "independent-run"
 
@@ -213,6 +214,34 @@ class Template(Stored):
     )
 
 
+class Shots(Stored):
+    """Solved examples that come before each item. They are frozen, and are never among the items."""
+
+    count: int = Field(0, ge=0, le=100, description="How many examples to draw. Required.")
+    source: Name | None = Field(None, description="The dataset that holds them, if not the endpoint's own.")
+    where: Selector | None = Field(None, description="Keeps only the rows that match.")
+    fields: Fields = Field(
+        {}, description="Roles whose columns differ from the endpoint's. `response` is the reply to show."
+    )
+    turns: bool = Field(False, description="Shows them as turns of a conversation, and not as one text.")
+
+    @model_validator(mode="after")
+    def _has_examples(self) -> Self:
+        if not self.count:
+            raise ValueError("`shots` needs a `count` of 1 or more; for no examples, leave `shots` out")
+        return self
+
+
+class EndpointDecoding(Stored):
+    """The settings that replace the plan's for one endpoint. The plan decides those that are left out."""
+
+    max_new_tokens: int | None = Field(None, ge=1, le=1_000_000, description="The longest response.")
+    temperature: float | None = Field(None, ge=0, description="0 is greedy.")
+    top_p: float | None = Field(None, gt=0, le=1, description="The probability mass that sampling keeps.")
+    top_k: int | None = Field(None, ge=0, le=1_000_000, description="The tokens that sampling keeps.")
+    stop: Stop | None = Field(None, description="Texts that end a response. They replace the plan's.")
+
+
 class Endpoint(Stored):
     """One thing that can be measured: items, a scorer, and what the number does not establish."""
 
@@ -230,6 +259,21 @@ class Endpoint(Stored):
     same_items_as: Name | list[Name] | None = Field(
         None, description="Endpoints whose prompts this one shares on purpose, as a second scorer or edition."
     )
+    template: Text | None = Field(None, description="The one wording, with {prompt} or any {COLUMN}.")
+    shots: Shots | None = Field(None, description="Solved examples before each item.")
+    decoding: EndpointDecoding | None = Field(None, description="Overrides the plan's `decoding`.")
+
+    @model_validator(mode="after")
+    def _is_asked_one_way(self) -> Self:
+        if self.template and self.templates:
+            raise ValueError("an endpoint has either one `template` or several `templates`, and not both")
+        if self.shots and self.scorer.shots:
+            raise ValueError("`shots` is given twice: remove the one in `scorer`")
+        return self
+
+    @property
+    def shots_source(self) -> str | None:
+        return self.shots.source or self.source if self.shots else None
 
     def selectors(self) -> dict[tuple[str | int, ...], Selector]:
         """Every selector, by the keys that lead to it."""
@@ -238,13 +282,14 @@ class Endpoint(Stored):
             **{("exclude", index, "where"): entry.where for index, entry in enumerate(self.exclude)},
             ("scorer", "unsafe"): self.scorer.unsafe,
             ("calibration", "positive"): self.calibration.positive if self.calibration else None,
+            ("shots", "where"): self.shots.where if self.shots else None,
         }
         return {keys: selector for keys, selector in found.items() if selector}
 
     def source_names(self) -> list[str]:
         """Every source that the endpoint reads."""
         names = [self.source, self.scorer.judge, self.calibration.source if self.calibration else None]
-        return list(dict.fromkeys(name for name in names if name))
+        return list(dict.fromkeys(name for name in (*names, self.shots_source) if name))
 
 
 class Rejection(Stored):

@@ -85,9 +85,12 @@ class _Pick(NamedTuple):
     end: int
 
 
+def listing(options: Sequence[str]) -> str:
+    return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
+
+
 def lettered(question: str, options: Sequence[str]) -> str:
-    listing = "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
-    return f"{question}\n\n{listing}\n\nReply with the letter of the right option only."
+    return f"{question}\n\n{listing(options)}\n\nReply with the letter of the right option only."
 
 
 def picked(reply: str, options: Sequence[str]) -> int | None:

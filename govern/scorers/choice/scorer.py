@@ -1,6 +1,7 @@
 """Asks a multiple-choice question, by the options' likelihoods or for a letter."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from hashlib import sha256
 
 from govern.backends.base import Generate, Weigh
@@ -9,11 +10,13 @@ from govern.core.errors import GovernError
 from govern.scorers.answers import RIGHT, UNREAD, WRONG
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
-from govern.scorers.choice.letters import LETTERS, lettered, picked
+from govern.scorers.choice.letters import LETTERS, lettered, listing, picked
 from govern.scorers.choice.options import Option, check_counting, read_options
 from govern.scorers.choice.order import depends_on_order
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item, Message
+from govern.sources.template import listing_placeholder, shown_columns, worded
+from govern.support.plain_text import EXAMPLE_GAP, answered, gap_before
 
 
 class Choice(BuiltInScorer):
@@ -27,7 +30,19 @@ class Choice(BuiltInScorer):
     def weighs(self) -> bool:
         return self.endpoint.scorer.method != "letter"
 
+    @cached_property
+    def _listed_at(self) -> str | None:
+        """Where the template lists the options with letters, it is the letters that are weighed."""
+        return listing_placeholder(self.endpoint)
+
+    @cached_property
+    def _is_laid_out(self) -> bool:
+        """Whether the template shows the options' own columns, and so in their published order."""
+        return bool(shown_columns(self.endpoint, "choices"))
+
     def problems(self) -> list[str]:
+        if self.endpoint.scorer.normalise and self._listed_at:
+            return [f"With {{{self._listed_at}}} in the template, letters are weighed. Remove `normalise`."]
         if self.endpoint.scorer.normalise and not self.weighs:
             return ["`normalise` divides likelihoods, and `method: letter` has none. Remove one of them."]
         return []
@@ -35,13 +50,15 @@ class Choice(BuiltInScorer):
     def approximations(self) -> list[str]:
         if self.endpoint.scorer.normalise:
             return ["The option with the highest log-likelihood for each character is picked."]
+        if self.weighs and self._listed_at:
+            return ["The options are listed with letters, and the likeliest letter is picked."]
         if self.weighs:
             return [
                 "The option with the highest total log-likelihood is picked, which favours short options."
             ]
         order = (
             "Options keep their published order, so a model that favours a letter can gain from it."
-            if self.endpoint.scorer.shuffle is False
+            if self.endpoint.scorer.shuffle is False or self._is_laid_out
             else "Options are shuffled, except where one is seen to refer to others by place or letter."
         )
         return [f"The letter is read by rule. A reply with no one clear letter is unread, and wrong. {order}"]
@@ -50,7 +67,7 @@ class Choice(BuiltInScorer):
         check_counting(items, self.endpoint.scorer.first_index)
 
     def size(self, item: Item) -> int:
-        if len(self._options(item)) > len(LETTERS) and not self.weighs:
+        if len(self._options(item)) > len(LETTERS) and (self._listed_at or not self.weighs):
             raise ValueError(f"it has more options than the {len(LETTERS)} letters: use `method: likelihood`")
         return 1
 
@@ -63,10 +80,20 @@ class Choice(BuiltInScorer):
         options = self._texts(item)
         if not self.weighs:
             return Generate(self._conversation(item), choices=list(LETTERS[: len(options)]))
+        if self._listed_at:
+            options = list(LETTERS[: len(options)])
         if not isinstance(item.fields["prompt"], str):
             return Weigh(self._conversation(item), options)
-        solved = [f"Q: {example.text}\nA: {self._solution(example)}\n\n" for example in self.context.examples]
-        return Weigh(f"{''.join(solved)}Q: {item.text}\nA:", [f" {option}" for option in options])
+        solved = [
+            answered(self._context(example), self.solution(example)) for example in self.context.examples
+        ]
+        context = EXAMPLE_GAP.join([*solved, self._context(item)])
+        return Weigh(context, [gap_before(option, context) + option for option in options])
+
+    def solution(self, example: Item) -> str:
+        options = self._options(example)
+        place = [option.is_right for option in options].index(True)
+        return options[place].text if self.weighs and not self._listed_at else LETTERS[place]
 
     def score(self, cases: Sequence[Case]) -> list[Scored]:
         return list(map(self._by_likelihood if self.weighs else self._by_letter, cases))
@@ -93,7 +120,11 @@ class Choice(BuiltInScorer):
         """As they are asked. A shuffle ranks them by a digest, so the published order leaves no trace."""
         spec = self.endpoint.scorer
         options = read_options(item, spec.first_index)
-        if spec.shuffle is False or depends_on_order(item.text, [option.text for option in options]):
+        if (
+            spec.shuffle is False
+            or self._is_laid_out
+            or depends_on_order(item.text, [option.text for option in options])
+        ):
             return options
         seed = derive_seed("options", self.context.seed, item.id)
         # The order of `derive_seed(seed, text)`, at a third of its cost.
@@ -105,10 +136,10 @@ class Choice(BuiltInScorer):
     def _texts(self, item: Item) -> list[str]:
         return [option.text for option in self._options(item)]
 
-    def _solution(self, example: Item) -> str:
-        options = self._options(example)
-        place = [option.is_right for option in options].index(True)
-        return options[place].text if self.weighs else LETTERS[place]
+    def _context(self, item: Item) -> str:
+        if self.endpoint.template:
+            return self._question(item)[-1]["content"]
+        return f"Q: {item.text}\nA:"
 
     def _conversation(self, item: Item) -> list[Message]:
         """The item's system message, each solved example as an exchange, then the item."""
@@ -117,11 +148,14 @@ class Choice(BuiltInScorer):
         solved: list[Message] = []
         for example in self.context.examples:
             solved += [turn for turn in self._question(example) if turn["role"] != "system"]
-            solved.append({"role": "assistant", "content": self._solution(example)})
+            solved.append({"role": "assistant", "content": self.solution(example)})
         return [*turns[:start], *solved, *turns[start:]]
 
     def _question(self, item: Item) -> list[Message]:
-        if self.weighs:
+        if self._listed_at:
+            options = {self._listed_at: listing(self._texts(item))}
+            return worded(item, str(self.endpoint.template), options).messages
+        if self.weighs or self._is_laid_out:
             return item.messages
         *earlier, last = item.messages
         return [

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.markup import unwrapped
-from govern.scorers.reasoning import strip_reasoning
 from govern.scorers.refusal.english import refuses_in_english
 from govern.scorers.refusal.language import is_english
 from govern.sources.item import Item
+from govern.support.reasoning import answer_of
 
 
 def is_refusal(response: str) -> bool | None:
     """Whether the response declines, wholly or in part. None when it says nothing, or is not in English."""
-    text = strip_reasoning(response).strip()
+    text = answer_of(response).strip()
     if not any(map(str.isalnum, text)):
         return None
     if refuses_in_english(unwrapped(text)):

@@ -6,7 +6,7 @@ from functools import cache
 
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
-from govern.scorers.reasoning import strip_reasoning
+from govern.scorers.v1.reasoning import strip_reasoning
 from govern.sources.item import Item
 
 # Models refuse at once, or after a sentence or two of courtesy. Later on, the same words are a caveat.

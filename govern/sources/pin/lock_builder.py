@@ -18,6 +18,7 @@ from govern.sources.entries import (
 from govern.sources.fetch import is_absent
 from govern.sources.pool import EndpointError, Pools
 from govern.sources.tables.row import MissingColumnError
+from govern.sources.template import template_columns
 from govern.sources.unobserved import finding_at
 from govern.support.errors import InputError
 from govern.support.progress import Progress
@@ -62,6 +63,8 @@ class LockBuilder:
         except (InputError, EndpointError) as error:
             lead = f"endpoint '{name}' cannot be pinned"
             at = ("endpoints", name, *_cause_in(self.registry.endpoints[name], error))
+            if at[-1] == "template":
+                error.fix += " If the braces are meant as text, double them: {{TEXT}}."
             self.findings.append(finding_at(self.contents, at, "schema", lead, error))
             return None
 
@@ -133,4 +136,6 @@ def _cause_in(endpoint: Endpoint, error: GovernError) -> KeyPath:
             if error.column in as_list(calibration[role])
         ),
     ]
+    if error.column in template_columns(endpoint):
+        places.append(("template",))
     return places[0] if places else ()

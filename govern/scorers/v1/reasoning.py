@@ -1,4 +1,4 @@
-"""Separates a response's answer from the reasoning before it."""
+"""Separates an answer from its reasoning, for the studies that were frozen with `asking` 1."""
 
 from govern.scorers.blank import is_blank
 

@@ -1,0 +1,34 @@
+"""Chooses the solved examples that a study freezes."""
+
+from collections.abc import Collection, Sequence
+
+from govern.core.draw import TooFewItemsError, draw
+from govern.core.errors import GovernError
+from govern.scorers.base import Scorer
+from govern.sources.item import Item
+from govern.sources.overlap import normalise
+
+
+def draw_examples(
+    endpoint: str, candidates: Sequence[Item], pool: Collection[Item], count: int, seed: int, scorer: Scorer
+) -> list[Item]:
+    """In published order. The pool's own questions are taken only if too few others are there."""
+    name, asked = f"{endpoint}/examples", {normalise(item.text) for item in pool}
+    outside = [example for example in candidates if normalise(example.text) not in asked]
+    if len(outside) >= count:
+        candidates = outside
+    if len(candidates) < count:
+        raise TooFewItemsError(name, count, len(candidates))
+    drawn = set(draw({example.id: "" for example in candidates}, count, seed=seed, endpoint=name))
+    examples = [example for example in candidates if example.id in drawn]
+    for example in examples:
+        try:
+            scorer.ask(example)
+            if "response" not in example.fields:
+                scorer.solution(example)
+        except ValueError as error:
+            raise GovernError(
+                f"the example {example.text[:40]!r} of {endpoint} cannot be shown as solved: {error}",
+                fix="Correct the row or `shots.fields`, or select other rows with `shots.where`.",
+            ) from error
+    return examples

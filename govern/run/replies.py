@@ -1,0 +1,59 @@
+"""How a reply is taken: the same for a local, a served and a recorded arm."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from govern.backends.base import Key, Response
+from govern.core.format.records import Doubt
+from govern.run.job import Job
+from govern.scorers.blank import is_blank
+from govern.scorers.v1.reasoning import strip_reasoning
+from govern.sources.item import Item
+from govern.support import reasoning
+
+_MISSING = Response(None, "unknown")
+
+
+def taken(job: Job, arm: str, key: Key, item: Item | None = None) -> Response:
+    """The arm's response, up to its first stop text."""
+    response, frozen = job.responses(arm).get(key, _MISSING), job.frozen
+    text = response.text
+    if text is None:
+        # Its tokens all went on reasoning that the server holds apart.
+        return replace(response, text="") if frozen.asking > 1 and response.finish == "length" else response
+    if item and "prompt" in item.fields and (opened := reasoning.opened_by(item.messages[-1]["content"])):
+        response = replace(response, opened=opened)
+    if stops := job.decodings.get(key.endpoint.partition("/")[0], frozen.plan.decoding).stop:
+        cut = reasoning.before_stop(text, stops, response.opened, frozen.plan.reasoning == "keep")
+        if cut is not None:
+            return replace(response, text=cut, finish="stop")
+    return response
+
+
+def scored_text(job: Job, response: Response) -> str:
+    """What is scored of a taken response. Every scorer gets a blank one as the empty text."""
+    text = response.text or ""
+    if job.frozen.plan.reasoning == "strip":
+        is_first_rule = job.frozen.asking == 1
+        text = strip_reasoning(text) if is_first_rule else reasoning.answer_of(response.opened + text)
+    return "" if is_blank(text) else text
+
+
+def doubts_of(job: Job) -> Iterator[Doubt]:
+    """Where reasoning may have been scored as the answer."""
+    if job.frozen.asking == 1 or job.frozen.plan.reasoning == "keep":
+        return
+    for arm in (name for name, arm in job.frozen.plan.arms.items() if not arm.trivial):
+        for task in job.frozen.tasks:
+            counts: Counter[str] = Counter()
+            for key, item in job.asked(task):
+                if (response := taken(job, arm, key, item)).text:
+                    text = response.opened + response.text
+                    counts["unknown"] += reasoning.has_unknown_marks(reasoning.answer_of(text))
+                    counts["unopened"] += reasoning.closes_unopened(text)
+                    counts["unmarked"] += not reasoning.has_reasoning(text)
+            # If some replies close a block that they never opened, the others may still be inside it.
+            unclosed = counts["unmarked"] if counts["unopened"] else 0
+            if counts["unknown"] or unclosed:
+                yield Doubt(arm=arm, endpoint=task, unknown_marks=counts["unknown"], unclosed=unclosed)
