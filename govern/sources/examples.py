@@ -7,7 +7,7 @@ from govern.sources.dataset import SourceRow, respelt
 from govern.sources.item import Item
 from govern.sources.items import as_item
 from govern.sources.roles import columns_of
-from govern.sources.tables.row import fold
+from govern.sources.tables.paths import fold
 from govern.sources.template import template_columns
 from govern.support.errors import InputError
 

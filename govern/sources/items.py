@@ -36,7 +36,7 @@ def as_item(row: SourceRow, endpoint: Endpoint) -> Member:
         fields = read_roles(endpoint.fields, row.values)
         asked = fields["prompt"] if "prompt" in fields else fields["text"]
         if columns := read_columns(endpoint, row.values):
-            fields["columns"], asked = columns, [asked, columns]
+            fields["columns"] = columns
         if "id" in endpoint.fields:
             id = read_id(endpoint.fields["id"], row.values)
         else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from govern.core.format.registry import Endpoint, as_list
 from govern.sources.item import Item
-from govern.sources.tables.row import fold
+from govern.sources.tables.paths import fold
 
 _NAME = r"\w(?:[\w .-]*\w)?"
 _BRACES = re.compile(
