@@ -1,6 +1,6 @@
 """The errata that touch a study, with today's figures where its rows give them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from govern.core.analysis.settled import settled_before
 from govern.core.analysis.versions import LATEST, analyse
@@ -35,10 +35,12 @@ def errata_of(evidence: Evidence, frozen: Frozen) -> list[ErratumReport]:
     ]
 
 
-def erratum_words(erratum: ErratumReport) -> Iterator[str]:
-    version = erratum.of.replace("/", " ")
-    yield f"Erratum {erratum.id} ({version}), for {listed(erratum.rules)}: {erratum.text}"
-    for rule in erratum.today:
+def errata_words(errata: Sequence[ErratumReport]) -> Iterator[str]:
+    """Each erratum, and then each rule that they touch as it would stand today."""
+    for erratum in errata:
+        version = erratum.of.replace("/", " ")
+        yield f"Erratum {erratum.id} ({version}), for {listed(erratum.rules)}: {erratum.text}"
+    for rule in {rule.id: rule for erratum in errata for rule in erratum.today}.values():
         yield f"Under analysis {LATEST}, the verdict of {rule.id} would be {rule.verdict}: {rule.measured}."
 
 

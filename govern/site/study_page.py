@@ -23,7 +23,7 @@ from govern.core.format.records import (
     Witness,
 )
 from govern.core.sshsig import NAMESPACE
-from govern.report.errata import erratum_words
+from govern.report.errata import errata_words
 from govern.report.model import AmendmentReport, MetricReport, Report, RuleReport
 from govern.site.layout import SIGNERS, study_folder
 from govern.site.listing import ListedDraft, ListedSource
@@ -81,7 +81,7 @@ class StudyPage:
 
     @cached_property
     def cautions(self) -> list[str]:
-        errata = [line for erratum in self.report.errata for line in erratum_words(erratum)]
+        errata = errata_words(self.report.errata)
         return [*self._beneath_the_verdict(), *errata, *self.report.warnings, *self._lost_runs()]
 
     def _beneath_the_verdict(self) -> Iterator[str]:

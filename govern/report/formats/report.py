@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
-from govern.report.errata import erratum_words
+from govern.report.errata import errata_words
 from govern.report.formats.markup import escaped, table
 from govern.report.formats.sections import Section, sections_of
 from govern.report.model import Report
@@ -114,5 +114,5 @@ def _cell(value: str | float | Sequence[str] | None) -> str | float | None:
 
 
 def _cautions(report: Report) -> list[str]:
-    errata = (line for erratum in report.errata for line in erratum_words(erratum))
+    errata = errata_words(report.errata)
     return [*report.warnings, *errata, report.assurance]

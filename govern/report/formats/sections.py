@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from govern.report.errata import erratum_words
+from govern.report.errata import errata_words
 from govern.report.model import Report, RuleReport
 from govern.report.wording import judge_words
 from govern.support.wording import counted
@@ -24,7 +24,7 @@ def sections_of(report: Report) -> list[Section]:
     sections = [
         Section("Rules", rule_columns, list(map(_rule_row, report.rules)), prose="Promised"),
         Section("Warnings", lines=report.warnings),
-        Section("Errata", lines=["\n".join(erratum_words(erratum)) for erratum in report.errata]),
+        Section("Errata", lines=list(errata_words(report.errata))),
         _metrics(report),
         Section("Judges", lines=list(_judges(report))),
         Section("Attempts", lines=list(_attempts(report))),
