@@ -112,7 +112,7 @@ def controlled_win_rate(random, n):
 def rating(random, n):
     points = random.normal(0, 150, 3)
     pairs = ((0, 1), (0, 2), (1, 2))
-    chances = [ratings.win_chance(points[a] - points[b]) for a, b in pairs]
+    chances = [1 / (1 + 10 ** ((points[b] - points[a]) / 400)) for a, b in pairs]
     # One draw decides all of an item's games, so they are far from independent.
     games = [
         [(str(a), str(b), float(luck < chance)) for (a, b), chance in zip(pairs, chances, strict=True)]

@@ -120,12 +120,12 @@ def _exposures(evidences: Sequence[Evidence], footprints: Sequence[Footprint]) -
 
 
 def _unmet(expect: Collection[str], evidences: Sequence[Evidence]) -> Iterator[Finding]:
-    digests = [
-        record.digest
-        for evidence in evidences
-        for record in (*evidence.ledger.records, *evidence.ledger.crossed)
-    ]
-    digests += [evidence.head for evidence in evidences if evidence.head]
+    digests = {record.digest for evidence in evidences for record in evidence.ledger.records}
+    # A crossed witness stands for the records before it, so it counts only if those have verified.
+    for record in (record for evidence in evidences for record in evidence.ledger.crossed):
+        if record.header.previous in digests:
+            digests.add(record.digest)
+    digests |= {evidence.head for evidence in evidences if evidence.head}
     for given in expect:
         wanted = given.strip().lower().removeprefix("sha256:")
         if not re.fullmatch(r"[0-9a-f]{16,64}", wanted):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 from rfc8785 import CanonicalizationError
 
 from govern.core.digests import digest_bytes, digest_value
@@ -131,23 +131,33 @@ def _forked(study: str, name: str) -> Finding:
 
 
 def _crossed_witnesses(study: str, files: Mapping[str, bytes], signers: Signers) -> list[Record[Body]]:
-    """Witnesses that share their number with an amendment, and those that were added after them.
+    """Witnesses that share their number and previous record with an amendment, and those added after them.
 
     They hold no result, and an amendment needs its witnesses again anyway, so setting them aside hides
     nothing. A seed is never set aside: its authors could then drop a draw that they did not like.
     """
     witnesses = [name for name in files if name[5:] == "witness.json"]
-    level = {name for name in witnesses if f"{name[:4]}-amendment.json" in files}
+    if not any(f"{name[:4]}-amendment.json" in files for name in witnesses):
+        return []
+    previous = {name: _previous_of(data) for name, data in files.items() if RECORD_NAME.fullmatch(name)}
     crossed: list[Record[Body]] = []
-    for name in witnesses if level else ():
+    for name in witnesses:
+        # Transplant: a witness of another history, copied in beside an amendment that has its number.
+        parents = {previous.get(f"{name[:4]}-amendment.json"), *(one.digest for one in crossed)} - {None}
         with suppress(BreachError):
             record = read_record(study, name, files, signers)
-            follows = name in level or record.header.previous in {one.digest for one in crossed}
-            if follows and isinstance(record.body, Witness) and record.body.method != "seed":
+            is_witness = isinstance(record.body, Witness) and record.body.method != "seed"
+            if is_witness and record.header.previous in parents:
                 crossed.append(record)
-    rest = [data for name, data in files.items() if name not in {one.name for one in crossed}]
-    is_built_on = any(one.digest.encode() in data for one in crossed for data in rest)
-    return [] if is_built_on else crossed
+    built_on = {previous[name] for name in previous.keys() - {one.name for one in crossed}}
+    return [] if any(one.digest in built_on for one in crossed) else crossed
+
+
+def _previous_of(data: bytes) -> str | None:
+    """What a record says that it follows. Its signature is checked when the chain reaches it."""
+    with suppress(ValidationError):
+        return _Link.model_validate_json(data).previous
+    return None
 
 
 def _check_features(name: str, header: Predicate) -> None:
@@ -190,3 +200,7 @@ class _LastingHeader(BaseModel, defer_build=True):
 
 class _Envelope(BaseModel, defer_build=True):
     predicate: _LastingHeader
+
+
+class _Link(BaseModel, defer_build=True):
+    previous: str = Field(validation_alias=AliasPath("predicate", "previous"))

@@ -56,8 +56,8 @@ def _differences(path: str, signed: Any, found: Any) -> Iterator[tuple[str, Any,
     if signed == found:
         return
     if isinstance(signed, Stored) and isinstance(found, Stored):
-        unsigned = {*_WORDING, *(signed.later_keys.keys() - signed.model_fields_set)}
-        signed, found = ({k: v for k, v in one if k not in unsigned} for one in (signed, found))
+        ignored = {*_WORDING, *(signed.later_keys.keys() - signed.model_fields_set)}
+        signed, found = ({k: v for k, v in one if k not in ignored} for one in (signed, found))
     if isinstance(signed, dict) and isinstance(found, dict):
         for key in signed | found:
             yield from _differences(f"{path}.{key}", signed.get(key), found.get(key))

@@ -101,7 +101,7 @@ def test_every_command_gives_what_was_signed(done, move, said):
     assert said in after["moved_on"]
     assert after | {"moved_on": []} == before and after["verdict"] == "pass"
     assert [done.ok(*command).out for command in commands] == printed
-    for form in ("text", "markdown"):
+    for form in ("text", "markdown", "junit", "csv"):
         assert "Moved on since" in done.ok("report", "study", "--format", form).out
     for options in ((), ("--staged",)):
         assert done.ok("validate", "--format", "json", *options).json["findings"] == []

@@ -1,11 +1,14 @@
 """Doing without a witness, or being one's own."""
 
+import json
+import shutil
+
 import pytest
 
 from tests.support.authority import Authority
-from tests.support.forgery import Forgery
+from tests.support.forgery import Forgery, erase_history
 from tests.support.lab import Lab
-from tests.support.surroundings import add_remote, set_policy, use_authority
+from tests.support.surroundings import add_remote, head_of, set_policy, use_authority
 from tests.support.verdicts import assert_caught, assert_clean, assert_disclosed, assert_refused
 
 STUDY = Lab.STUDY
@@ -165,3 +168,41 @@ def test_own_authority_is_caught_only_by_the_auditors_root(stamped, tmp_path):
     assert_clean(stamped)
     with Authority(tmp_path / "independent") as independent:
         assert stamped.findings("--timestamp-root", independent.root) == ["bad-witness"]
+
+
+def retitle(lab, reason="A slip."):
+    lab.edit_plan("title: ", "title: Again ")
+    lab.ok("amend", STUDY, "--reason", reason)
+
+
+@pytest.mark.parametrize("is_disguised", [False, True])
+def test_a_witness_of_an_erased_history_does_not_meet_expect(approved, is_disguised):
+    head, ledger = head_of(approved), approved.ledger()
+    witness = {path: path.read_bytes() for path in ledger.glob("0002-*")}
+    shutil.rmtree(ledger)
+    approved.edit_plan("at_least: 0.70", "at_least: 0.20")
+    erase_history(approved)
+    approved.ok("freeze", STUDY)
+    retitle(approved)
+    for path, data in witness.items():
+        path.write_bytes(data)
+    if is_disguised:  # The amendment claims the witness's previous record, and a withdrawal owns up to that.
+        amendment = json.loads((ledger / "0002-amendment.json").read_text())
+        previous = json.loads(witness[ledger / "0002-witness.json"])["predicate"]["previous"]
+        approved.edit(ledger / "0002-amendment.json", amendment["predicate"]["previous"], previous)
+        approved.ok("withdraw", STUDY, "--reason", "Damaged.")
+    approved.commit()
+    assert approved.findings("--expect", head) == [*["forked-ledger"] * (not is_disguised), "missing-head"]
+
+
+def test_a_witness_that_did_cross_meets_expect_and_may_be_quoted(draft):
+    reviewer = draft.enrol("reviewer")
+    draft.ok("freeze", STUDY)
+    theirs = draft.clone()
+    theirs.ok("witness", STUDY, "--key", reviewer)
+    head = head_of(theirs)
+    retitle(draft)
+    draft.git("pull", "--no-rebase", "--no-edit", theirs.root)
+    retitle(draft, f"Asked for with the countersignature {head}.")
+    assert_disclosed(draft, "crossed-witness")
+    assert draft.findings("--expect", head) == []

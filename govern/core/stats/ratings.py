@@ -21,19 +21,6 @@ class Disconnected(ValueError):
     """Some arms were never compared, even through others, so no one scale holds them all."""
 
 
-def win_chance(points: float) -> float:
-    """The chance of beating an arm that is rated `points` lower."""
-    return float(1 / (1 + 10 ** (-points / _TENFOLD)))
-
-
-def bradley_terry(games: Iterable[Game]) -> dict[str, float]:
-    """Maximum-likelihood ratings with a mean of 1000.
-
-    If some arms never lose to the rest, none exist: each pair that met then gets one imagined tie.
-    """
-    return _ratings(_tally(games))
-
-
 def rating_intervals(
     games_by_item: Sequence[Sequence[Game]], confidence: float, seed: int
 ) -> dict[str, Interval]:
@@ -86,6 +73,10 @@ def _tally(games: Iterable[Game]) -> _Wins:
 
 
 def _ratings(wins: _Wins) -> dict[str, float]:
+    """Maximum-likelihood ratings with a mean of 1000.
+
+    If some arms never lose to the rest, none exist: each pair that met then gets one imagined tie.
+    """
     arms = {arm for arm, _ in wins}
     if not arms:
         raise Disconnected("no two arms were compared")

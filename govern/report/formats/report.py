@@ -115,4 +115,5 @@ def _cell(value: str | float | Sequence[str] | None) -> str | float | None:
 
 def _cautions(report: Report) -> list[str]:
     errata = errata_words(report.errata)
-    return [*report.warnings, *errata, report.assurance]
+    moved_on = (f"Moved on since: {line}" for line in report.moved_on or ())
+    return [*report.warnings, *errata, *moved_on, report.assurance]

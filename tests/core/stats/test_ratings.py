@@ -1,5 +1,6 @@
 import csv
 from math import isfinite, log
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.api import GLM, families
 
-from govern.core.stats.ratings import Disconnected, bradley_terry, rating_intervals, win_chance
+from govern.core.stats.ratings import Disconnected, rating_intervals
 from tests.support.shared import shared
 
 POINTS_PER_LOGIT = 400 / log(10)
@@ -24,13 +25,18 @@ def votes():
     return [(row["left"], row["right"], scores[row["winner"]]) for row in rows("crowd-comparisons.csv")]
 
 
+def ratings(games):
+    """The values do not depend on the bootstrap, so it is cut short."""
+    with mock.patch("govern.core.stats.ratings._RESAMPLES", 1):
+        return {arm: found.value for arm, found in rating_intervals([list(games)], 0.95, seed=0).items()}
+
+
 def duels(won, lost):
     return [[("a", "b", 1)]] * won + [[("a", "b", 0)]] * lost
 
 
 def test_100_points_is_a_64_percent_win_rate():
-    assert round(win_chance(100), 2) == 0.64
-    found = bradley_terry([("a", "b", 1)] * 64 + [("b", "a", 1)] * 36)
+    found = ratings([("a", "b", 1)] * 64 + [("b", "a", 1)] * 36)
     assert (round(found["a"]), round(found["b"])) == (1050, 950)
 
 
@@ -40,7 +46,7 @@ def test_llmfao_matches_evalicas_published_scores(votes):
         for row in rows("llmfao-golden.csv")
         if row["algorithm"] == "bradley_terry"
     }
-    strengths = {arm: 10 ** (rating / 400) for arm, rating in bradley_terry(votes).items()}
+    strengths = {arm: 10 ** (rating / 400) for arm, rating in ratings(votes).items()}
     assert len(votes) == 8931
     assert {arm: strength / sum(strengths.values()) for arm, strength in strengths.items()} == pytest.approx(
         golden
@@ -48,7 +54,7 @@ def test_llmfao_matches_evalicas_published_scores(votes):
 
 
 def test_llmfao_matches_a_logistic_regression(votes):
-    found = bradley_terry(votes)
+    found = ratings(votes)
     first, *others = found
     design = np.array([[(arm == a) - (arm == b) for arm in others] for a, b, _ in votes], dtype=float)
     fit = GLM([score for *_, score in votes], design, family=families.Binomial()).fit()
@@ -58,7 +64,7 @@ def test_llmfao_matches_a_logistic_regression(votes):
 
 
 def test_an_unbeaten_arm_has_a_finite_rating_that_grows_with_its_record():
-    few, many = (bradley_terry([("a", "b", 1)] * n + [("b", "c", 0.5)])["a"] for n in (3, 30))
+    few, many = (ratings([("a", "b", 1)] * n + [("b", "c", 0.5)])["a"] for n in (3, 30))
     assert 1000 < few < many < 2000
 
 
@@ -66,16 +72,14 @@ def test_an_unbeaten_arm_has_a_finite_rating_that_grows_with_its_record():
 @given(st.lists(st.tuples(st.sampled_from(["ab", "bc", "cd", "ad", "ca"]), st.sampled_from([0, 0.5, 1]))))
 def test_ratings_are_finite_centred_and_ignore_order(played):
     games = [(*arms, score) for arms, score in [("ab", 1), ("bc", 1), ("cd", 1), *played]]
-    found = bradley_terry(games)
+    found = ratings(games)
     assert all(map(isfinite, found.values()))
     assert sum(found.values()) == pytest.approx(4000)
-    assert bradley_terry(reversed(games)) == found
+    assert ratings(reversed(games)) == found
 
 
 @pytest.mark.parametrize("games", [[], [("a", "b", 1), ("c", "d", 0.5)]])
 def test_arms_that_were_never_compared_are_refused(games):
-    with pytest.raises(Disconnected):
-        bradley_terry(games)
     with pytest.raises(Disconnected):
         rating_intervals([games], 0.95, seed=0)
 
@@ -83,7 +87,7 @@ def test_arms_that_were_never_compared_are_refused(games):
 @pytest.mark.parametrize("game", [("a", "a", 1), ("a", "b", 2)])
 def test_an_impossible_game_is_refused(game):
     with pytest.raises(ValueError, match="two arms and a score"):
-        bradley_terry([game])
+        ratings([game])
 
 
 def test_the_bootstrap_matches_the_textbook_error_of_log_odds():
