@@ -3,6 +3,8 @@ import os
 import pytest
 
 from tests.support.lab import Lab, isolate
+from tests.support.server import ChatServer
+from tests.support.surroundings import answer, served_quiz
 
 pytest.register_assert_rewrite("tests.support.drafts")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tests run side by side, and threads would only contend.
@@ -48,3 +50,17 @@ def frozen(_labs, tmp_path):
 @pytest.fixture
 def finished(_labs, tmp_path):
     return _labs("finished").copy(tmp_path)
+
+
+@pytest.fixture
+def server():
+    with ChatServer(answer) as server:
+        yield server
+
+
+@pytest.fixture
+def served(tmp_path, server):
+    """A frozen study of two attempts, whose arm is `server`."""
+    lab = served_quiz(tmp_path, server, attempts=2)
+    lab.ok("freeze", Lab.STUDY)
+    return lab

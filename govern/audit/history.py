@@ -1,6 +1,7 @@
 """A ledger against what git remembers of it: deleting or replacing a record hides nothing."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from govern.audit.exposure import Footprint
@@ -8,37 +9,54 @@ from govern.core.errors import GovernError, ledger_finding
 from govern.core.evidence import Evidence
 from govern.core.findings import PLANS, Finding, errors_in
 from govern.core.format.names import ledger_folder
+from govern.ledger.clone import CommittedTree
+from govern.ledger.copies import PILOT_KINDS, RUN_KINDS, changed_while_pending
 from govern.ledger.history import History, Version
-from govern.workspace.layout import ALLOWED_SIGNERS
+from govern.workspace.layout import ALLOWED_SIGNERS, plan_file
 
 _LATE_COMMIT = timedelta(days=1)
-_RUN = ("attempt", "result")
 
 
 def against_history(history: History, evidence: Evidence) -> Iterator[Finding]:
     yield from _rewritten(history, evidence)
-    yield from _unmerged(history, evidence)
-    yield from _lost(history, evidence)
+    yield from _left_out(history, evidence)
     if not evidence.is_broken:
         yield from _uncommitted(history, evidence)
 
 
-def check_no_rival(history: History, evidence: Evidence, since: History | None = None) -> None:
-    """Refuse if one more record would fork the ledger from a run or a withdrawal that is elsewhere.
+def with_formatter_advice(history: History, evidence: Evidence) -> list[Finding]:
+    """The findings, with another fix if govern still has the signed bytes of a changed file."""
+    if not errors_in(evidence.findings) or not changed_while_pending(
+        history.clone, evidence.study, evidence.files
+    ):
+        return evidence.findings
+    fix = (
+        "It was changed before govern could commit it. Keep formatters off the ledgers, then run the command "
+        "that wrote it again, which puts the signed bytes back."
+    )
+    return [replace(one, fix=fix) if one.severity == "error" else one for one in evidence.findings]
 
-    Given an earlier history, also refuse for any record that has arrived since, as by a fetch.
-    """
-    known = {version.blob for version in (since or history).elsewhere_of(evidence.study)}
-    for version in _lacking(history, evidence):
-        if version.lost and version.kind in _RUN:
-            finding = next(_lost(history, evidence))
-            raise GovernError(f"{finding.file}: {finding.message}", fix=finding.fix)
-        if not version.lost and (version.kind in (*_RUN, "withdrawal") or version.blob not in known):
-            raise GovernError(
-                f"commit {version.commit[:12]}, on another branch, holds {version.name} of {evidence.study}, "
-                "so a record signed here would fork the ledger",
-                fix="Any responses are kept. Merge that branch or switch to it, then run this again.",
-            )
+
+def rival_of(history: History, evidence: Evidence) -> Finding | None:
+    """A final record that is lost or on another branch, from which one more record would fork the ledger."""
+    if evidence.ledger.withdrawal:
+        return None
+    # Once the study is frozen, a pilot that it lacks can only be disclosed.
+    passed_over = PILOT_KINDS if evidence.ledger.in_force else ()
+    finals = [v for v in _lacking(history, evidence) if history.is_final(v) and v.kind not in passed_over]
+    return _lacks(history, evidence, finals) if finals else None
+
+
+def check_no_rival(history: History, evidence: Evidence, since: History | None = None) -> None:
+    """Refuse if there is a rival. Given an earlier history, also for any record that has arrived since."""
+    rival = rival_of(history, evidence)
+    if since and not rival:
+        known = {version.blob for version in since.elsewhere_of(evidence.study)}
+        arrived = [v for v in _lacking(history, evidence) if not v.lost and v.blob not in known]
+        rival = _lacks(history, evidence, arrived) if arrived else None
+    if rival:
+        message = f"{rival.file}: {rival.message}, so a record signed here would fork the ledger"
+        raise GovernError(message, fix=f"{rival.fix} Then run this again. Any responses are kept.")
 
 
 def history_gaps(history: History, studies: Collection[str]) -> Iterator[Finding]:
@@ -54,10 +72,8 @@ def history_gaps(history: History, studies: Collection[str]) -> Iterator[Finding
         yield warning("removed-study", f"another workspace, ./{home}, once held records of a study '{study}'")
     for study in sorted({version.study for version in history.elsewhere}.difference(studies)):
         if (last := max(history.elsewhere_of(study), key=lambda version: version.name)).lost:
-            fix = f"To put it back: git checkout {last.commit[:12]} -- {ledger_folder(study)}"
-            yield warning(
-                "lost-run", f"this clone ran a study '{study}', which no branch holds any more", fix
-            )
+            message = f"this clone signed records of a study '{study}', which no branch holds any more"
+            yield warning("lost-run", message, _put_back(history, last, with_plan=True))
         else:
             yield warning("other-branch", f"another branch holds a study '{study}'", "Merge that branch.")
     if ALLOWED_SIGNERS in history.uncommitted:
@@ -98,49 +114,60 @@ def _rewritten(history: History, evidence: Evidence) -> Iterator[Finding]:
 
 def _lacking(history: History, evidence: Evidence) -> list[Version]:
     """The records that this clone has elsewhere, in the ledger's order."""
-    versions = history.elsewhere_of(evidence.study)
-    return sorted((v for v in versions if not history.is_held(v, evidence.files)), key=lambda v: v.name)
+    files, versions = evidence.files, history.elsewhere_of(evidence.study)
+    lacking = (v for v in versions if not (history.is_held(v, files) or history.is_reformatted(v, files)))
+    return sorted(lacking, key=lambda version: version.name)
 
 
-def _has_forked(lacking: list[Version], evidence: Evidence) -> bool:
-    last = evidence.ledger.records[-1].name[:4] if evidence.ledger.records else ""
-    return any(version.name[:4] <= last for version in lacking)
-
-
-def _unmerged(history: History, evidence: Evidence) -> Iterator[Finding]:
-    study, lacking = evidence.study, [version for version in _lacking(history, evidence) if not version.lost]
-    runs = [version for version in lacking if version.kind in _RUN]
-    # Best of many: both branches went on from the same record, and both ran.
-    if runs and evidence.ledger.runs and _has_forked(lacking, evidence):
-        message = f"commit {runs[0].commit[:12]}, on another branch, holds a run that is not counted here"
-        fix = f"Merge that branch, then: govern withdraw {study} --reason ..."
-        yield ledger_finding("forked-ledger", study, runs[0].name, message, fix=fix)
-    elif lacking:
-        message = f"commit {lacking[0].commit[:12]}, on another branch, holds a record that is not here"
-        yield _warning("other-branch", evidence, lacking[0].name, message, "Merge that branch.")
-
-
-def _lost(history: History, evidence: Evidence) -> Iterator[Finding]:
-    """Run until it passes: a run that a reset, a detached HEAD or an aborted rebase left behind."""
+def _left_out(history: History, evidence: Evidence) -> Iterator[Finding]:
+    """Run until it passes: a record that another branch holds, or that a reset or a checkout left behind."""
     lacking = _lacking(history, evidence)
-    if not (
-        lost := [
-            version for version in lacking if version.lost and version.kind in (*_RUN, "pilot-start", "pilot")
-        ]
-    ):
-        return
-    study, last = evidence.study, lost[-1]
-    message = f"this clone signed this {last.kind}, and no branch holds it any more"
-    # Two lost records with one number are a fork too.
-    if _has_forked(lacking, evidence) or len({v.name[:4] for v in lost}) < len(lost):
-        fix = f"The ledger has forked from it, so neither can stand: govern withdraw {study} --reason ..."
+    if unmerged := [version for version in lacking if not version.lost]:
+        yield _lacks(history, evidence, unmerged)
+    if lost := [version for version in lacking if version.lost and history.is_final(version)]:
+        yield _lacks(history, evidence, lost)
+
+
+def _lacks(history: History, evidence: Evidence, versions: Sequence[Version]) -> Finding:
+    """Wherever the records are, it is an error if they may overturn a pass, or if both sides ran."""
+    study, ledger = evidence.study, evidence.ledger
+    finals = [version for version in versions if history.is_final(version)]
+    decisive = [version for version in finals if version.kind not in PILOT_KINDS]
+    forked = [
+        version
+        for version in finals
+        for head in ledger.records[-1:]
+        if not history.goes_on_from(version, head.name, head.data)
+    ]
+    second_runs = [version for version in forked if version.kind in RUN_KINDS and ledger.runs]
+    is_error = second_runs or (decisive and evidence.verdict == "pass")
+    last = (second_runs or decisive or finals or versions)[-1]
+    withdraw = f"`govern withdraw {study} --reason ...`"
+    if last.lost:
+        rule, message = "lost-run", f"this clone signed this {last.kind}, and no branch holds it any more"
+        if last in forked:
+            fix = f"The ledger has forked from it, so neither can stand. Run {withdraw}."
+        else:
+            is_declared = any(v.kind in ("freeze", "amendment") for v in _lacking(history, evidence))
+            fix = _put_back(history, last, with_plan=is_declared)
     else:
-        fix = f"Put it back with `git checkout {last.commit[:12]} -- {ledger_folder(study)}`, and commit."
-    # Where the ledger has a run, the lost one may be what takes its pass away.
-    is_error = evidence.ledger.runs and any(version.kind in _RUN for version in lost)
-    yield ledger_finding(
-        "lost-run", study, last.name, message, severity="error" if is_error else "warning", fix=fix
-    )
+        rule = "forked-ledger" if second_runs else "other-branch"
+        message = f"commit {last.commit[:12]}, on another branch, holds this {last.kind}, which is not here"
+        then = f", then run {withdraw}" if last in forked else " or switch to it"
+        fix = f"Merge that branch{then}."
+    if is_error:
+        return ledger_finding(rule, study, last.name, message, fix=fix)
+    # Nothing more is asked of a study that has ended, or for a pilot that the freeze has passed over.
+    is_settled = ledger.withdrawal or (last.kind in PILOT_KINDS and ledger.in_force)
+    return _warning(rule, evidence, last.name, message, "" if is_settled else fix)
+
+
+def _put_back(history: History, version: Version, *, with_plan: bool) -> str:
+    plan, commit = plan_file(version.study), version.commit[:12]
+    command = f"git checkout {commit} -- {ledger_folder(version.study)}"
+    if not (with_plan and CommittedTree(history.clone, commit).read(plan)):
+        return f"Put it back with `{command}`, and commit."
+    return f"Put it back with `{command} {plan}`, and commit. First save any edits of the plan."
 
 
 def _uncommitted(history: History, evidence: Evidence) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from govern.audit.history import rival_of
 from govern.audit.recomputed import Recomputed
 from govern.audit.workspace import Audit
 from govern.checks.validate import check_all
@@ -44,6 +45,8 @@ def status(workspace: Workspace) -> Status:
         has_verdict = runs and (runs[-1].result or evidence.verdict == "fail") and not evidence.is_broken
         verdict = evidence.verdict if has_verdict else None
         step = next_command(evidence, workspace.root)
+        if audit.history and not evidence.is_broken and (rival := rival_of(audit.history, evidence)):
+            step = f"{rival.file.rpartition('/')[2]}: {rival.message}. {rival.fix}"
         studies.append(
             StudyStatus(
                 study,

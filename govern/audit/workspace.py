@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from govern.audit.exposure import Footprint
-from govern.audit.history import against_history, footprint_of, history_gaps
+from govern.audit.history import against_history, footprint_of, history_gaps, with_formatter_advice
 from govern.audit.signed_data import SignedData
 from govern.checks.validate import plan_changes
 from govern.core.changes import changes_since
@@ -81,6 +81,7 @@ class Audit:
 
     def _with_history(self, evidence: Evidence) -> Evidence:
         if self.history:
+            evidence.findings = with_formatter_advice(self.history, evidence)
             evidence.add(list(against_history(self.history, evidence)))
         return evidence
 

@@ -40,14 +40,14 @@ def run_rules(scope: Scope, skip: Collection[str] = ()) -> list[Finding]:
 
 def run_rule(scope: Scope, rule: str) -> list[Finding]:
     problems = _module(rule).check(scope) if hasattr(_module(rule), "check") else ()
-    return [_located(rule, problem, scope.contents) for problem in problems]
+    return [located(rule, problem, scope.contents) for problem in problems]
 
 
 def _module(rule: str) -> ModuleType:
     return import_module(f"{rules.__name__}.{rule.replace('-', '_')}")
 
 
-def _located(rule: str, problem: Problem, contents: Contents) -> Finding:
+def located(rule: str, problem: Problem, contents: Contents) -> Finding:
     at = problem.at if isinstance(problem.at, Location) else contents.locate(problem.at, key=problem.at_key)
     words = (problem.message, problem.why, problem.fix)
     return Finding(rule, problem.severity, at.file, at.line, *words, at.column, contents.source_line(at))

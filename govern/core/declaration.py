@@ -8,7 +8,7 @@ from govern.core.format.frozen import CONTAMINATION, Frozen, Pool
 from govern.core.format.plan import Count
 from govern.core.format.registry import ScorerSpec
 from govern.core.scorers import SCORERS, is_built_in
-from govern.core.soundness import Scoring, flaws_in
+from govern.core.soundness import Flaw, Scoring, flaws_in
 
 _MOST_PARTS = 10**9
 
@@ -29,13 +29,16 @@ def _problems(frozen: Frozen) -> Iterator[str]:
     for name in sorted(frozen.used_sources):
         if frozen.facts[name].gating not in ("open", "local") or not frozen.facts[name].files:
             yield f"source '{name}' was not open and pinned"
+    yield from (flaw.message for flaw in flaws_of(frozen))
+
+
+def flaws_of(frozen: Frozen) -> Iterator[Flaw]:
+    """The ways in which a declaration's plan is unsound, given the endpoints and metrics that it signs."""
     scorings = {
         name: Scoring(endpoint, False, frozen.tasks[name].compares)
         for name, endpoint in frozen.endpoints.items()
     }
-    yield from (
-        flaw.message for flaw in flaws_in(frozen.plan, scorings, offered_in(frozen), frozen.analysis_version)
-    )
+    return flaws_in(frozen.plan, scorings, offered_in(frozen), frozen.analysis_version)
 
 
 def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from govern.core.format.figures import Figures, MetricFigure
 from govern.core.format.frozen import Frozen, Task
 from govern.core.format.metric import Metric
 from govern.core.format.plan import Rule, endpoint_of
+from govern.core.scorers import is_built_in
 
 
 class Subject(NamedTuple):
@@ -174,5 +175,6 @@ def errata_for(frozen: Frozen, figures: Figures | None) -> Iterator[tuple[Erratu
             yield erratum, touched
 
 
-def _versions(frozen: Frozen, task: Task) -> tuple[str, str]:
-    return f"analysis/{frozen.analysis_version}", f"scorer/{task.scorer.kind}/{task.code.version}"
+def _versions(frozen: Frozen, task: Task) -> list[str]:
+    scorers = [f"scorer/{task.scorer.kind}/{task.code.version}"] if is_built_in(task) else []
+    return [f"analysis/{frozen.analysis_version}", *scorers]

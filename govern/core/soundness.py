@@ -58,6 +58,12 @@ def flaws_in(
                 yield Flaw(("correlations", name), message, why, fix, "unsound-plan")
     for index, rule in enumerate(plan.rules):
         found = [*retry_flaws(plan, rule)]
+        if any(earlier.id == rule.id for earlier in plan.rules[:index]):  # Every release has refused this.
+            message, why = (
+                f"an earlier rule is also called `{rule.id}`",
+                "Reports name each verdict by its id.",
+            )
+            found.append(Flaw(("id",), message, why, "Rename one of the two.", "duplicate-key"))
         if offer := offered.get(rule.whole_metric):
             found += [*_arm_flaws(plan, rule, offer), *_range_flaws(rule, offer)]
             found += [*_metric_flaws(rule, offer, offered), *_slice_flaws(plan, rule, offer)]

@@ -15,7 +15,7 @@ from govern.core.findings import PLANS
 from govern.core.format.base import NAME_PATTERN
 from govern.core.format.names import RECORD_NAME, signature_name
 from govern.ledger.clone import Clone
-from govern.ledger.copies import RUNS
+from govern.ledger.copies import RUNS, is_final
 from govern.ledger.files import as_signed, lfs_digest
 from govern.workspace.git import Repository
 from govern.workspace.layout import ALLOWED_SIGNERS
@@ -116,6 +116,15 @@ class History:
             return bool(json.loads(self.content(version)) == json.loads(files[version.name]))
         except (KeyError, ValueError, RecursionError):
             return False
+
+    def is_final(self, version: Version) -> bool:
+        return is_final(version.kind, lambda: self.content(version))
+
+    def goes_on_from(self, version: Version, name: str, data: bytes) -> bool:
+        """Whether the commit of this version also holds that record."""
+        path = f"{version.home}{PLANS}/{version.study}/{name}"
+        content = as_signed(self.clone.read(f"{version.commit}:{path}") or b"")
+        return content == data or lfs_digest(content) == digest_bytes(data)
 
     def content(self, version: Version) -> bytes:
         return as_signed(self.clone.read(version.blob) or b"")

@@ -12,10 +12,11 @@ from govern.core.errors import GovernError
 from govern.core.findings import PLANS
 from govern.core.format.names import RECORD_NAME, ROWS_NAME, ledger_folder, rows_name, signature_name
 from govern.ledger.clone import Clone, CommittedTree
-from govern.ledger.copies import PENDING, RUNS, keep, ref_name
+from govern.ledger.copies import PENDING, RUNS, changed_while_pending, is_final, keep, ref_name
 from govern.ledger.files import read_files
 from govern.support.files import PARTIAL_SUFFIX, write_atomically
 from govern.support.locks import exclusively
+from govern.workspace.layout import plan_file
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class Store:
         name = digest_bytes(os.fsencode(self.clone.prefix + ledger_folder(self.study)))[:32]
         with exclusively(self.clone.common_folder / "govern" / f"{name}.lock", self.study):
             self._remove_leftovers()
-            self._restore_pending()
+            # A record that govern could not commit may since have met a formatter in the user's own commit.
+            self._restore(changed_while_pending(self.clone, self.study, self.read()))
             yield
 
     def check_unfiltered(self, record: str) -> None:
@@ -76,11 +78,10 @@ class Store:
         lost = CommittedTree(self.clone).list(ledger_folder(self.study)) if kind == "withdrawal" else []
         if paths := self.clone.uncommitted(sorted({*signed, *lost})):
             message = f"Record the {kind} of {self.study} ({last[:4]})"
-            refs = [
-                PENDING + name,
-                *([RUNS + name] if kind in ("pilot-start", "pilot", "attempt", "result") else []),
-            ]
-            keep(self.clone, refs, signed, message)
+            refs = [PENDING + name, *([RUNS + name] if is_final(kind, lambda: files[last]) else [])]
+            plan = self.clone.folder / plan_file(self.study)
+            plans = {plan_file(self.study): plan.read_bytes()} if plan.is_file() else {}
+            keep(self.clone, refs, signed | plans, message)
             self._commit_unchanged(files, paths, others, message)
         self.clone.attempt("update-ref", "-d", PENDING + name)
         return bool(paths)
@@ -108,20 +109,11 @@ class Store:
 
     def _restore(self, signed: Mapping[str, bytes]) -> list[str]:
         """Put back the files that differ, and return their paths."""
-        files = self.read()
+        files = self.read() if signed else {}
         changed = [name for name, data in signed.items() if files.get(name) != data]
         for name in changed:
             write_atomically(self.folder / name, signed[name])
         return list(map(self.path, changed))
-
-    def _restore_pending(self) -> None:
-        """A record that govern could not commit may since have met a formatter in the user's own commit."""
-        pending = self.clone.text("for-each-ref", "--format=%(refname)", PENDING).split()
-        files = self.read() if pending else {}
-        for ref in (PENDING + ref_name(data) for name, data in files.items() if name.endswith(".sig")):
-            if ref in pending:
-                copy = CommittedTree(self.clone, ref)
-                self._restore({name: data for name in files if (data := copy.read(self.path(name)))})
 
     def _remove_leftovers(self) -> None:
         """Remove the signature and rows of a record that was never written. They can be made again."""

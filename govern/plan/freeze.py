@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from govern.audit.status import next_command
+from govern.checks.signed import AMENDABLE, check_against_signed, retirement
 from govern.checks.validate import plan_changes
-from govern.core.analysis.offered import offered_in
 from govern.core.changes import changes_between, changes_since
 from govern.core.disclosures import disclosures
 from govern.core.errors import GovernError
@@ -16,7 +16,6 @@ from govern.core.state import Declaration
 from govern.plan.draft import Draft
 from govern.plan.writer import Appended, Writer, writing
 from govern.support.errors import InvalidError
-from govern.support.wording import shortlist
 from govern.workspace.layout import Workspace
 
 
@@ -58,8 +57,7 @@ def amend(
         ledger.check_frozen()
         last = ledger.declarations[-1]
         draft = Draft.read(workspace, study)
-        reread = _reread(writer, draft)
-        frozen, warnings = (reread, []) if reread else _resolve(writer, draft, offline)
+        frozen, warnings = _on_signed_data(writer, draft) or _resolve(writer, draft, offline)
         if changes := changes_between(last.body.frozen, frozen):
             writer.append(Amendment(reason=reason, seen=ledger.seen, changes=changes, frozen=frozen))
         elif not (isinstance(last.body, Amendment) and last.body.reason == reason):
@@ -78,27 +76,34 @@ def check_text(text: str, what: str) -> None:
         raise GovernError(f"the {what} is not valid UTF-8", fix="Type it again in a UTF-8 terminal.")
 
 
-def _reread(writer: Writer, draft: Draft) -> Frozen | None:
+def _on_signed_data(writer: Writer, draft: Draft) -> tuple[Frozen, list[Finding]] | None:
     """New rules or words for a finished study are about what it signed, even if that has moved on since."""
-    signed, contents = writer.ledger.declarations[-1].body.frozen, draft.contents
-    if writer.evidence.state != "finished" or draft.study not in contents.plans:
+    last, contents, study = writer.ledger.declarations[-1], draft.contents, draft.study
+    if writer.evidence.state != "finished":
         return None
+    signed = last.body.frozen
     changes = changes_since(signed, draft.plan, contents.registry, contents.lock)
     edited = [change.path[1] for change in changes if change.path[0] == "plan"]
-    if len(edited) in (0, len(changes)) or not set(edited) <= {"rules", "title", "question", "expect"}:
+    retired = retirement(signed, draft.plan, contents.registry)
+    if others := [key for key in edited if key not in AMENDABLE]:
+        if retired:
+            message = f"`{others[0]}` of {study} cannot be amended"
+            raise GovernError(message, fix=f"Put back what was signed. {retired}")
+        return None
+    # With the plan unedited, the data is being amended, unless this call only finishes an earlier one.
+    is_repeated = writer.recovered and writer.ledger.records[-1] is last
+    if len(edited) == len(changes) or not (edited or retired or is_repeated):
         return None
     frozen = signed.model_copy(update={"plan": draft.plan})
-    offered = offered_in(frozen)
-    for rule in draft.plan.rules:
-        if rule.whole_metric not in offered or not {rule.arm, rule.versus} <= {None, *draft.plan.arms}:
-            message = f"the rule `{rule.id}` names a metric or an arm that {draft.study} did not run"
-            raise GovernError(message, fix=f"Its metrics: {shortlist(offered)}.")
-    return frozen
+    findings = check_against_signed(draft.workspace.root, contents, study, frozen)
+    if errors_in(findings):
+        raise InvalidError(f"{study} is not valid", findings)
+    return frozen, findings
 
 
 def _resolve(writer: Writer, draft: Draft, offline: bool) -> tuple[Frozen, list[Finding]]:
     warnings = draft.check(offline=offline)
-    writer.key  # noqa: B018  A missing key is reported before the sources are read.
+    writer.check_key()
     ledger = writer.ledger
     signed = ledger.declarations[-1].body.frozen if ledger.declarations else None
     pools = draft.pools(draft.plan, offline=offline, piloted=ledger.piloted_prompts, signed=signed)

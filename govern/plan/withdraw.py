@@ -21,6 +21,7 @@ def withdraw(workspace: Workspace, study: str, reason: str, *, key: str | Path |
             return writer.appended(done)
         if not evidence.is_broken:
             if not files:
+                writer.check_may_append()  # Its records may be lost, or on another branch.
                 raise GovernError(
                     f"{study} is a draft, with nothing signed", fix=f"Delete {plan_file(study)}."
                 )

@@ -89,6 +89,10 @@ class Writer:
             )
         return key
 
+    def check_key(self) -> SigningKey:
+        """Refuse now if the key is missing or not enrolled, and not after hours of work."""
+        return self.key
+
     def append(self, body: Body, rows: Sequence[bytes] = ()) -> Appended:
         """Sign, write and commit a record, if the ledger's state allows it."""
         self._look_again(body)
@@ -166,7 +170,7 @@ class Writer:
         return committed
 
     def check_may_append(self) -> None:
-        """Refuse to go on from a record that another branch has already run or withdrawn."""
+        """Refuse to go on from a record that a final record already follows, lost or on another branch."""
         if (operation := self.position.operation) in ("merge", "cherry-pick"):
             raise GovernError(
                 f"a {operation} is in progress, so git would not commit a record of {self.study}",

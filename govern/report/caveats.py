@@ -7,6 +7,7 @@ from govern.core.format.frozen import Frozen, Task
 from govern.core.format.records import Environment, Outcome
 from govern.core.format.registry import Endpoint, Source
 from govern.core.same_items import same_items
+from govern.core.scorers import is_built_in
 from govern.core.state import Ledger
 from govern.core.thinning import removal_by_pilots
 from govern.report.model import ArmReport
@@ -112,7 +113,7 @@ def _unread_warnings(frozen: Frozen, figures: Figures) -> Iterator[str]:
 
 def _approximations(endpoint: Endpoint, task: Task) -> list[str]:
     """What a built-in scorer says of itself, since a key holder could leave that out of a freeze."""
-    scorer = built_in_scorer(task.scorer.kind, task.code.version)
+    scorer = built_in_scorer(task.scorer.kind, task.code.version) if is_built_in(task) else None
     return (
         scorer(endpoint.model_copy(update={"scorer": task.scorer}), None).approximations() if scorer else []
     )

@@ -134,7 +134,7 @@ class _Steps:
 
     def open(self, machine: Machine | None) -> Job:
         """The unfinished attempt's job, or a new attempt's. With no machine it will be done elsewhere."""
-        self.writer.key  # noqa: B018  Found missing now, not after hours of work.
+        self.writer.check_key()
         scheduler = machine.scheduler if machine else None
         if scheduler and not is_loopback(scheduler) and not self._draft.contents.registry.policy.hosted:
             raise remote_scheduler_refused(scheduler)

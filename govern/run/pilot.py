@@ -59,7 +59,7 @@ def _run(
 ) -> Job:
     draft, root = Draft.read(writer.workspace, writer.study), writer.workspace.root
     draft.check(offline=offline, skip=["unreachable-rule"])  # Finding the right count is what a pilot is for.
-    writer.key  # noqa: B018  Found missing now, not after the work.
+    writer.check_key()
     binding = prepare.bind(draft, draft.plan, arms, offline=offline, skip=["unreachable-rule"])
 
     def start_after(earlier: Sequence[Record[PilotStart] | Record[Pilot]]) -> PilotStart:

@@ -3,6 +3,7 @@
 from govern.core.analysis.offered import Offered
 from govern.core.format.frozen import Frozen
 from govern.core.format.plan import endpoint_of
+from govern.core.scorers import is_built_in
 from govern.report.model import RuleReport
 
 MEASURES = {
@@ -75,7 +76,8 @@ def _measures(metric: str, offered: Offered, frozen: Frozen) -> str:
         return _ACROSS_TEMPLATES[name]
     if offered.metric not in frozen.tasks[endpoint].metrics:
         return _DERIVED.get(name, "")
-    known = _SCORED.get(frozen.tasks[endpoint].scorer.kind, {})
+    task = frozen.tasks[endpoint]
+    known = _SCORED.get(task.scorer.kind, {}) if is_built_in(task) else {}
     if name not in known and group and (words := known.get(name[: -len(group) - 1])):
         return f"{words}, in the group {group}"
     words = known.get(name, "")

@@ -274,7 +274,7 @@ def test_an_unfinished_later_attempt_holds_everything_in_place(done):
 def test_post_hoc_rules_are_about_the_signed_data(done, move):
     move(done)
     done.edit_plan("quiz.accuracy", "quiz.acuracy", "study")
-    assert_refused(done.govern("amend", "study", "--reason", "Stricter."), "did not run")
+    assert_refused(done.govern("amend", "study", "--reason", "Stricter."), "is not valid", code=1)
     done.edit_plan("quiz.acuracy", "quiz.accuracy", "study")
     done.edit_plan("0.5", "0.99", "study")
     done.ok("amend", "study", "--reason", "Stricter.")
@@ -282,6 +282,39 @@ def test_post_hoc_rules_are_about_the_signed_data(done, move):
     assert [change["path"][1] for change in report["amendments"][0]["changes"]] == ["rules"]
     assert (report["verdict"], report["exploratory"][0]["verdict"]) == ("pass", "inconclusive")
     assert replay(done)[0] == ["post-hoc"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "check"),
+    [
+        ([rule(at_least=0.5), rule(at_least=0.2)], "duplicate-key"),
+        ([rule(at_least=70)], "unsound-rule"),
+        ([rule(arm="old", at_least=0.5)], "unknown-reference"),
+    ],
+)
+def test_post_hoc_rules_are_validated_after_the_data_has_moved_on(done, rules, check):
+    rename(done)
+    path = "preregistrations/study.yaml"
+    done.write(path, json.loads((done.root / path).read_text()) | {"rules": rules})
+    refused = done.govern("amend", "study", "--reason", "Other rules.")
+    assert refused.code == 1
+    assert all(words in refused.text for words in (f"error[{check}]", f"--> {path}:", "fix: "))
+    assert done.records("study") == ["freeze", "attempt", "result"]
+
+
+def test_validate_and_amend_agree_on_what_a_retired_endpoint_allows(done):
+    rename(done)
+    amend = ("amend", "study", "--reason", "Again.")
+    assert_refused(done.govern(*amend), "has not changed")
+    done.edit_plan('"attempts": 2', '"attempts": 3', "study")
+    for refused in (done.govern("validate"), done.govern(*amend)):
+        said = " ".join(refused.text.split())
+        assert refused.code and "can change only rules, title" in said and "govern amend" not in said
+    done.edit_plan('"attempts": 3', '"attempts": 2', "study")
+    done.edit_plan("A study", "Renamed", "study")
+    assert "govern amend study" in done.govern("validate").text
+    assert done.ok(*amend).out == done.ok(*amend).out
+    done.ok("validate")
 
 
 def test_a_post_hoc_amendment_of_the_data_changes_no_attempt(done):

@@ -192,6 +192,15 @@ def test_freeze_calls_a_built_in_scorer_a_plugin_to_escape_its_table(frozen):
     assert_caught(frozen, "unsound-plan")
 
 
+def test_freeze_gives_two_rules_one_id(frozen):
+    forgery = Forgery(frozen)
+    first, second, *_ = forgery.body("freeze")["frozen"]["plan"]["rules"]
+    second["id"] = first["id"]
+    forgery.publish()
+    assert_caught(frozen, "unsound-plan")
+    assert "is also called" in frozen.govern("verify").text
+
+
 def test_freeze_names_a_scorer_version_that_cannot_be_checked(frozen):
     forgery, task = forged_task(frozen, "sums")
     task["code"]["version"] = "0"

@@ -74,7 +74,8 @@ def test_a_record_that_the_user_then_commits_formatted_is_restored(formatted):
     formatted.git("add", "--all")
     formatted.git("commit", "--message", "Refused", check=False)
     formatted.commit("Formatted")
-    assert_caught(formatted, "bad-signature", "lost-run")
+    assert_caught(formatted, "bad-signature")
+    assert "run the command that wrote it again" in " ".join(formatted.govern("verify").text.split())
     configure_pre_commit(formatted, exclude="preregistrations/.+/")
     assert_run_finishes(formatted, "history-rewritten")
 
@@ -159,7 +160,7 @@ def test_a_sha256_repository_in_a_folder_with_a_dollar(tmp_path):
     lab.ok("run", STUDY)
     assert_clean(lab)
     lab.git("reset", "--hard", "HEAD~")
-    assert_caught(lab, "lost-run")
+    assert_disclosed(lab, "lost-run")
 
 
 def test_commits_are_signed_and_hooks_keep_the_users_locale(draft, monkeypatch):

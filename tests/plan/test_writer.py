@@ -1,7 +1,5 @@
 """Whatever the user does with git during or after a run, no record is lost, replaced or forked."""
 
-import re
-import shlex
 import shutil
 import threading
 
@@ -9,25 +7,11 @@ import pytest
 
 from govern.ledger.keys import SigningKey
 from tests.support.lab import Lab
-from tests.support.server import ChatServer
 from tests.support.surroundings import add_remote, answer, served_quiz, set_policy
-from tests.support.verdicts import assert_caught, assert_clean, assert_disclosed, assert_refused
+from tests.support.verdicts import assert_caught, assert_clean, assert_disclosed, assert_refused, follow
 
 STUDY = Lab.STUDY
 WHOLE = ["freeze", "attempt", "result"]
-
-
-@pytest.fixture
-def server():
-    with ChatServer(answer) as server:
-        yield server
-
-
-@pytest.fixture
-def served(tmp_path, server):
-    lab = served_quiz(tmp_path, server, attempts=2)
-    lab.ok("freeze", STUDY)
-    return lab
 
 
 def run_while(lab, server, action):
@@ -57,11 +41,6 @@ def assert_finishes(lab, server, records=WHOLE):
     assert (lab.records(), len(server.calls)) == (records, 12)
     assert lab.git("status", "--porcelain") == ""
     assert_clean(lab)
-
-
-def follow(lab, done):
-    """Run the git command that govern advised."""
-    lab.git(*shlex.split(re.search(r"`git ([^`]+)`", done.text)[1]))
 
 
 def conflict(lab):
@@ -236,7 +215,7 @@ def test_a_lost_fail_takes_away_the_pass_before_it(served, server, commits):
     server.script = lambda call: "Wrong."
     served.ok("run", STUDY)
     served.git("reset", "--hard", f"HEAD~{commits}")
-    assert_caught(served, "lost-run")
+    assert served.govern("report", STUDY).code == (3 if commits == 2 else 1)
     follow(served, served.govern("run", STUDY))
     served.commit()
     assert served.report()["verdict"] == "fail"

@@ -10,24 +10,10 @@ import pytest
 from tests.support.forgery import drop_copies
 from tests.support.kills import HARMS, Killer
 from tests.support.lab import Lab
-from tests.support.server import ChatServer
 from tests.support.surroundings import answer, served_quiz
 from tests.support.verdicts import assert_clean, assert_refused
 
 STUDY = Lab.STUDY
-
-
-@pytest.fixture
-def server():
-    with ChatServer(answer) as server:
-        yield server
-
-
-@pytest.fixture
-def served(tmp_path, server):
-    lab = served_quiz(tmp_path, server, attempts=2)
-    lab.ok("freeze", STUDY)
-    return lab
 
 
 def refuse_commits(lab, word):

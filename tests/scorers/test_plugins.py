@@ -1,4 +1,5 @@
 import importlib
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -9,8 +10,10 @@ from govern.backends.base import Generate, Key, Request, Setup
 from govern.backends.catalogue import open_runner, runner_class
 from govern.core.errors import GovernError
 from govern.core.format.plan import Arm, Decoding
+from govern.core.scorers import ORIGINAL_KINDS, SCORERS
 from govern.scorers.catalogue import scorer_class, scorer_code, scorer_kinds
 from govern.scorers.exact import Exact
+from tests.support.release import first_release
 from tests.support.scoring import item, scored, scorer
 from tests.support.studies import endpoint, marked, metric, outcome, quiz, rule
 
@@ -136,3 +139,17 @@ def test_a_plugin_keeps_a_name_that_govern_took_later(install, tmp_path):
     shutil.rmtree(package.with_name("acme-1.2.dist-info"))
     assert scorer_code("math") is None
     assert lab.findings() == []
+
+
+@pytest.mark.parametrize("kind", sorted(SCORERS.keys() - ORIGINAL_KINDS))
+def test_a_study_that_the_first_release_froze_with_such_a_plugin_runs_and_replays(install, tmp_path, kind):
+    install(f"[govern.scorers]\n{kind} = acme:Brief\n")
+    entry = endpoint({"kind": kind, "options": {"words": 1}}, {})
+    rules = [rule(metric="quiz.brief", at_least=0.5)]
+    lab = quiz(tmp_path / "home", {"new": marked("1" * 10)}, rules, entry=entry)
+    path = {"PYTHONPATH": os.pathsep.join(map(str, (first_release(), tmp_path)))}
+    for command in (["pin"], ["freeze", "study"]):
+        assert (done := lab.process(*command, env=path)).code == 0, done.text
+    assert lab.ok("run", "study", "--format", "json").json["verdict"] == "pass"
+    replayed = lab.ok("verify", "--replay", "--format", "json").json
+    assert replayed["findings"] == [] and "the same scores" in replayed["studies"][0]["replay"]

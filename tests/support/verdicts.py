@@ -2,6 +2,8 @@
 
 import html
 import json
+import re
+import shlex
 
 from govern.audit.workspace import Audit
 from govern.report.errata import erratum_words
@@ -51,3 +53,9 @@ def page(lab, path):
 
 def assert_refused(done, words, code=2):
     assert (done.code, words in done.err) == (code, True), done.text
+
+
+def follow(lab, done):
+    """Run the first git or govern command that was advised."""
+    program, words = re.search(r"`(git|govern) ([^`]+)`", " ".join(done.text.split())).groups()
+    (lab.git if program == "git" else lab.ok)(*shlex.split(words))

@@ -12,18 +12,8 @@ from collections.abc import Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.workspace.yaml_file import KeyPath
 
 
 def check(scope: Scope) -> Iterator[Problem]:
     # Repeated keys are found while the files are read.
-    seen: dict[tuple[str, str], KeyPath] = {}
-    for path, study, _, rule, _ in scope.rules():
-        first = seen.setdefault((study, rule.id), path)
-        if first != path:
-            yield Problem(
-                (*path, "id"),
-                f"the rule on line {scope.contents.locate(first).line} is also called `{rule.id}`",
-                "Reports name each verdict by its rule's id.",
-                "Rename one of the two.",
-            )
+    return scope.unsound("duplicate-key")

@@ -78,13 +78,23 @@ def _changes(scope: Scope, study: str, record: str, frozen: Frozen) -> Iterator[
         section, *rest = change.path
         if section == "plan":
             at = ("plans", study, *rest)
-            yield Problem(at, _described(change, record), why, f"Put back what was signed. {amend}")
+            limit = _limit(scope, frozen, study, str(rest[0])) if may_move_on else None
+            yield Problem(at, _described(change, record), why, f"Put back what was signed. {limit or amend}")
         elif section == "lock" and (not may_move_on or (rest[1:] and rest[1] in _HUB_DECIDES)):
             observed.setdefault(str(rest[0]), []).append(change)
         elif not may_move_on and not contents.is_broken(*change.path[:2]):
             fix = f"Put back what was signed. {way_out}"
             yield Problem(tuple(change.path), _described(change, record), why, fix)
     yield from _lock_changes(scope, observed, record, why, way_out)
+
+
+def _limit(scope: Scope, frozen: Frozen, study: str, key: str) -> str | None:
+    """Why `amend` would refuse a change to this key of a finished study, and what to do instead."""
+    from govern.checks.signed import AMENDABLE, retirement
+
+    return (
+        None if key in AMENDABLE else retirement(frozen, scope.contents.plans[study], scope.contents.registry)
+    )
 
 
 def _once_run(scope: Scope, study: str) -> str:

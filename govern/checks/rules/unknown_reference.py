@@ -49,13 +49,13 @@ def _of_endpoint(scope: Scope, name: str, endpoint: Endpoint) -> Iterator[Proble
         if other and not is_broken("endpoints", other) and not is_broken("sources", other):
             known = [*(n for n in registry.endpoints if n != name), *training_sources(registry)]
             at = (*path, "exclude", index, "overlapping")
-            yield from _unknown(at, other, "other endpoint or training source", known)
+            yield from unknown(at, other, "other endpoint or training source", known)
     others = [other for other in registry.endpoints if other != name]
     for other in as_list(endpoint.same_items_as or []):
         is_unknown = other not in registry.endpoints and not is_broken("endpoints", other)
         # An earlier edition may be retired once its studies have finished.
         if other == name or (is_unknown and not replace(scope, study=None).frozen_with(other)):
-            yield from _unknown((*path, "same_items_as"), other, "other endpoint", others)
+            yield from unknown((*path, "same_items_as"), other, "other endpoint", others)
 
 
 def _of_plan(scope: Scope, path: KeyPath, values: dict[str, Any]) -> Iterator[Problem]:
@@ -67,13 +67,13 @@ def _of_plan(scope: Scope, path: KeyPath, values: dict[str, Any]) -> Iterator[Pr
     for name, planned in _mapping(values.get("endpoints")).items():
         if not scope.contents.is_broken("endpoints", name):
             known = scope.contents.registry.endpoints
-            yield from _unknown((*path, "endpoints", name), name, "endpoint", known, at_key=True)
+            yield from unknown((*path, "endpoints", name), name, "endpoint", known, at_key=True)
         reference = _mapping(_mapping(planned).get("substitution")).get("reference")
         uses.append((("endpoints", name, "substitution", "reference"), reference))
     for index, rule in enumerate(values["rules"] if isinstance(values.get("rules"), list) else ()):
         uses += [(("rules", index, key), _mapping(rule).get(key)) for key in ("arm", "versus")]
     for place, name in uses if arms else ():
-        yield from _unknown((*path, *place), name, "arm", arms)
+        yield from unknown((*path, *place), name, "arm", arms)
 
 
 def _mapping(value: Any) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def _source(scope: Scope, path: KeyPath, name: Any, kind: str) -> Iterator[Probl
     if not isinstance(name, str) or scope.contents.is_broken("sources", name):
         return
     if name not in sources:
-        yield from _unknown(path, name, "source", [n for n in sources if sources[n].kind == kind])
+        yield from unknown(path, name, "source", [n for n in sources if sources[n].kind == kind])
     elif sources[name].kind != kind:
         message = f"`{name}` is a {sources[name].kind}, and a {kind} is needed here"
         yield Problem(path, message, _WHY, f"Name a source with `kind: {kind}`.")
@@ -100,16 +100,16 @@ def _metric(scope: Scope, study: str, path: KeyPath, metric: str) -> Iterator[Pr
             endpoint not in scope.pools and "severity" in scope.endpoints[endpoint].fields
         ):
             return
-        yield from _unknown(path, metric, "metric", [n for n in offered if n.startswith(f"{endpoint}.")])
+        yield from unknown(path, metric, "metric", [n for n in offered if n.startswith(f"{endpoint}.")])
     elif endpoint in scope.contents.registry.endpoints:
         if planned.keys() <= scope.contents.registry.endpoints.keys():
             message = f"this plan does not run the endpoint `{endpoint}`"
             yield Problem(path, message, _WHY, f"Add `{endpoint}: {{items: all}}` under `endpoints`.")
     else:
-        yield from _unknown(path, metric, "metric", offered)
+        yield from unknown(path, metric, "metric", offered)
 
 
-def _unknown(
+def unknown(
     path: KeyPath, name: Any, noun: str, known: Collection[str], *, at_key: bool = False
 ) -> Iterator[Problem]:
     if isinstance(name, str) and name not in known:
