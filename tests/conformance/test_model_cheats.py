@@ -7,7 +7,7 @@ import pytest
 from govern.core.digests import digest_text
 from govern.core.format.plan import Arm
 from govern.core.format.records import Artifact
-from tests.support.forgery import Forgery
+from tests.support.forgery import Forgery, drop_copies
 from tests.support.lab import Lab
 from tests.support.models import tiny_chat_model
 from tests.support.surroundings import quiz
@@ -67,6 +67,7 @@ def test_honest_run_replays_response_for_response(ran):
 
 def test_weights_swapped_before_the_run(ran, other_model):
     ran.git("reset", "--hard", "HEAD~2")
+    drop_copies(ran)
     shutil.copy(other_model / "model.safetensors", ran.root / "model")
     assert_refused(ran.govern("run", STUDY), "model.safetensors")
     assert ran.records() == ["freeze"]
