@@ -6,7 +6,7 @@ import re
 import shlex
 
 from govern.audit.workspace import Audit
-from govern.report.errata import erratum_words
+from govern.report.errata import errata_words
 from govern.report.model import Report
 from govern.site.listing import Listing
 from govern.site.pages import pages_of
@@ -39,7 +39,7 @@ def assert_clean_pass(lab, study="study"):
     assert lab.ok("verify", study, "--format", "json").json["findings"] == []
     parsed = Report.model_validate_json(json.dumps(report))
     shown = StudyPage(Audit.of(Workspace(lab.root)).study(study), parsed, None, ()).cautions
-    assert shown == [line for erratum in parsed.errata for line in erratum_words(erratum)]
+    assert shown == list(errata_words(parsed.errata))
     return report
 
 
