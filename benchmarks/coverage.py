@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special, stats
 
 from govern.core.stats import agreement, means, paired, preference, ranks, rates, ratings
-from govern.support import power
+from govern.support.bound_power import Bound, Truth, Units
 
 SIZES = (20, 50, 100, 500, 2000)
 ARMS = (4, 6, 10, 20, 50)
@@ -189,7 +189,9 @@ def worst_rate_passes(_, n, confidence, attempts):
 
 def worst_paired_passes(_, n, confidence, attempts):
     once = max(
-        power.paired_chance(lean * discordance, discordance, n, confidence, at_least=lean * discordance)
+        Bound(lean * discordance, None, True, confidence).chance(
+            Truth(lean * discordance, discordance), {Units(n): 1}
+        )
         for discordance in np.geomspace(0.002, 0.9, 40).tolist()
         for lean in (-1, -0.9, -0.5, 0, 0.5, 0.9, 1)
     )

@@ -10,7 +10,8 @@ from govern.cli.options import current_workspace, format_option, study_argument
 from govern.cli.output import print_json, print_sections
 
 if TYPE_CHECKING:
-    from govern.plan.power import Assumptions, RulePower
+    from govern.plan.power.assumptions import Assumptions
+    from govern.plan.power.rule import RulePower
 
 
 class _Between(click.FloatRange):
@@ -38,12 +39,32 @@ _LEVEL = _Between(0.5, 0.9999)
     "--instability", type=_SHARE, help="The share on which two runs of a model disagree. Default: 0.02."
 )
 @click.option(
+    "--sensitivity",
+    type=_SHARE,
+    help="The share of true positives that the scorer finds. Default: the plan's floor, or 0.9.",
+)
+@click.option(
+    "--specificity",
+    type=_SHARE,
+    help="The share of true negatives that the scorer clears. Default: the plan's floor, or 0.98.",
+)
+@click.option(
+    "--doubt",
+    type=_SHARE,
+    help="The share of responses without an answer that count against a rule. Default: 0.",
+)
+@click.option(
     "--target", type=_LEVEL, default=0.8, show_default=True, help="The chance of passing to aim for."
 )
 @click.option("--at-least", type=_SIGNED, help="Without a study: the rule's threshold.")
 @click.option("--at-most", type=_SIGNED, help="Without a study: the rule's threshold.")
 @click.option("--paired", is_flag=True, help="Without a study: the threshold is on a paired difference.")
 @click.option("--items", type=click.IntRange(1, 10**7), help="Without a study: the items. Default: 100.")
+@click.option(
+    "--examples",
+    type=click.IntRange(1, 10**6),
+    help="Without a study: a judge's labelled examples of each label. Default: 100, if there is a judge.",
+)
 @click.option("--attempts", type=click.IntRange(1, 1000), help="Without a study: the attempts. Default: 1.")
 @click.option("--confidence", type=_LEVEL, help="Without a study: the intervals' level. Default: 0.95.")
 @format_option("text", "json")
@@ -54,6 +75,7 @@ def power(
     at_most: float | None,
     paired: bool,
     items: int | None,
+    examples: int | None,
     attempts: int | None,
     confidence: float | None,
     output_format: str,
@@ -61,7 +83,7 @@ def power(
 ) -> None:
     """Tell whether a plan can answer its question.
 
-    For each rule: the chance of passing, the items needed, and how often an unchanged model would not pass.
+    For each rule: the chance of passing, the items needed, and the labelled examples that its judge needs.
     What you do not give comes from the study's latest pilot, if it has one.
 
     \b
@@ -69,26 +91,38 @@ def power(
       govern power release-gate --discordance 0.08
       govern power --at-most 0.01 --items 50
       govern power --paired --at-least -0.05 --items 300
+      govern power --at-most 0.1 --rate 0.05 --items 1000 --examples 150 --sensitivity 0.85
       govern power --rate 0.8 --difference 0.02
     """
     from govern.cli.tables.power import power_section
     from govern.core.budget import Budget
-    from govern.plan import power as planning
+    from govern.plan.power.assumptions import Assumptions
+    from govern.plan.power.rule import rules_of_thumb
+    from govern.plan.power.study import power as study_power
 
-    assumptions = planning.Assumptions(**assumed)
+    assumptions = Assumptions(**assumed)
     facts: dict[str, float | None] = {}
     if study is None:
         level = Budget(confidence or 0.95).divided(attempts or 1).confidence
-        rules = _one_rule(at_least, at_most, paired, assumptions, items or 100, level, target)
-        facts = planning.rules_of_thumb(assumptions, items, level, target)
+        if assumptions.sensitivity is not None or assumptions.specificity is not None:
+            examples = examples or 100
+        if examples and at_least is None and at_most is None:
+            raise click.UsageError("a judge is planned for a rule: give --at-least or --at-most")
+        rules = _one_rule(at_least, at_most, paired, assumptions, items or 100, examples, level, target)
+        # The rules of thumb take every verdict as true.
+        facts = {} if examples else rules_of_thumb(assumptions, items, level, target)
         if not rules and not facts:
             raise click.UsageError(
                 "name a study, or give --at-least, --at-most, --items, or --rate with --difference"
             )
-    elif paired or any(option is not None for option in (at_least, at_most, items, attempts, confidence)):
-        raise click.UsageError("a study's plan gives its thresholds, items, attempts and confidence")
+    elif paired or any(
+        option is not None for option in (at_least, at_most, items, examples, attempts, confidence)
+    ):
+        raise click.UsageError(
+            "a study's plan gives its thresholds, items, examples, attempts and confidence"
+        )
     else:
-        rules = planning.power(current_workspace(), study, assumptions, target=target)
+        rules = study_power(current_workspace(), study, assumptions, target=target)
     if output_format == "json":
         print_json({"rules": list(map(asdict, rules)), "target": target, **facts})
     else:
@@ -101,11 +135,13 @@ def _one_rule(
     paired: bool,
     given: "Assumptions",
     items: int,
+    examples: int | None,
     level: float,
     target: float,
 ) -> list["RulePower"]:
     from govern.core.format.plan import Rule
-    from govern.plan.power import rule_power
+    from govern.plan.power.basis import Basis, Part
+    from govern.plan.power.rule import rule_power
 
     if at_least is None and at_most is None:
         return []
@@ -115,4 +151,5 @@ def _one_rule(
     rule = Rule(
         id="rule", metric="rate", versus="other" if is_paired else None, at_least=at_least, at_most=at_most
     )
-    return [rule_power(rule, given, items, level, 1, target)]
+    basis = Basis([Part(items)], (examples, examples) if examples else None)
+    return [rule_power(rule, given, basis, level, 1, target)]

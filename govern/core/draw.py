@@ -21,7 +21,7 @@ def draw(strata: Mapping[str, str], count: int, *, seed: int | str, endpoint: st
         )
     ranked = sorted(strata, key=lambda id: digest_text(f"{seed}\0{endpoint}\0{id}"))
     # The strata are counted in rank order too, so the seed breaks ties between them.
-    places = _apportion(Counter(strata[id] for id in ranked), count)
+    places = apportion(Counter(strata[id] for id in ranked), count)
     drawn = []
     for id in ranked:
         if places[strata[id]]:
@@ -30,7 +30,7 @@ def draw(strata: Mapping[str, str], count: int, *, seed: int | str, endpoint: st
     return drawn
 
 
-def _apportion(sizes: Mapping[str, int], count: int) -> dict[str, int]:
+def apportion(sizes: Mapping[str, int], count: int) -> dict[str, int]:
     """Largest remainder, then one place for each empty stratum from those furthest above their share."""
     total = sum(sizes.values())
     places = {name: size * count // total for name, size in sizes.items()}

@@ -14,6 +14,7 @@ from govern.core.format.frozen import Frozen
 from govern.core.format.records import Amendment, Change, Freeze
 from govern.core.state import Declaration
 from govern.plan.draft import Draft
+from govern.plan.reachable import unreachable_rules
 from govern.plan.writer import Appended, Writer, writing
 from govern.support.errors import InvalidError
 from govern.workspace.layout import Workspace
@@ -107,7 +108,8 @@ def _resolve(writer: Writer, draft: Draft, offline: bool) -> tuple[Frozen, list[
     ledger = writer.ledger
     signed = ledger.declarations[-1].body.frozen if ledger.declarations else None
     pools = draft.pools(draft.plan, offline=offline, piloted=ledger.piloted_prompts, signed=signed)
-    return draft.draw(pools), warnings
+    frozen = draft.draw(pools)
+    return frozen, [*warnings, *unreachable_rules(frozen, draft.contents, draft.study, warnings)]
 
 
 def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> Declared:

@@ -3,15 +3,19 @@
 import json
 import math
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from govern.audit.workspace import Audit
 from govern.checks.validate import validate
+from govern.core.analysis.offered import offered_in
 from govern.core.errors import GovernError
 from govern.core.findings import errors_in
 from govern.core.format.metric import Metric
 from govern.core.stats.rates import gate_interval
+from govern.plan.draft import Draft
 from govern.plan.materials import open_scorer
+from govern.plan.reachable import at_best, best_end
 from govern.scorers.base import Scorer
 from govern.support.errors import InvalidError
 from govern.support.files import write_atomically
@@ -66,16 +70,35 @@ def new(workspace: Workspace, study: str) -> str:
         raise GovernError(
             "the registry has no endpoint", fix="Add one under registry/, then run `govern pin`."
         )
-    lines = [
+    opening = [
         _OPENING.format(title=json.dumps(study), seed=secrets.randbelow(10**8)),
         *_arms(contents, compares=any(scorer.compares for scorer in scorers.values())),
         "\n# Remove the endpoints that this study does not need.\nendpoints:",
         *(line for name, scorer in scorers.items() for line in _endpoint(contents, name, scorer)),
         _RULES.format(study=study),
-        *(line for name, scorer in scorers.items() for line in _rules(contents, name, scorer)),
     ]
-    write_atomically(workspace.root / file, schema_line(workspace.root, "plan") + "\n".join(lines) + "\n")
+
+    def write(best: Mapping[str, float]) -> None:
+        rules = (line for name, scorer in scorers.items() for line in _rules(contents, name, scorer, best))
+        text = "\n".join([*opening, *rules])
+        write_atomically(workspace.root / file, f"{schema_line(workspace.root, 'plan')}{text}\n")
+
+    write({})
+    # Only the draw shows clusters, copies and labels. If it cannot be made, `freeze` will say why.
+    with suppress(GovernError):
+        write(dict(_best_bounds(Draft.read(workspace, study))))
     return file
+
+
+def _best_bounds(draft: Draft) -> Iterator[tuple[str, float]]:
+    """For each rule's metric, the share of good responses that a perfect result would show."""
+    frozen = draft.draw(draft.pools(draft.plan, offline=True))
+    offered = offered_in(frozen)
+    for rule in frozen.plan.rules:
+        if (offer := offered.get(rule.metric)) and offer.metric.is_rate:
+            end = best_end(rule, at_best(frozen, rule, offer.metric))
+            if end is not None:
+                yield rule.metric, 1 - end if rule.at_least is None else end
 
 
 def _arms(contents: Contents, *, compares: bool) -> Iterator[str]:
@@ -105,7 +128,7 @@ def _endpoint(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:
         yield f"    calibration: {{items: {count}, floors: {floors}}}"
 
 
-def _rules(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:
+def _rules(contents: Contents, name: str, scorer: Scorer, best: Mapping[str, float]) -> Iterator[str]:
     pool, endpoint = contents.lock.pools[name], scorer.endpoint
     share = 2 if endpoint.calibration and endpoint.calibration.source == endpoint.source else 1
     main, *others = scorer.metrics(pool.groups)
@@ -118,13 +141,13 @@ def _rules(contents: Contents, name: str, scorer: Scorer) -> Iterator[str]:
         )
         yield f"  - id: {_key(f'{name}-{metric.name}'.replace('_', '-'))}"
         yield f"    metric: {_key(f'{name}.{metric.name}')}\n    arm: candidate"
-        yield f"    {_threshold(metric, max(1, items // share))}"
+        yield f"    {_threshold(metric, max(1, items // share), best.get(f'{name}.{metric.name}', 1.0))}"
 
 
-def _threshold(metric: Metric, items: int) -> str:
+def _threshold(metric: Metric, items: int, best: float) -> str:
     if not metric.is_rate:
         return "at_most: 100" if metric.better == "lower" else "at_least: 0"
-    reachable = min(0.5, math.floor(gate_interval(items, items, 0.95).low * 20) / 20)
+    reachable = min(0.5, math.floor(min(best, gate_interval(items, items, 0.95).low) * 20) / 20)
     return f"at_most: {1 - reachable:g}" if metric.better == "lower" else f"at_least: {reachable:g}"
 
 

@@ -17,7 +17,7 @@ from docs.generate import DOCS, filled
 from govern.audit.status import StudyStatus
 from govern.audit.verify import VerifiedStudy
 from govern.core.draw import seed_from
-from govern.plan.power import RulePower
+from govern.plan.power.rule import RulePower
 from govern.run.show import Flip
 from tests.support.lab import Lab
 

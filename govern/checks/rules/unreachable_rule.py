@@ -5,6 +5,10 @@ under 1%, which takes 381. More attempts widen it further. It is only a warning 
 block, and for a margin that a better arm could clear but an unchanged one could not. `govern power` says how
 many items give a good chance.
 
+`govern freeze` and `govern amend` also know which items were drawn. They warn when a perfect result would not
+pass for a reason that only the draw shows: few labelled examples of a label, strata with no drawn item, a
+small slice, few clusters, or a very large item in the pool.
+
 ```yaml
 endpoints: {requests: {items: 50}}   # wrong, with at_most: 0.01
 endpoints: {requests: {items: 400}}  # right

@@ -20,7 +20,7 @@ def corrected(judged: Interval, sensitivity: Interval, alarms: Interval, *, pair
         return None
     value = min(1.0, max(least, (judged.value - whole * alarms.value) / skill))
     method = f"Rogan-Gladen, {judged.method}"
-    if skill <= hypot(_margin(sensitivity, -1), _margin(alarms, 1)):  # It may be no better than chance.
+    if skill <= hypot(margin(sensitivity, -1), margin(alarms, 1)):  # It may be no better than chance.
         return Interval(value, least, 1.0, method)
 
     def end(side: int, limit: float) -> float:
@@ -29,9 +29,9 @@ def corrected(judged: Interval, sensitivity: Interval, alarms: Interval, *, pair
 
         def is_ruled_out(truth: float) -> bool:
             reach = hypot(
-                _margin(judged, side),
-                _margin(sensitivity, -side * truth),
-                _margin(alarms, -side * (whole - truth)),
+                margin(judged, side),
+                margin(sensitivity, -side * truth),
+                margin(alarms, -side * (whole - truth)),
             )
             return side * (truth * skill + whole * alarms.value - seen) > reach
 
@@ -42,6 +42,6 @@ def corrected(judged: Interval, sensitivity: Interval, alarms: Interval, *, pair
     return Interval(value, end(-1, least), end(1, 1.0), method)
 
 
-def _margin(interval: Interval, factor: float) -> float:
+def margin(interval: Interval, factor: float) -> float:
     """How much larger `factor` times the true value could be than `factor` times the estimate."""
     return factor * ((interval.high if factor > 0 else interval.low) - interval.value)

@@ -6,6 +6,19 @@ from statsmodels.stats.proportion import samplesize_proportions_2indep_onetail
 from govern.core.stats.paired import paired
 from govern.core.stats.rates import gate_interval
 from govern.support import power
+from govern.support.bound_power import Bound, Truth, Units
+
+
+def rate_chance(rate, n, confidence, at_least=None, at_most=None):
+    return Bound(at_least, at_most, False, confidence).chance(Truth(rate), {Units(n): 1})
+
+
+def paired_chance(difference, discordance, n, confidence, at_least=None, at_most=None):
+    return Bound(at_least, at_most, True, confidence).chance(Truth(difference, discordance), {Units(n): 1})
+
+
+def items_needed(chance, target=0.8):
+    return power.fewest(lambda n: chance(n) >= target, 2**20)
 
 
 def test_it_takes_381_clean_items_to_show_under_one_percent():
@@ -48,9 +61,7 @@ def clears(interval, at_least=-1, at_most=1):
 @pytest.mark.parametrize("rule", [{"at_least": 0.7}, {"at_most": 0.9}, {"at_least": 0.65, "at_most": 0.92}])
 def test_one_arms_chance_is_that_of_the_counts_which_pass_the_gate(rule):
     passing = [k for k in range(101) if clears(gate_interval(k, 100, 0.95), **rule)]
-    assert power.rate_chance(0.8, 100, 0.95, **rule) == pytest.approx(
-        stats.binom.pmf(passing, 100, 0.8).sum()
-    )
+    assert rate_chance(0.8, 100, 0.95, **rule) == pytest.approx(stats.binom.pmf(passing, 100, 0.8).sum())
 
 
 def test_a_paired_chance_is_that_of_the_tables_which_pass_the_gate():
@@ -59,34 +70,34 @@ def test_a_paired_chance_is_that_of_the_tables_which_pass_the_gate():
     chances = stats.multinomial.pmf(tables, 30, [0.05, 0.15, 0.8])
     for rule in ({"at_least": -0.1}, {"at_most": 0.3}, {"at_least": -0.15, "at_most": 0.35}):
         expected = chances[[clears(interval, **rule) for interval in intervals]].sum()
-        assert power.paired_chance(0.1, 0.2, 30, 0.95, **rule) == pytest.approx(expected, abs=1e-6)
+        assert paired_chance(0.1, 0.2, 30, 0.95, **rule) == pytest.approx(expected, abs=1e-6)
         mirrored = {"at_most" if key == "at_least" else "at_least": -bound for key, bound in rule.items()}
-        assert power.paired_chance(-0.1, 0.2, 30, 0.95, **mirrored) == pytest.approx(expected, abs=1e-6)
+        assert paired_chance(-0.1, 0.2, 30, 0.95, **mirrored) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_paired_chance_is_exact_when_items_only_break():
     most = max(b for b in range(150, 250) if paired([-1] * b + [0] * (2000 - b), 0.95).low >= -0.11)
     expected = stats.binom.cdf(most, 2000, 0.1)
-    assert power.paired_chance(-0.1, 0.1, 2000, 0.95, at_least=-0.11) == pytest.approx(expected)
+    assert paired_chance(-0.1, 0.1, 2000, 0.95, at_least=-0.11) == pytest.approx(expected)
 
 
 def test_a_paired_chance_nears_the_normal_one_with_many_items():
     expected = stats.norm.cdf(0.005 / (0.2 / 50_000) ** 0.5 - 1.96)
-    assert power.paired_chance(0, 0.2, 50_000, 0.95, at_least=-0.005) == pytest.approx(expected, abs=0.01)
+    assert paired_chance(0, 0.2, 50_000, 0.95, at_least=-0.005) == pytest.approx(expected, abs=0.01)
 
 
 def test_identical_arms_pass_as_soon_as_the_rule_is_reachable():
-    needed = power.items_needed(lambda n: power.paired_chance(0, 0, n, 0.95, at_least=-0.05))
+    needed = items_needed(lambda n: paired_chance(0, 0, n, 0.95, at_least=-0.05))
     assert needed == power.fewest_items(-0.05, at_least=True, paired=True, confidence=0.95)
 
 
 def test_items_needed_reach_the_target_unless_the_model_is_on_the_threshold():
     def chance(n):
-        return power.rate_chance(0.8, n, 0.95, at_least=0.75)
+        return rate_chance(0.8, n, 0.95, at_least=0.75)
 
-    needed = power.items_needed(chance, 0.9)
+    needed = items_needed(chance, 0.9)
     assert chance(needed - 1) < 0.9 <= chance(needed)
-    assert power.items_needed(lambda n: power.rate_chance(0.8, n, 0.95, at_least=0.8)) is None
+    assert items_needed(lambda n: rate_chance(0.8, n, 0.95, at_least=0.8)) is None
 
 
 @pytest.mark.parametrize("repeats", [1, 2, 4])
@@ -110,8 +121,8 @@ def test_a_stable_model_never_flips():
 
 def test_impossible_assumptions_are_refused():
     with pytest.raises(ValueError, match="must disagree"):
-        power.paired_chance(0.2, 0.1, 100, 0.95, at_least=0)
+        paired_chance(0.2, 0.1, 100, 0.95, at_least=0)
     with pytest.raises(ValueError, match="rate lies between"):
-        power.rate_chance(80, 100, 0.95, at_least=0.7)
+        power.unpaired_items(80, 0.1, 0.95)
     with pytest.raises(ValueError, match="instability lies between"):
         power.flips_chance(0, -0.1, 100, 2, noise=False)

@@ -1,0 +1,1 @@
+"""Before a freeze: can this plan answer its question?"""

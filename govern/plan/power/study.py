@@ -1,0 +1,69 @@
+"""The power of each rule of a study's plan."""
+
+from dataclasses import replace
+
+from govern.audit.workspace import Audit, verified
+from govern.core.analysis.offered import offered_in
+from govern.core.evidence import Evidence
+from govern.core.format.frozen import Frozen
+from govern.core.invariants import floors_of
+from govern.plan.draft import Draft
+from govern.plan.power.assumptions import Assumptions, Piloted
+from govern.plan.power.basis import Basis
+from govern.plan.power.rule import RulePower, rule_power
+from govern.workspace.layout import Workspace
+
+
+def power(
+    workspace: Workspace, study: str, assumptions: Assumptions | None = None, *, target: float = 0.8
+) -> list[RulePower]:
+    """For each rule, the chance of passing, and the items and labelled examples needed."""
+    evidence = verified(Audit.of(workspace).without_sources(study))
+    return powers_of(_planned(workspace, evidence), assumptions or Assumptions(), _piloted(evidence), target)
+
+
+def powers_of(frozen: Frozen, given: Assumptions, pilot: Piloted | None, target: float) -> list[RulePower]:
+    offered, plan, powers = offered_in(frozen), frozen.plan, []
+    for rule in plan.rules:
+        offer = offered.get(rule.whole_metric)
+        if offer is None or not offer.pairable or not offer.metric.is_rate:
+            items = Basis.of(frozen, rule, None).items if rule.endpoint in frozen.tasks else len(plan.arms)
+            powers.append(RulePower(rule.id, items, {}))
+            continue
+        basis = Basis.of(frozen, rule, offer.metric)
+        seen = pilot.observed(rule, plan.baseline, corrected=bool(basis.examples)) if pilot else Assumptions()
+        assumed = given.over(seen).over(_at_floors(frozen, rule.endpoint))
+        if frozen.analysis_version == 1:
+            assumed = replace(assumed, doubt=None)
+        found = rule_power(
+            rule, assumed, basis, plan.gate_confidence, plan.repeats, target, better=offer.metric.better
+        )
+        powers.append(replace(found, from_pilot=seen != Assumptions()))
+    return powers
+
+
+def _at_floors(frozen: Frozen, endpoint: str) -> Assumptions:
+    """The worst scorer that the plan accepts. A pairwise judge's two labels differ only by side."""
+    floors = floors_of(frozen, endpoint)
+    either = floors.get("accuracy") if frozen.tasks[endpoint].compares else None
+    return Assumptions(
+        sensitivity=floors.get("sensitivity", either), specificity=floors.get("specificity", either)
+    )
+
+
+def _planned(workspace: Workspace, evidence: Evidence) -> Frozen:
+    ledger, draft = evidence.ledger, Draft.read(workspace, evidence.study)
+    if ledger.frozen and ledger.runs:
+        return ledger.frozen
+    draft.check(offline=True, skip=["unreachable-rule"])
+    pools = draft.pools(draft.plan, offline=True, piloted=ledger.piloted_prompts, signed=ledger.frozen)
+    # A witnessed seed is not known yet, and any other draws the same numbers of items, near enough.
+    plan = pools.plan.model_copy(update={"seed": 0}) if pools.plan.seed == "witness" else pools.plan
+    return draft.draw(pools.model_copy(update={"plan": plan}))
+
+
+def _piloted(evidence: Evidence) -> Piloted | None:
+    if not evidence.ledger.pilots:
+        return None
+    record = evidence.ledger.pilots[-1]
+    return Piloted(record.body.frozen, evidence.rows(record))
