@@ -164,10 +164,11 @@ def _lacks(history: History, evidence: Evidence, versions: Sequence[Version]) ->
 
 def _put_back(history: History, version: Version, *, with_plan: bool) -> str:
     plan, commit = plan_file(version.study), version.commit[:12]
-    command = f"git checkout {commit} -- {ledger_folder(version.study)}"
-    if not (with_plan and CommittedTree(history.clone, commit).read(plan)):
-        return f"Put it back with `{command}`, and commit."
-    return f"Put it back with `{command} {plan}`, and commit. First save any edits of the plan."
+    if with_plan and CommittedTree(history.clone, commit).read(plan):
+        # The copy holds only this ledger and its plan, so no other study is touched.
+        warning = f"That replaces {plan}, so first save any edits of it."
+        return f"Put it back with `git checkout {commit} -- {PLANS}`, and commit. {warning}"
+    return f"Put it back with `git checkout {commit} -- {ledger_folder(version.study)}`, and commit."
 
 
 def _uncommitted(history: History, evidence: Evidence) -> Iterator[Finding]:

@@ -156,7 +156,9 @@ def test_a_study_that_was_lost_with_its_plan_is_put_back_whole(lab):
     lab.git("rm", PLAN)
     lab.commit()
     on_a_branch(lab, lambda lab: lab.write(PLAN, plan), freeze, run, is_kept=False)
+    lab.write("preregistrations/other.yaml", plan)
     follow(lab, lab.ok("verify", "--format", "json"))
+    assert (lab.root / "preregistrations/other.yaml").read_text() == plan
     lab.commit()
     assert_clean(lab)
     assert lab.report("study")["verdict"] == "pass"
