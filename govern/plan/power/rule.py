@@ -193,7 +193,8 @@ def _judge_notes(found: RulePower, bound: Bound, truth: Truth, judge: Judge) -> 
     elif found.items_needed is None and found.examples_needed:
         yield (
             f"No number of items is enough with {judge.positives:,} positive and "
-            f"{counted(judge.negatives, 'negative example')}. Label {found.examples_needed:,} of each."
+            f"{counted(judge.negatives, 'negative example')}. It takes {found.examples_needed:,} of each, "
+            f"with {found.examples_needed_at:,} items."
         )
 
 
