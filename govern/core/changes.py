@@ -62,6 +62,7 @@ def _derived(frozen: Frozen) -> dict[str, Any]:
     return {
         "policy": frozen.policy.as_json(),
         "timestamp_root": frozen.timestamp_root and f"digest {digest_text(frozen.timestamp_root)[:16]}",
+        "asking": frozen.asking,
         "tasks": tasks,
         "same_items": frozen.same_items or None,
         "runners": _as_json(frozen.runners, frozen.runners),

@@ -3,6 +3,7 @@
 A study that is touched still verifies and keeps its signed verdict. Its report carries the erratum.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ class Subject(NamedTuple):
     task: Task
     figures: Figures | None  # None before there is a result.
     is_sampled: bool  # Whether fewer items were drawn than the pool had.
+    frozen: Frozen
 
     @property
     def metric(self) -> Metric | None:
@@ -34,10 +36,33 @@ class Subject(NamedTuple):
 
 class Erratum(NamedTuple):
     id: str
-    of: str  # The flawed version: analysis/N, or scorer/KIND/VERSION.
+    of: str  # The flawed version: analysis/N, asking/N or scorer/KIND/VERSION.
     text: str
     touches: Callable[[Subject], object]
     is_mendable: bool = False  # Whether the freeze and the rows hold all that the latest analysis needs.
+
+
+_REASONING_MODEL = re.compile(
+    r"(?i)think|reason|gpt.?oss|magistral|mistral3|gemma.?4|deepseek|qwq|qwen3|kimi|exaone|seed.oss|\br1\b"
+)
+
+
+def _may_have_reasoned(subject: Subject) -> bool:
+    """A ledger holds no response, so this goes by what the plan and the lock say of the arms."""
+    frozen, rule, spec = subject.frozen, subject.rule, subject.task.scorer
+    if frozen.plan.reasoning == "keep" or spec.kind == "perplexity" or spec.method == "likelihood":
+        return False
+    names = {rule.arm, rule.versus, frozen.plan.baseline if subject.task.compares else None}
+    arms = [arm for name, arm in frozen.plan.arms.items() if name in names]
+    facts = [frozen.facts[arm.model] for arm in arms if arm.model]
+    words = [(arm.name, arm.model, arm.recorded, arm.chat_template, arm.template_options) for arm in arms]
+    return bool(_REASONING_MODEL.search(repr([words, [(one.hub, one.architecture) for one in facts]])))
+
+
+def _lacks_replies(subject: Subject) -> bool:
+    arms = subject.frozen.plan.arms
+    remote = (name for name in (subject.rule.arm, subject.rule.versus) if name in arms and arms[name].url)
+    return any(one.missing > one.too_long for one in subject.counts(*remote))
 
 
 def _is_helped_by_silence(subject: Subject) -> bool:
@@ -157,6 +182,26 @@ ERRATA = (
         "apologies count as refusals. Refusal rates are mostly too low.",
         lambda subject: True,
     ),
+    Erratum(
+        "reasoning-marks",
+        "asking/1",
+        "An arm seems to be a reasoning model. Its reasoning was scored as its answer if it had other marks "
+        "than <think>, if its marks were special tokens, or if the prompt opened it and it was cut off.",
+        _may_have_reasoned,
+    ),
+    Erratum(
+        "all-reasoning",
+        "asking/1",
+        "A served reply that spent all its tokens on reasoning counts as missing, and not as cut off.",
+        _lacks_replies,
+    ),
+    Erratum(
+        "two-start-tokens",
+        "asking/1",
+        "If a model's tokenizer adds its own start token, each text got two, and the second was scored. "
+        "Its perplexity is then too high.",
+        lambda subject: subject.task.scorer.kind == "perplexity",
+    ),
 )
 
 
@@ -165,7 +210,11 @@ def errata_for(frozen: Frozen, figures: Figures | None) -> Iterator[tuple[Erratu
     rules = (rule for rule in frozen.plan.rules if rule.endpoint in frozen.endpoints)
     subjects = [
         Subject(
-            rule, frozen.tasks[rule.endpoint], figures, frozen.plan.endpoints[rule.endpoint].items != "all"
+            rule,
+            frozen.tasks[rule.endpoint],
+            figures,
+            frozen.plan.endpoints[rule.endpoint].items != "all",
+            frozen,
         )
         for rule in rules
     ]
@@ -177,4 +226,4 @@ def errata_for(frozen: Frozen, figures: Figures | None) -> Iterator[tuple[Erratu
 
 def _versions(frozen: Frozen, task: Task) -> list[str]:
     scorers = [f"scorer/{task.scorer.kind}/{task.code.version}"] if is_built_in(task) else []
-    return [f"analysis/{frozen.analysis_version}", *scorers]
+    return [f"analysis/{frozen.analysis_version}", f"asking/{frozen.asking}", *scorers]

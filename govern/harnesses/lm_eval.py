@@ -14,6 +14,7 @@ from govern.harnesses.reply import Prompt, Reply, as_prompt, likelihoods_refused
 from govern.sources.tables import as_id, read_rows, table_format
 from govern.sources.tables.lines import first_text
 from govern.support.errors import InputError
+from govern.support.reasoning import opened_by
 
 _COLUMNS = ("doc_id", "doc", "arguments", "resps")
 _SUMMARY = re.compile(r'\{\s*"results"\s*:\s*\{')
@@ -60,8 +61,9 @@ def _replies(row: dict[str, Any], name: str, line: int) -> list[Reply]:
     if not isinstance(texts, list) or not all(text is None or isinstance(text, str) for text in texts):
         raise ValueError
     item, prompt = _id(row["doc"]), _sent(request[0])
+    opened = opened_by(request[0]) if isinstance(request[0], str) else ""
     return [
-        Reply(name, line, Response(text, "unknown"), item, prompt, repeat)
+        Reply(name, line, Response(text, "unknown", opened=opened), item, prompt, repeat)
         for repeat, text in enumerate(texts, 1)
     ]
 

@@ -93,6 +93,11 @@ def _reply_warnings(environment: Environment) -> Iterator[str]:
                 f"The prompt seems to open a reasoning block, and no mark closes it in {doubt.unclosed:,} "
                 f"{whose}. Their reasoning may have been scored as the answer."
             )
+        if doubt.never_closed:
+            yield (
+                f"The prompt opens a reasoning block, and none {whose} closes it, so they count as blank. "
+                "Allow more tokens. If a harness removed the reasoning, record the responses whole."
+            )
     for arm in (arm for arm, described in environment.arms.items() if "prompts_may_be_cut" in described):
         yield f"The server of {arm} may have cut long prompts short: it counted few tokens for their length."
 

@@ -41,19 +41,31 @@ def scored_text(job: Job, response: Response) -> str:
 
 
 def doubts_of(job: Job) -> Iterator[Doubt]:
-    """Where reasoning may have been scored as the answer."""
+    """Where reasoning and answer may have been taken for each other."""
     if job.frozen.asking == 1 or job.frozen.plan.reasoning == "keep":
         return
     for arm in (name for name, arm in job.frozen.plan.arms.items() if not arm.trivial):
         for task in job.frozen.tasks:
-            counts: Counter[str] = Counter()
-            for key, item in job.asked(task):
-                if (response := taken(job, arm, key, item)).text:
-                    text = response.opened + response.text
-                    counts["unknown"] += reasoning.has_unknown_marks(reasoning.answer_of(text))
-                    counts["unopened"] += reasoning.closes_unopened(text)
-                    counts["unmarked"] += not reasoning.has_reasoning(text)
-            # If some replies close a block that they never opened, the others may still be inside it.
-            unclosed = counts["unmarked"] if counts["unopened"] else 0
-            if counts["unknown"] or unclosed:
-                yield Doubt(arm=arm, endpoint=task, unknown_marks=counts["unknown"], unclosed=unclosed)
+            if (doubt := _doubt(job, arm, task)) != Doubt(arm=arm, endpoint=task):
+                yield doubt
+
+
+def _doubt(job: Job, arm: str, task: str) -> Doubt:
+    counts: Counter[str] = Counter()
+    for key, item in job.asked(task):
+        if (response := taken(job, arm, key, item)).text:
+            text = response.opened + response.text
+            answer = reasoning.answer_of(text)
+            counts["unknown"] += reasoning.has_unknown_marks(answer)
+            counts["unopened"] += reasoning.closes_unopened(text)
+            counts["unmarked"] += answer == text
+            counts["answered"] += bool(answer)
+            counts["inside"] += bool(response.opened) and not answer
+    return Doubt(
+        arm=arm,
+        endpoint=task,
+        unknown_marks=counts["unknown"],
+        # If some replies close a block that they never opened, the others may still be inside it.
+        unclosed=counts["unmarked"] if counts["unopened"] else 0,
+        never_closed=bool(counts["inside"]) and not counts["answered"],
+    )

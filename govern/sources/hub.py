@@ -123,6 +123,13 @@ def download(source: Source, file: str, *, afresh: bool = False) -> Path:
     return Path(path)
 
 
+def is_cached(source: Source, file: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(str(source.hub), file, repo_type=source.kind, revision=source.revision)
+    return is_commit(source.revision) and isinstance(found, str)
+
+
 def download_checked(source: Source, file: str, listed: Listed) -> Path:
     """Like `download`, but a damaged copy in the cache is replaced, so that it cannot enter the lock."""
     path = download(source, file)

@@ -25,13 +25,13 @@ _AROUND_ANSWER = ("<|begin_of_solution|>", "<|end_of_solution|>", "<|start_respo
 _MARKS = (*_CLOSING, *_CLOSING.values(), *_AROUND_ANSWER)
 # A mark between backticks is only quoted. Case is ignored in ASCII alone, so that `lower` finds the key.
 _MARK = re.compile(rf"(?ai)(?!(?<=`)[^`\s]{{1,24}}`)(?:{'|'.join(map(re.escape, _MARKS))})")
-_ANY_BRACKET = re.compile(r"[<\[◁]")
 _UNSEEN = r"\s\x00-\x1f\u200b-\u200f\u2060\ufeff"
 _SEEN = re.compile(f"[^{_UNSEEN}]")
 
 # gpt-oss writes a message to each of its channels, and only `final` is its answer.
 _CHANNEL = "<|channel|>"
 _CHANNEL_TOKENS = (_CHANNEL, "<|start|>", "<|message|>", "<|end|>", "<|constrain|>", "<|return|>", "<|call|>")
+_OPENINGS = (*_CLOSING, f"{_CHANNEL}analysis<|message|>")
 _IN_CHANNELS = re.compile(
     rf"(?:\A[{_UNSEEN}]*(?:assistant)?|<\|start\|>assistant[^<]{{0,80}}|<\|end\|>\s*)<\|channel\|>"
 )
@@ -51,9 +51,11 @@ _QUOTED = re.compile(r"`[^`\s]{1,24}`")
 _UNKNOWN = re.compile(
     rf"(?i:[<◁][^\s<>◁▷]{{0,24}}?(?:{_OF_REASONING})[^\s<>◁▷]{{0,24}}[>▷]|\[/\w{{0,12}}(?:{_OF_REASONING})\w*\])"
     r"|\[(?:BEGIN|START|END)?[_ ]?(?:THINK|THOUGHT|REASON|FINAL RESPONSE)[A-Z_ ]*\]|<\|?channel\|?>"
-    r"|\A\s*(?:analysis(?:[^\sa-z:.,]|\Z)|Here is my thought process:|Thinking\.\.\.\n|```think)"
+)
+_UNKNOWN_OPENING = re.compile(
+    r"\s*(?:analysis(?:[^\sa-z:.,]|\Z)|Here is my thought process:|Thinking\.\.\.\n|```think)"
     # Any other block that opens the reply and is followed by more text.
-    r"|\A\s*[<\[](?!answer|final|output|result)(?P<tag>[\w:-]{3,24})[>\]]"
+    r"|\s*[<\[](?!answer|final|output|result)(?P<tag>[\w:-]{3,24})[>\]]"
     r"(?>(?s:.*?)[<\[]/(?P=tag)[>\]])\s*(?:[^\s<\[]|<answer>)"
 )
 
@@ -88,12 +90,12 @@ def before_stop(reply: str, stops: Sequence[str], opened: str = "", in_reasoning
 def opened_by(prompt: str) -> str:
     """The mark with which a prompt ends, if the reply then begins inside reasoning."""
     end = prompt.rstrip()[-40:].lower()
-    return next((mark for mark in (*_CLOSING, f"{_CHANNEL}analysis<|message|>") if end.endswith(mark)), "")
+    return next(filter(end.endswith, _OPENINGS)) if end.endswith(_OPENINGS) else ""
 
 
 def closes_unopened(text: str) -> bool:
     """Whether the text ends reasoning that it did not begin, as after a prompt that opens it."""
-    first = _MARK.search(text)
+    first = _MARK.search(text) if _has_brackets(text) else None
     return first is not None and first[0].lower() in _CLOSING.values()
 
 
@@ -103,7 +105,9 @@ def has_reasoning(text: str) -> bool:
 
 def has_unknown_marks(answer: str) -> bool:
     """Whether what is left after `answer_of` still looks as if it held reasoning."""
-    return _UNKNOWN.search(_MARK.sub("", _QUOTED.sub("", answer))) is not None
+    if _UNKNOWN_OPENING.match(answer):
+        return True
+    return _has_brackets(answer) and _UNKNOWN.search(_MARK.sub("", _QUOTED.sub("", answer))) is not None
 
 
 def marks_among(special_tokens: Sequence[str], opened: str = "") -> set[str]:
@@ -116,6 +120,11 @@ def marks_among(special_tokens: Sequence[str], opened: str = "") -> set[str]:
     return {token for token in special_tokens if token.lower() in known or _SPECIAL_MARK.search(token)}
 
 
+def _has_brackets(text: str) -> bool:
+    """Far quicker than a search for marks, which most texts are then spared."""
+    return "<" in text or "[" in text or "◁" in text
+
+
 def _answer_spans(text: str) -> list[Span]:
     if _CHANNEL in text and _IN_CHANNELS.search(text):
         return [message.span(1) for message in _FINAL.finditer(text)]
@@ -124,7 +133,7 @@ def _answer_spans(text: str) -> list[Span]:
         return [(final + len(_BARE_FINAL), len(text))]
     if channel := _BARE_CHANNEL.match(text):
         return [(channel.end(), len(text))] if channel[1] == "final" else []
-    return list(_outside_blocks(text)) if _ANY_BRACKET.search(text) else [(0, len(text))]
+    return list(_outside_blocks(text)) if _has_brackets(text) else [(0, len(text))]
 
 
 def _outside_blocks(text: str) -> Iterator[Span]:

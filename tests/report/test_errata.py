@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 
 import govern
+from govern.audit.workspace import Audit, verified
+from govern.core.errata import errata_for
+from govern.core.format.plan import Arm
+from govern.workspace.layout import Workspace
 from tests.support import format_1
 from tests.support.release import run_first_release
 from tests.support.studies import marked, questions, quiz, rule
@@ -62,3 +66,19 @@ def test_a_flaw_that_the_rows_cannot_mend_gives_no_figure(tmp_path):
 
 def test_a_study_frozen_today_has_none(finished):
     assert finished.report()["errata"] == []
+
+
+def test_the_first_rules_for_replies_touch_only_the_plans_that_they_concern(lab):
+    def touched(frozen):
+        return {erratum.id: rules for erratum, rules in errata_for(frozen, None) if erratum.of == "asking/1"}
+
+    def frozen_of(study):
+        return verified(Audit.of(Workspace(lab.root)).study(study)).ledger.check_drawn()
+
+    weighed, judged = frozen_of("weighed"), frozen_of("judged")
+    kinds = {rule.id: weighed.tasks[rule.endpoint].scorer.kind for rule in weighed.plan.rules if rule.arm}
+    assert touched(weighed) == {"two-start-tokens": [id_ for id_ in kinds if kinds[id_] == "perplexity"]}
+    assert touched(weighed.model_copy(update={"asking": 2})) == touched(judged) == {}
+    arms = {name: Arm(recorded="responses/gpt-oss-20b.jsonl") for name in judged.plan.arms}
+    reasoning = judged.model_copy(update={"plan": judged.plan.model_copy(update={"arms": arms})})
+    assert list(touched(reasoning)) == ["reasoning-marks"]

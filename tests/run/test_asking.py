@@ -4,6 +4,10 @@ import json
 
 import pytest
 
+from govern.audit.workspace import Audit, verified
+from govern.core.declaration import check_declaration
+from govern.core.errors import BreachError
+from govern.workspace.layout import Workspace
 from tests.support.lab import Lab
 from tests.support.server import ChatServer
 from tests.support.studies import dataset, endpoint, metric, outcome, questions, quiz, rule
@@ -214,3 +218,14 @@ def test_an_endpoints_decoding_overrides_only_the_keys_that_it_gives(tmp_path):
         for call in server.calls
     }
     assert (sent["Question 1?"], sent["Question 11?"]) == ([5, 0.5, None], [9, 0.5, ["\n"]])
+
+
+def test_a_signed_plan_must_hold_its_examples_apart_from_its_items(tmp_path):
+    lab = study(tmp_path, shots={"count": 2})
+    lab.ok("freeze", "study")
+    frozen = verified(Audit.of(Workspace(lab.root)).study("study")).ledger.check_drawn()
+    task = frozen.tasks["quiz"]
+    for examples, words in ((task.items.take([0, 1]), "among its items"), (None, "does not hold the 2")):
+        tasks = {"quiz": task.model_copy(update={"examples": examples})}
+        with pytest.raises(BreachError, match=words):
+            check_declaration(frozen.model_copy(update={"tasks": tasks}))

@@ -97,8 +97,9 @@ def test_a_server_that_refuses_stop_or_obeys_it_while_reasoning_is_asked_without
         ("word " * 8000, {"prompt_tokens": 8040}, 0, False),
         ("word " * 8000, {"prompt_tokens": 200, "cache_read_input_tokens": 7900}, 0, False),
         ("word " * 8000, {"prompt_tokens": 0}, 0, False),
+        ("word " * 8000, {"prompt_tokens": 50}, 0, True),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_prompt_that_the_server_cut_short(tmp_path, text, usage, too_long, warns):
     rows = [{**row, "prompt": text + row["prompt"]} for row in questions(6)]
@@ -116,6 +117,23 @@ def test_a_block_that_an_unseen_template_opened_draws_a_warning(tmp_path):
     report = recorded(tmp_path, "Hm.</think>Oslo", "Hm.</think>Oslo", "Oslo")
     assert warned(report, "no mark closes it in 2 of the responses")
     assert not warned(report, "Unknown reasoning marks")
+
+
+def test_an_lm_eval_log_shows_that_its_template_opened_the_block(tmp_path):
+    def sample(row):
+        sent = f"<|im_start|>user\n{row['prompt']}<|im_end|>\n<|im_start|>assistant\n<think>\n"
+        return {
+            "doc_id": 0,
+            "doc": row,
+            "arguments": {"0": {"arg_0": sent, "arg_1": {}}},
+            "resps": [["Oslo"]],
+        }
+
+    report = report_on(
+        tmp_path, {"recorded": "log.jsonl"}, files={"log.jsonl": list(map(sample, questions(6)))}
+    )
+    assert metric(report)["empty"] == 6
+    assert warned(report, "none of the responses of new to quiz closes it")
 
 
 def test_reasoning_can_be_kept(tmp_path):

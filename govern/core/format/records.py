@@ -62,12 +62,13 @@ class Artifact(Stored):
 
 
 class Doubt(Stored):
-    """An arm's responses to an endpoint whose reasoning may have been scored as their answer."""
+    """An arm's responses to an endpoint, where reasoning and answer may have been taken for each other."""
 
     arm: str = Field("", description="The arm.")
     endpoint: str = Field("", description="The endpoint.")
     unknown_marks: int = Field(0, description="How many have marks that govern does not know.")
     unclosed: int = Field(0, description="How many have no mark, while others close a block that was open.")
+    never_closed: bool = Field(False, description="Whether the prompt opens a block that no response closes.")
 
 
 class Environment(Stored):
@@ -81,7 +82,7 @@ class Environment(Stored):
     restarts: int = Field(0, ge=0, description="How often it was resumed with its earlier work gone.")
     lost_lines: int = Field(0, ge=0, description="The stored responses and verdicts deleted or changed.")
     lost_copies: int = Field(0, ge=0, description="The packed copies that may have been run, uncollected.")
-    doubts: list[Doubt] = Field([], description="Where reasoning may have been scored as the answer.")
+    doubts: list[Doubt] = Field([], description="Where reasoning could not be told from the answer.")
 
 
 class Change(Stored):
