@@ -62,6 +62,7 @@ class Response:
     finish: Finish
     likelihoods: Sequence[Likelihood] = ()
     opened: str = ""  # The reasoning mark in which the prompt ended, where the chat template is known.
+    options: Sequence[str] = ()  # In the order that another harness lettered them.
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from govern.harnesses.gaps import refuse_gaps
 from govern.harnesses.inspect_log import is_archive, is_inspect, read_inspect
 from govern.harnesses.lm_eval import is_lm_eval, is_lm_eval_summary, read_lm_eval
 from govern.harnesses.matching import Matcher
+from govern.harnesses.multiple_choice import Question, Questions
 from govern.harnesses.reply import Reply
 from govern.harnesses.table import read_table
 from govern.sources.digests import digest_data_file
@@ -39,11 +40,17 @@ def recorded_files(path: Path) -> list[Path]:
 
 
 def read_recorded(
-    path: Path, *, name: str, expected: Mapping[Key, Sequence[Message]], scaffolded: bool = False
+    path: Path,
+    *,
+    name: str,
+    expected: Mapping[Key, Sequence[Message]],
+    scaffolded: bool = False,
+    questions: Mapping[Key, Question] | None = None,
 ) -> dict[Key, Response]:
     """The response for each key of `expected`, which gives its frozen prompt. Errors call the path `name`.
 
     Rows for other items are ignored. A key with no row, or with two, raises InputError.
+    The items in `questions` may also have been asked by Inspect's multiple-choice solver.
     """
     name = name.rstrip("/")
     if not path.exists():
@@ -55,15 +62,16 @@ def read_recorded(
             "For a workbook, name the file itself."
         )
         raise InputError(name, None, "this folder holds no responses", fix=fix)
-    matcher = Matcher(expected)
+    matcher, lettered = Matcher(expected), Questions(questions or {}, expected)
     for file in files:
         label = name if file == path else f"{name}/{file.relative_to(path).as_posix()}"
         if file != path and is_lm_eval_summary(file, label):
             continue
         for reply in _replies(file, label, scaffolded):
-            matcher.add(reply)
+            matcher.add(lettered.as_frozen(reply))
     claims = matcher.claims()
     refuse_gaps(name, expected, claims, matcher)
+    lettered.check_order(claims.responses, name)
     return {key: claims.responses[key] for key in expected}
 
 

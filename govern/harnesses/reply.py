@@ -42,10 +42,10 @@ class Reply(NamedTuple):
 def as_prompt(value: Any) -> Prompt:
     """The prompt that a text or a list of messages is. Raises ValueError if it is neither."""
     if isinstance(value, str):
-        return Prompt((("user", _tidy(value)),), ())
+        return Prompt((("user", tidy(value)),), ())
     if not isinstance(value, list | tuple) or not all(map(_is_message, value)):
         raise ValueError("a prompt must be text, or a list of messages with `role` and `content`")
-    turns = [(message["role"], _tidy(content_text(message["content"]))) for message in value]
+    turns = [(message["role"], tidy(content_text(message["content"]))) for message in value]
     return Prompt(
         tuple(turn for turn in turns if turn[0] != "system"),
         tuple(text for role, text in turns if role == "system"),
@@ -56,7 +56,7 @@ def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("role"), str) and "content" in value
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n")).strip()
 
 

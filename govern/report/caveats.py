@@ -98,6 +98,9 @@ def _reply_warnings(environment: Environment) -> Iterator[str]:
                 f"The prompt opens a reasoning block, and none {whose} closes it, so they count as blank. "
                 "Allow more tokens. If a harness removed the reasoning, record the responses whole."
             )
+    for arm, described in environment.arms.items():
+        if wording := described.get("wording"):
+            yield f"{arm} was asked in the wording and the order of options of {wording}, and not the plan's."
     for arm in (arm for arm, described in environment.arms.items() if "prompts_may_be_cut" in described):
         yield f"The server of {arm} may have cut long prompts short: it counted few tokens for their length."
 

@@ -173,10 +173,17 @@ class Job:
 def response_entry(key: Key, response: Response) -> Entry:
     entry = {**key._asdict(), "response": response.text, "finish": response.finish}
     entry |= {"opened": response.opened} if response.opened else {}
+    entry |= {"options": response.options} if response.options else {}
     return {**entry, "likelihoods": response.likelihoods} if response.likelihoods else entry
 
 
 def _as_response(entry: Entry) -> tuple[Key, Response]:
     likelihoods = [Likelihood(*pair) for pair in entry.get("likelihoods", ())]
     key = Key(entry["endpoint"], entry["id"], entry["repeat"], entry["template"])
-    return key, Response(entry["response"], entry["finish"], likelihoods, entry.get("opened", ""))
+    return key, Response(
+        entry["response"],
+        entry["finish"],
+        likelihoods,
+        entry.get("opened", ""),
+        tuple(entry.get("options", ())),
+    )

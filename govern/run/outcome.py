@@ -28,7 +28,7 @@ def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, list[bytes]]:
     environment = Environment(
         machine=_merged(machines),
         arms={
-            arm: _merged(e["described"] for e in sittings if e.get("arm") == arm)
+            arm: _merged(e["described"] for e in sittings if e.get("arm") == arm) | _wording(job, arm)
             for arm in job.frozen.plan.arms
         },
         scorers={name: task.code for name, task in job.frozen.tasks.items()},
@@ -39,6 +39,13 @@ def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, list[bytes]]:
     files = split_rows(data, LARGEST_FILE)
     first, *more = map(digest_bytes, files)
     return Outcome(rows=first, more_rows=more, environment=environment, figures=figures), files
+
+
+def _wording(job: Job, arm: str) -> dict[str, str]:
+    is_reworded = job.frozen.plan.arms[arm].recorded and any(
+        one.options for one in job.responses(arm).values()
+    )
+    return {"wording": "Inspect's multiple-choice solver"} if is_reworded else {}
 
 
 def _merged(descriptions: Iterable[Mapping[str, str]]) -> dict[str, str]:

@@ -16,11 +16,13 @@ from govern.core.format.registry import Source
 from govern.core.invariants import bound_arm, model_artifact
 from govern.core.state import Ledger, Run
 from govern.harnesses import read_recorded
+from govern.harnesses.multiple_choice import Question
 from govern.harnesses.read import recorded_digests
 from govern.plan.draft import Draft
 from govern.plan.materials import fetch_materials
 from govern.plan.writer import scratch_folder
 from govern.run.job import Job, Manifest
+from govern.scorers.choice.scorer import Choice
 from govern.sources.fetch import fetch
 from govern.support.errors import InputError
 from govern.workspace.layout import Workspace
@@ -114,18 +116,24 @@ def read_imports(
     """Each recorded arm's responses, from the very files that the job's artifacts name, or their `copies`."""
     recorded = {name: artifact for name, artifact in job.manifest.artifacts.items() if artifact.arm.recorded}
     expected = {}
+    questions: dict[Key, Question] = {}
     for task in job.frozen.tasks if recorded else ():
         for key, ask in job.asks(task):
             if not isinstance(ask, Generate):
                 raise GovernError(
-                    f"{task} needs likelihoods, which govern only takes from a model that it runs"
+                    f"{task} needs likelihoods, which govern only takes from a model that it runs",
+                    fix="For multiple choice, give the scorer `method: letter`, and amend the study.",
                 )
             expected[key] = ask.messages
+        if isinstance(scorer := job.scorer(task), Choice):
+            questions |= {key: one for key, item in job.asked(task) if (one := scorer.question(item))}
     imports = {}
     for name, artifact in recorded.items():
         file = str(artifact.arm.recorded)
         path, scaffolded = copies[name] if copies else root / file, bool(artifact.arm.scaffold)
-        imports[name] = read_recorded(path, name=file, expected=expected, scaffolded=scaffolded)
+        imports[name] = read_recorded(
+            path, name=file, expected=expected, scaffolded=scaffolded, questions=questions
+        )
         if recorded_digests(path, file) != artifact.files:
             raise InputError(file, None, "has changed since the attempt signed it", fix="Restore it.")
     return imports

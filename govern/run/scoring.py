@@ -156,7 +156,7 @@ def _case(job: Job, arm: str, key: Key, item: Item) -> Case | None:
     if response.text is None and not response.likelihoods:
         return None
     if not job.frozen.tasks[key.endpoint].compares:
-        return Case(item, scored_text(job, response), response.likelihoods)
+        return Case(item, scored_text(job, response), response.likelihoods, options=response.options)
     other = taken(job, str(baseline), key, item)
     if arm == baseline or other.text is None:
         return None

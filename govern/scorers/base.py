@@ -20,6 +20,7 @@ class Case:
     text: str  # Without its reasoning block, where the plan says so.
     likelihoods: Sequence[Likelihood] = ()
     baseline: str = ""  # The baseline arm's text, for a scorer that compares.
+    options: Sequence[str] = ()  # The order in which another harness lettered the item's options.
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +100,11 @@ class Scorer(ABC):
 
     def solution(self, example: Item) -> str:
         """The reply that a solved example shows. Raises ValueError if it has none."""
+        from govern.scorers.answers import listed_in  # That module imports this one.
+
         answer = example.fields.get("answer")
+        if isinstance(answer, list):  # Of columns, each of which may spell a list.
+            answer = [(isinstance(one, str) and listed_in(one)) or one for one in answer]
         while isinstance(answer, list):
             answer = next((one for one in answer if one not in (None, "", [])), None)
         if answer is None or isinstance(answer, dict):

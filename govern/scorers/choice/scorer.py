@@ -7,6 +7,7 @@ from hashlib import sha256
 from govern.backends.base import Generate, Weigh
 from govern.core.digests import derive_seed
 from govern.core.errors import GovernError
+from govern.harnesses.multiple_choice import Question
 from govern.scorers.answers import RIGHT, UNREAD, WRONG
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
@@ -90,6 +91,13 @@ class Choice(BuiltInScorer):
         context = EXAMPLE_GAP.join([*solved, self._context(item)])
         return Weigh(context, [gap_before(option, context) + option for option in options])
 
+    def question(self, item: Item) -> Question | None:
+        """The item for a harness with a wording of its own. None where the plan's wording would be lost."""
+        if self.endpoint.shots or self.context.examples or self._listed_at or self._is_laid_out:
+            return None
+        spec = self.endpoint.scorer
+        return Question(item.messages, read_options(item, spec.first_index), spec.shuffle is not False)
+
     def solution(self, example: Item) -> str:
         options = self._options(example)
         place = [option.is_right for option in options].index(True)
@@ -100,6 +108,8 @@ class Choice(BuiltInScorer):
 
     def _by_letter(self, case: Case) -> Scored:
         options = self._options(case.item)
+        if case.options:
+            options = [Option(text, (text, True) in options) for text in case.options]
         place = picked(case.text, [option.text for option in options])
         return UNREAD if place is None else RIGHT if options[place].is_right else WRONG
 
