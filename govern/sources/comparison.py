@@ -6,7 +6,8 @@ from itertools import combinations
 
 from govern.core.format.lock import Overlap, OverlapKind
 from govern.sources.items import Member
-from govern.sources.overlap import compare_pools
+from govern.sources.overlap import compare_pools, flatten
+from govern.sources.overlap.words import normalise
 from govern.sources.pool import Pools, texts_of
 from govern.sources.roles import NAME_ROLES, columns_of
 from govern.sources.selectors import cell_matches, cell_text
@@ -40,6 +41,8 @@ def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
         if not found.equal and not found.near:
             break
         kinds: dict[OverlapKind, dict[str, str]] = {"overlap": found.equal, "near-overlap": found.near}
+        if _share_only_stems(members[ours], members[theirs], found.equal):
+            kinds = {"near-overlap": found.near | found.equal}
         for kind, pairs in kinds.items():
             if pairs:
                 named = {int(index): members[theirs][int(match)].item.id for index, match in pairs.items()}
@@ -49,6 +52,24 @@ def _between(pools: Pools, one: str, other: str) -> list[Overlap]:
         for side in sides.values()
         if side
     ]
+
+
+def _share_only_stems(ours: list[Member], theirs: list[Member], equal: dict[str, str]) -> bool:
+    """Whether no equal prompt, such as "Which is true?", comes with an option that the other side has."""
+    if not equal or not all("choices" in side[0].item.fields for side in (ours, theirs)):
+        return False
+    known: dict[str, set[str]] = {normalise(theirs[int(index)].compared): set() for index in equal.values()}
+    for member in theirs:
+        known.get(normalise(member.compared), set()).update(_options(member))
+    asked = (ours[int(index)] for index in equal)
+    return all(_options(one) and _options(one).isdisjoint(known[normalise(one.compared)]) for one in asked)
+
+
+def _options(member: Member) -> set[str]:
+    """Without single characters, which may be the options' labels."""
+    choices = member.item.fields["choices"]
+    texts = flatten(choices) or (list(choices) if isinstance(choices, dict) else [])
+    return {normalise(text) for text in texts if len(text.strip()) > 1}
 
 
 def _in_training(pools: Pools, endpoints: list[str], source: str) -> Iterator[Overlap]:

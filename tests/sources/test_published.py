@@ -334,6 +334,18 @@ def test_a_stem_that_is_only_repeated_or_whose_twin_is_left_out_keeps_its_id(ben
     assert [item.id for item in items(bench)] == [digest_text(STEM)]
 
 
+@pytest.mark.parametrize(
+    ("options", "kind"), [(["Up", "Down"], "near-overlap"), (["Up", "dogs bark"], "overlap")]
+)
+def test_endpoints_that_share_only_a_stem_do_not_overlap(bench, options, kind):
+    files = {"a": QUIZ, "b": [QUIZ[0] | {"choices": options}]}
+    sources = {name: local(bench.data(f"{name}.jsonl", rows)) for name, rows in files.items()}
+    endpoints = {name: endpoint(name, fields={**OPTIONS}, scorer={**CHOICE}) for name in files}
+    assert kind == max(
+        (one.kind for one in bench.register(sources, endpoints).pinned().overlaps), default=None
+    )
+
+
 def test_rows_that_ask_the_same_and_disagree_are_named_by_line(bench):
     rows = [row | {"note": ""} for row in QUIZ] + [QUIZ[1] | {"answer": "A", "note": "Say the false one."}]
     fix = advice(register(bench, "a.jsonl", rows, OPTIONS, scorer=CHOICE), "a.jsonl:2 and a.jsonl:4")

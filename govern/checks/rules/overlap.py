@@ -1,7 +1,8 @@
 """Two endpoints share prompts, equal once Unicode form, case and white space are set aside.
 
 One change in a model would then show up twice, and look like two pieces of evidence. The finding prints the
-entry to paste. Calibration sets are exempt.
+entry to paste. Calibration sets are exempt. Multiple-choice sets that share only stems, such as "Which is
+true?", and none of their options, get a `near-overlap` warning instead.
 
 ```yaml
 exclude:
