@@ -74,6 +74,10 @@ class Math(BuiltInScorer):
 
 
 def _scored(response: str, item: Item) -> Scored:
+    # A box that repeats the answer is right, also where the parser misreads it, as with \text{4:30 p.m.}.
+    marked = last_marked(response) if response.count("\\boxed") == 1 else None
+    if marked and marked[1].strip() in accepted_answers(item):
+        return RIGHT
     verdict = WORKER.verdict(_golds(item), _for_parser(response))
     return _TOO_SLOW if verdict is None else _VERDICTS[verdict]
 
