@@ -50,7 +50,8 @@ def init(key: str | None, template: str | None, hook: bool | None, ci: str | Non
         "To check each commit: govern init --hook": hook is None and is_new,
         "Set the repository variable GOVERN_REQUIREMENT to what pip should install, such as "
         "`evalgovern[site,data] @ git+URL@COMMIT`.": ci,
-        "Next: list your sources and endpoints in registry/, then run `govern pin`.": is_new and not template,
+        "Next: run `govern add FILE`, or list sources in registry/. Then run `govern pin`.": is_new
+        and not template,
         "Next: govern pin": is_new and template,
     }
     for step in filter(steps.get, steps):

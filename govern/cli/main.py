@@ -15,7 +15,7 @@ from govern.support.errors import FindingsError
 from govern.version import __version__
 
 COMMANDS = (
-    *("init", "pin", "validate", "new", "power", "pilot", "freeze", "amend", "withdraw", "witness"),
+    *("init", "add", "pin", "validate", "new", "power", "pilot", "freeze", "amend", "withdraw", "witness"),
     *("run", "work", "items", "report", "show", "status", "verify", "site", "demo"),
 )
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports those signals.
@@ -67,7 +67,8 @@ def govern(folder: Path | None) -> None:
 
     \b
     Example, with `govern status` to name the next step at any point:
-      govern init --key ~/.ssh/id_ed25519   # then list sources in registry/
+      govern init --key ~/.ssh/id_ed25519
+      govern add data/questions.csv         # or a benchmark, such as gsm8k
       govern pin
       govern new release-gate               # then edit the plan
       govern freeze release-gate

@@ -68,7 +68,7 @@ def new(workspace: Workspace, study: str) -> str:
     }
     if not scorers:
         raise GovernError(
-            "the registry has no endpoint", fix="Add one under registry/, then run `govern pin`."
+            "the registry has no endpoint", fix="Add one with `govern add`, then run `govern pin`."
         )
     opening = [
         _OPENING.format(title=json.dumps(study), seed=secrets.randbelow(10**8)),
