@@ -71,7 +71,7 @@ def _needed_first(audit: Audit, *, has_studies: bool) -> str | None:
     if has_studies:
         return None
     has_endpoints = audit.contents.registry.endpoints
-    return "govern new STUDY" if has_endpoints else "govern add FILE, then govern pin"
+    return "govern new STUDY" if has_endpoints else "add an endpoint with govern add, then govern pin"
 
 
 def _is_edited(evidence: Evidence) -> bool:
