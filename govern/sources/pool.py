@@ -28,7 +28,7 @@ from govern.sources.overlap.scan import Matches
 from govern.sources.roles import NAME_ROLES, columns_of, read_id
 from govern.sources.scans import Scans
 from govern.sources.selectors import cell_matches, cell_text, matches
-from govern.sources.tables.paths import is_within
+from govern.sources.tables.paths import fold, is_within
 from govern.sources.template import template_columns
 from govern.support.errors import InputError
 
@@ -79,7 +79,8 @@ class Pools:
             items = [replace(item, stratum=strata[item.id]) for item in items]
         for column in slices:
             values = _cells(members, column)
-            _check_slices(endpoint, self.registry.endpoints[endpoint], column, set(values.values()))
+            spec = self.registry.endpoints[endpoint]
+            _check_slices(endpoint, spec, column, set(values.values()), self._rows[spec.source])
             items = [replace(item, slices=(*item.slices, values[item.id])) for item in items]
         return Pool(items)
 
@@ -89,7 +90,6 @@ class Pools:
         if (calibration := spec.calibration) is None:
             return []
         _check_labels(endpoint, calibration)
-        _check_id(endpoint, calibration.fields)
         columns = [
             *columns_of(calibration.fields),
             *(calibration.positive or ()),
@@ -99,6 +99,7 @@ class Pools:
             rows = [member.row for member in self.selection(endpoint).members]
         else:
             rows = self._read(calibration.source, columns)
+        _check_id(endpoint, calibration.fields, self._rows[calibration.source])
         examples = distinct([as_example(row, calibration) for row in respelt(rows, columns)])
         if not any(member.item.fields["label"] for member in examples):
             raise EndpointError(
@@ -204,12 +205,12 @@ class Pools:
         endpoint = self.registry.endpoints[name]
         if not {"prompt", "text"} & endpoint.fields.keys():
             raise EndpointError(f"endpoint '{name}' has no prompt", fix="Add `prompt: COLUMN` to `fields`.")
-        _check_id(name, endpoint.fields)
         needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ()), *template_columns(endpoint)]
         selectors = [endpoint.where, *(exclusion.where for exclusion in endpoint.exclude)]
         sparse = [column for selector in selectors for column in selector or ()]
         # A row that is left out need not have what an item needs.
         rows = respelt(self._read(endpoint.source, needed), (), [*needed, *sparse])
+        _check_id(name, endpoint.fields, self._rows[endpoint.source])
         rows = [row for row in rows if matches(endpoint.where or {}, row.values)]
         selected, excluded = len(rows), []
         for exclusion in endpoint.exclude:
@@ -277,12 +278,14 @@ def _cells(members: list[Member], column: str) -> dict[str, str]:
     return cells
 
 
-def _check_slices(name: str, endpoint: Endpoint, column: str, values: set[str]) -> None:
+def _check_slices(
+    name: str, endpoint: Endpoint, column: str, values: set[str], rows: list[SourceRow]
+) -> None:
     """A slice's name is signed and published, so it must be a category and never an item's text."""
     texts = columns_of(
         {role: given for role, given in endpoint.fields.items() if role not in {"id", *NAME_ROLES}}
     )
-    if is_within(column, texts) or max(map(len, values), default=0) > _LONGEST_SLICE:
+    if _is_text(column, texts, rows) or max(map(len, values), default=0) > _LONGEST_SLICE:
         problem = f"it holds the items' text, or a value of over {_LONGEST_SLICE} characters"
     elif len(values) > _MOST_SLICES:
         problem = f"it has {len(values):,} values, and the limit is {_MOST_SLICES:,}"
@@ -317,10 +320,17 @@ def _check_counts(endpoint: str, exclusions: list[Exclusion], removed: list[int]
             )
 
 
-def _check_id(endpoint: str, fields: Fields) -> None:
+def _is_text(column: str, texts: Collection[str], rows: list[SourceRow]) -> bool:
+    """Whether it is one of these columns, or a path into one. A column with a dot in its name is no path."""
+    if any(fold(column) in map(fold, row.values) for row in rows[:1]):
+        return fold(column) in map(fold, texts)
+    return is_within(column, texts)
+
+
+def _check_id(endpoint: str, fields: Fields, rows: list[SourceRow]) -> None:
     texts = {column for role in _TEXT_ROLES for column in as_list(fields.get(role, []))}
     for column in as_list(fields.get("id", [])):
-        if is_within(column, texts):
+        if _is_text(column, texts, rows):
             raise EndpointError(
                 f"endpoint '{endpoint}' takes its ids from {column!r}, so the lock would hold that text",
                 fix="Leave `id` out: a digest of the text is then the id.",

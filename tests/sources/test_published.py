@@ -137,6 +137,11 @@ def test_an_id_may_not_be_a_part_of_the_prompt(bench):
     advice(register(bench, "a.jsonl", rows, NAMED | {"id": "question.0.content"}), "would hold that text")
 
 
+def test_a_column_whose_name_begins_with_the_prompts_may_be_an_id_or_a_slice(bench):
+    register(bench, "a.csv", "question,question.n,answer\nWhy?,7,So\n", NAMED | {"id": "question.n"})
+    assert [(item.id, item.slices) for item in items(bench, None, ["question.n"])] == [("7", ("7",))]
+
+
 def test_training_data_is_searched_at_a_path(bench):
     sources = {
         "s": local(bench.data("a.jsonl", NESTED)),

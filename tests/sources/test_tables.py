@@ -73,6 +73,10 @@ def test_gzip(read, name):
         ("list.jsonl", TEXTS["a.json"]),
         ("indented.jsonl", "\n".join(json.dumps(row, indent=2) for row in ROWS)),
         ("lines.json", JSONL),
+        ("by-id.json", json.dumps({row["id"]: {"prompt": row["prompt"]} for row in ROWS})),
+        ("by-name.json", json.dumps(dict(zip("ab", ROWS, strict=True)))),
+        ("columns.json", json.dumps({key: [row[key] for row in ROWS] for key in ROWS[0]})),
+        ("frame.json", json.dumps({key: {n: row[key] for n, row in enumerate(ROWS)} for key in ROWS[0]})),
         ("wrapped.json", json.dumps({"version": 1, "tags": ["a"], "data": ROWS})),
     ],
 )

@@ -8,6 +8,7 @@ from typing import Any
 from govern.sources.tables.header import NoHeaderError
 from govern.sources.tables.json_text import JsonDocument, parse_line
 from govern.sources.tables.lines import first_text, read_lines
+from govern.sources.tables.paths import fold
 from govern.sources.tables.row import Columns, Row
 from govern.support.errors import InputError
 
@@ -83,7 +84,13 @@ def _objects(document: JsonDocument, columns: Columns) -> _Located:
         else:
             first[key] = document.value()
     is_row = bool(columns.expect) and columns.count_in(first) == len(columns.expect)
-    if document.peek() or is_row or not tables:
+    if (
+        not document.peek()
+        and columns.layout.header
+        and (rows := _by_column(first) or ([] if is_row else _by_key(first)))
+    ):
+        yield from ((line, row) for row in rows)
+    elif document.peek() or is_row or not tables:
         yield line, first
         while document.peek():
             yield document.line, document.value()
@@ -92,3 +99,25 @@ def _objects(document: JsonDocument, columns: Columns) -> _Located:
     else:
         problem = f"the rows could be under any of the keys {', '.join(map(repr, tables))}"
         raise InputError(columns.name, line, problem, fix="Save the one list that you mean as its own file.")
+
+
+def _by_column(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a data frame that was saved as {column: cells}, in a list or by their numbers."""
+    cells = [dict(enumerate(one)) if isinstance(one, list) else one for one in columns.values()]
+    if not cells or not all(isinstance(one, dict) and one.keys() == cells[0].keys() for one in cells):
+        return []
+    is_numbered = len(cells[0]) > 1 and all(str(key).isdecimal() for key in cells[0])
+    has_text = any(isinstance(cell, str) for one in cells for cell in one.values())
+    # A list of objects beside the texts is a conversation, or the rows themselves.
+    has_rows = any(isinstance(one, list) and one and isinstance(one[0], dict) for one in columns.values())
+    if not is_numbered or not has_text or has_rows:
+        return []
+    return [{name: one[key] for name, one in zip(columns, cells, strict=True)} for key in cells[0]]
+
+
+def _by_key(members: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of {id: row}. Each takes its key as its `id`, unless it has one."""
+    rows = list(members.values())
+    if len(rows) < 2 or not all(isinstance(row, dict) and row.keys() & rows[0].keys() for row in rows):
+        return []
+    return [row if "id" in map(fold, row) else {"id": key, **row} for key, row in members.items()]
