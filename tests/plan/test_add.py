@@ -269,6 +269,12 @@ def test_a_dry_run_writes_nothing_and_an_endpoint_is_never_overwritten_unasked(l
     assert "--replace" in lab.govern("add", "a.csv").err
 
 
+def test_where_a_header_is_in_doubt_the_other_reading_is_offered(lab):
+    assert "add --no-header" in lab.ok("add", save(lab, "a.csv", "cat,chat\ndog,chien\n"), "--dry-run").out
+    commas = save(lab, "a.tsv", "Of 1, 2, 3 and 4, which is last?\t4\nAnd first?\t1\n")
+    assert "add --header" in lab.ok("add", commas, "--dry-run").out
+
+
 def test_a_wrong_guess_is_replaced(lab):
     lab.ok("add", save(lab, "a.csv", "question,answer,n\nHow many?,some,3\n"), "--licence", "MIT")
     lab.ok("add", "gsm8k")

@@ -35,12 +35,14 @@ _LIMITS = {
 }
 _AS_OPTIONS = {
     "give the source `header: false`": "add --no-header",
+    "in place of `header: false`": "first",
     "Remove `header: false`": "Leave out --no-header",
     "Set the source's `sheet`": "Set --sheet",
     "in the source, as in `encoding: windows-1252`": "as in --encoding windows-1252",
     "mark the source `private: true`": "add --private",
     "the endpoint's `fields`": "the columns with --field ROLE=COLUMN",
 }
+_SELF_DESCRIBING = ("json", "jsonl", "ndjson", "parquet")  # No row of these can be mistaken for a header.
 _SAID = ("licence", "private", "sheet", "encoding")
 _MOST_SHOWN = 2000  # Characters of the first item.
 
@@ -73,6 +75,8 @@ def _propose(root: Path, file: Path, options: Options, registry: Registry) -> Pr
     notes = [f"{path} has {counted(len(rows), 'row')}, and the columns {shortlist(table.paths, 20)}."]
     if not has_header:
         notes.append("Its first row is read as data. If that row names the columns, add --header.")
+    elif table_format(path) not in _SELF_DESCRIBING and not table.has_usual_names:
+        notes.append("Its first row is read as the names of its columns. If it is an item, add --no-header.")
     entry = corrected(_guessed(table, name, stem, options, has_header=has_header), options)
     endpoint = checked(Endpoint, entry)
     scorer = usable_scorer(root, endpoint)
@@ -90,7 +94,7 @@ def _read(root: Path, source: Entry) -> tuple[Entry, list[SourceRow]]:
     rows, is_open = None, "header" not in source
     with suppress(*[NoHeaderError] * is_open):
         rows = rows_of(source)
-    if rows and is_open and table_format(source["path"]) not in ("json", "jsonl", "ndjson", "parquet"):
+    if rows and is_open and table_format(source["path"]) not in _SELF_DESCRIBING:
         names = list(rows[0].values)
         is_counted = names == list(map(str, range(len(names))))  # As a data frame names them.
         rows = None if looks_like_data(names) and not is_counted else rows

@@ -45,6 +45,10 @@ class Table:
         counts = Counter(path for row in rows for path in paths_in(row))
         return [*columns, *(path for path in counts if path not in columns and 2 * counts[path] > len(rows))]
 
+    @property
+    def has_usual_names(self) -> bool:
+        return self.named(_PROMPT, (), bool) is not None
+
     def cells(self, column: str) -> list[Any]:
         """Those that are not blank."""
         if column not in self._cells:
@@ -176,7 +180,7 @@ def _answer(table: Table, fields: Fields, taken: list[str], has_header: bool) ->
         left = [
             path for path in table.paths if not is_within(path, taken) and _squeezed(path) not in _ID.split()
         ]
-        return left[0] if len(left) == 1 and not table.named(_PROMPT, (), bool) else None
+        return left[0] if len(left) == 1 and not table.has_usual_names else None
     cell = table.cells(column)[0]
     if isinstance(_value(_first(cell)), dict):
         parts = (f"{column}.{key}" for key in ("aliases", "text", "value"))

@@ -54,7 +54,11 @@ def read_delimited(path: Path, columns: Columns, usual: str) -> Iterator[Row]:
 
 def _find_header(head: list[str], delimiters: str, columns: Columns) -> Header | None:
     found = [header for delimiter in delimiters for header in candidates(_peek(head, delimiter), columns)]
-    return _first_that_splits(head, with_most_expected(found, columns)) if found else None
+    best = with_most_expected(found, columns)
+    # A first row of prose can have more commas than tabs.
+    if delimiters[0] == "\t" and _splits_evenly(head, "\t"):
+        best = [row for row in best if row.delimiter == "\t" and len(row.names) > 1] or best
+    return _first_that_splits(head, best) if best else None
 
 
 def _first_row(head: list[str], delimiters: str, columns: Columns) -> Header | None:

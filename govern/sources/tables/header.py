@@ -58,7 +58,8 @@ def candidates(rows: Iterable[Header], columns: Columns) -> Iterator[Header]:
 
 def with_most_expected(rows: list[Header], columns: Columns) -> list[Header]:
     found = [columns.count_in(row.cells) for row in rows]
-    return [row for row, count in zip(rows, found, strict=True) if count == max(found)]
+    most = max(found, default=0)
+    return [row for row, count in zip(rows, found, strict=True) if count == most]
 
 
 def check_header(header: Header, columns: Columns) -> None:
