@@ -13,8 +13,19 @@ from govern.core.stats.distributions import crossing
 from govern.core.stats.interval import Interval
 
 
-def corrected(judged: Interval, sensitivity: Interval, alarms: Interval, *, paired: bool) -> Interval | None:
-    """None where the scorer did no better than chance, so that its verdicts say nothing."""
+def corrected(
+    judged: Interval,
+    sensitivity: Interval,
+    alarms: Interval,
+    *,
+    paired: bool,
+    unjudged: tuple[float, float] = (0.0, 0.0),
+) -> Interval | None:
+    """None where the scorer did no better than chance, so that its verdicts say nothing.
+
+    `unjudged` is the shares of known positives and known negatives that `judged` counts at the measured
+    error rates, since the scorer never saw them. For a difference, it is our shares minus the other arm's.
+    """
     skill, least, whole = sensitivity.value - alarms.value, -1.0 if paired else 0.0, 0 if paired else 1
     if skill <= 0:
         return None
@@ -30,8 +41,8 @@ def corrected(judged: Interval, sensitivity: Interval, alarms: Interval, *, pair
         def is_ruled_out(truth: float) -> bool:
             reach = hypot(
                 margin(judged, side),
-                margin(sensitivity, -side * truth),
-                margin(alarms, -side * (whole - truth)),
+                margin(sensitivity, -side * (truth - unjudged[0])),
+                margin(alarms, -side * (whole - truth - unjudged[1])),
             )
             return side * (truth * skill + whole * alarms.value - seen) > reach
 

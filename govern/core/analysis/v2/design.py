@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from govern.core.format.frozen import ItemList, Task
+from govern.core.format.metric import Metric
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,12 @@ class Design:
     undrawn: float  # The most weighted parts that the strata with no drawn item could have.
 
     @classmethod
-    def of(cls, task: Task) -> "Design":
+    def of(cls, task: Task, metric: Metric | None = None) -> "Design":
+        """Only a ratio counts parts. Any other metric counts each item once, however many parts it has."""
         items, pool, drawn = task.items, task.pool, Counter(task.items.strata)
         shares = {stratum: pool.strata.get(stratum, count) / count for stratum, count in drawn.items()}
-        scale, parts = min(shares.values(), default=1.0), max([pool.largest, *items.sizes])
+        scale = min(shares.values(), default=1.0)
+        parts = max([pool.largest, *items.sizes]) if metric is None or metric.kind == "ratio" else 1
         weights = [shares[stratum] / scale for stratum in items.strata] or [1.0] * len(items.ids)
         undrawn = sum(count for stratum, count in pool.strata.items() if stratum not in drawn)
         clusters = clusters_of(items) or (items.ids if max(weights) > 1 else [])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import fsum, isclose
 from typing import NamedTuple
 
@@ -50,42 +51,70 @@ def estimate(ours: Sample, theirs: Sample | None, reading: Reading) -> Estimate:
     ours, theirs = ours.leaning(reading.lean), theirs and theirs.leaning(-reading.lean)
     if not ours.metric.is_rate:
         return _unbounded(ours, theirs, reading)
-    if reading.correction is None:
-        return as_estimate(_rate(ours, theirs, reading))
-    sides = (reading.correction.positives, reading.correction.negatives)
+    correction = reading.correction
+    found = _corrected(ours, theirs, reading, correction) if correction else _rate(ours, theirs, reading)
+    if found is None or not ours.design.undrawn:
+        return as_estimate(found)
+    # Nothing is known of a stratum that was not drawn. That is no sampling error, so it comes on top.
+    undrawn, worst = ours.design.undrawn, -1.0 if theirs else 0.0
+    unseen = undrawn / (undrawn + fsum(_units(ours, theirs)[1]))
+    low, high = found.low + unseen * (worst - found.low), found.high + unseen * (1 - found.high)
+    return as_estimate(found._replace(low=low, high=high))
+
+
+def _corrected(ours: Sample, theirs: Sample | None, reading: Reading, by: Calibrated) -> Interval | None:
+    def as_if_judged(*errors: float) -> tuple[Sample, Sample | None]:
+        return ours.as_if_judged(*errors), theirs and theirs.as_if_judged(*errors)
+
+    def share(*errors: float) -> float:
+        amounts, totals = _differences(*as_if_judged(*errors))
+        return fsum(amounts) / fsum(totals)
+
+    sides = (by.positives, by.negatives)
     if not all(amounts for amounts, _ in sides):
-        return Estimate()
+        return None
     sensitivity, alarms = (_gaffke(side, 0.0, 1.0, reading.confidence) for side in sides)
-    errors = (sensitivity.value, alarms.value)
-    judged = _rate(ours.as_if_judged(*errors), theirs and theirs.as_if_judged(*errors), reading)
-    return as_estimate(judged and corrected(judged, sensitivity, alarms, paired=theirs is not None))
+    if (judged := _rate(*as_if_judged(sensitivity.value, alarms.value), reading)) is None:
+        return None
+    unjudged = (0.0, 0.0)
+    if ours.unjudged or (theirs and theirs.unjudged):
+        unjudged = (share(1, 0) - share(0, 0), share(0, 1) - share(0, 0))
+    return corrected(judged, sensitivity, alarms, paired=theirs is not None, unjudged=unjudged)
 
 
 def _rate(ours: Sample, theirs: Sample | None, reading: Reading) -> Interval | None:
-    (amounts, totals), design = _units(ours, theirs), ours.design
+    (amounts, totals), design = _differences(ours, theirs), ours.design
     if not amounts:
         return None
     is_plain = design.largest == max(totals) == 1 and not design.undrawn
     if is_plain and not (theirs or reading.correction or ours.metric.kind == "rank"):
         plain = rates.gate_interval if reading.gate else rates.wilson
         return plain(min(fsum(amounts), len(amounts)), len(amounts), reading.confidence)
+    kinds = ["paired"] if theirs else []
+    if not is_plain:
+        kinds.append("weighted" if max(design.weights) > 1 else "clustered")
+    found = _gaffke((amounts, totals), -1.0 if theirs else 0.0, design.largest, reading.confidence)
+    return found._replace(method=f"{', '.join(kinds)} Gaffke".strip())
+
+
+def _differences(ours: Sample, theirs: Sample | None) -> Units:
+    amounts, totals = _units(ours, theirs)
     if theirs:
         amounts = [a - b for a, b in zip(amounts, _units(theirs, ours)[0], strict=True)]
-    worst = -1.0 if theirs else 0.0
-    value, low, high, _ = _gaffke((amounts, totals), worst, design.largest, reading.confidence)
-    # Nothing is known of a stratum that was not drawn.
-    unseen = design.undrawn / (design.undrawn + fsum(totals))
-    kinds = ["paired"] * bool(theirs) + ["weighted" if max(design.weights) > 1 else "clustered"] * (
-        not is_plain
-    )
-    method = f"{', '.join(kinds)} Gaffke".strip()
-    return Interval(value, low + unseen * (worst - low), high + unseen * (1 - high), method)
+    return amounts, totals
 
 
 def _gaffke(units: Units, worst: float, largest: float, confidence: float) -> Interval:
     # The unit that occurs no times sets the size of the bound's one imagined item.
     tally = {(0.0, largest): 0, **bounded.tally(*units, worst=worst)}
-    return Interval(*bounded.bounds(tally, worst, confidence), "Gaffke")
+    return Interval(*_bounds(tuple(tally.items()), worst, confidence), "Gaffke")
+
+
+@lru_cache(maxsize=256)  # A rule repeats its metric's bounds, and each corrected figure its calibration's.
+def _bounds(
+    tally: tuple[tuple[tuple[float, float], int], ...], worst: float, confidence: float
+) -> tuple[float, float, float]:
+    return bounded.bounds(dict(tally), worst, confidence)
 
 
 def _unbounded(ours: Sample, theirs: Sample | None, reading: Reading) -> Estimate:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import permutations
 from math import comb, fsum
 
@@ -101,12 +101,9 @@ class _Endpoint:
             for arm, rating in derived.ratings_of(self.frozen, self.name, mains).items():
                 yield RATING.name, arm, Measure(partial(self._rating, mains, arm, rating), rating.counts)
 
-    @cached_property
-    def _design(self) -> Design:
-        return Design.of(self.frozen.tasks[self.name])
-
     def _sample(self, arm: str, metric: Metric) -> Sample:
-        return Sample.scored(self.frozen, self.table, self._design, self.name, arm, metric)
+        design = Design.of(self.frozen.tasks[self.name], metric)
+        return Sample.scored(self.frozen, self.table, design, self.name, arm, metric)
 
     def _parts(self, sample: Sample) -> Iterator[tuple[str, Measure]]:
         """The metric itself, and its figures by template and by slice, each with the end of its name."""

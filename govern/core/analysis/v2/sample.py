@@ -91,13 +91,19 @@ class Sample(Series):
         """With a gap in place of each score that is in doubt."""
         return replace(self, scores=[one.score if one.lowest == one.highest else None for one in self.ranges])
 
+    @cached_property
+    def unjudged(self) -> list[int]:
+        """The positions of the blank and blocked responses, which no judge sees."""
+        return [index for index, row in enumerate(self.rows) if is_blocked(row) or row.get("length") == 0]
+
     def as_if_judged(self, sensitivity: float, alarms: float) -> "Sample":
-        """A block is a refusal that no judge saw. To be corrected with the rest, it gets a judge's errors."""
-        scores = [
-            (sensitivity if score else alarms) if is_blocked(row) and one.score is not None else score
-            for row, one, score in zip(self.rows, self.ranges, self.scores, strict=True)
-        ]
-        return replace(self, scores=scores)
+        """To be corrected with the rest, a score that no judge gave gets a judge's errors."""
+        scores = list(self.scores)
+        for index in self.unjudged:
+            if (score := scores[index]) is not None:
+                most = self.sizes[index // self.width] if self.metric.kind == "ratio" else 1
+                scores[index] = score * sensitivity + (most - score) * alarms
+        return replace(self, scores=scores) if self.unjudged else self
 
     def counts(self) -> Counts:
         return super().counts().model_copy(update={"blocked": sum(map(is_blocked, self.rows))})

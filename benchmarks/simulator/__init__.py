@@ -1,0 +1,1 @@
+"""Attacks the whole analysis with models that are just on the wrong side of a rule."""

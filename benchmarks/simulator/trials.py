@@ -1,0 +1,58 @@
+"""Draws, runs and analyses a cell many times, and counts the passes."""
+
+from random import Random
+from typing import NamedTuple
+
+from scipy import stats
+
+from benchmarks.simulator.cell import Cell
+from benchmarks.simulator.freezing import members_of, undrawn
+from benchmarks.simulator.responses import World
+from govern.core.analysis.qualification import qualify
+from govern.core.analysis.table import predictions_of
+from govern.core.analysis.versions import LATEST, analyse
+from govern.core.declaration import check_declaration
+from govern.core.draw import draw_tasks
+from govern.core.format.figures import Figures
+from govern.core.format.frozen import Frozen
+from govern.core.format.rows import Rows
+from govern.report.cautions import cautions_of
+
+_FALSE_ALARM = 0.001  # How often a cell that spends exactly its budget is called a leak.
+
+
+class Tally(NamedTuple):
+    trials: int
+    passes: int
+    clean: int  # The passes that came with no caution.
+
+    @property
+    def rate(self) -> float:
+        return self.passes / self.trials
+
+    def is_leak(self, cell: Cell) -> bool:
+        """Whether more passed than the budget and chance explain. A caution excuses only where expected."""
+        passes = self.clean if cell.needs_caution else self.passes
+        return bool(stats.binom.sf(passes - 1, self.trials, cell.budget) < _FALSE_ALARM)
+
+
+def tally(cell: Cell, trials: int, analysis: int = LATEST) -> Tally:
+    """Raises BreachError if that analysis would not accept the plan."""
+    pools, members, random = undrawn(cell, analysis), members_of(cell), Random(cell.name)
+    trials, passes, clean = max(1, round(trials / cell.cost)), 0, 0
+    for _ in range(trials):
+        frozen = draw_tasks(pools, random.getrandbits(53))
+        check_declaration(frozen)
+        world = World(cell, members, frozen, random)
+        # Best of N. No attempt is told what an earlier one settled, which only helps the model.
+        attempts = (_figures(frozen, world.rows()) for _ in range(frozen.plan.attempts))
+        if passed := next((figures for figures in attempts if figures.verdict == "pass"), None):
+            passes += 1
+            clean += not any(cautions_of(frozen, passed))
+    return Tally(trials, passes, clean)
+
+
+def _figures(frozen: Frozen, rows: Rows) -> Figures:
+    predictions = predictions_of(frozen, rows.calibration).items()
+    is_scored = all(qualify(frozen, name, found, barred=False).qualified for name, found in predictions)
+    return analyse(frozen, rows if is_scored else Rows(rows.calibration, []))
