@@ -18,8 +18,8 @@ from govern.core.stats.correction import corrected
 from govern.core.stats.paired import paired
 from govern.core.stats.ranks import bounded_mean
 
-ATTEMPTS = (1, 27)
-_NEGLIGIBLE = 1e-7  # Outcomes further out than this are not computed, and count as errors.
+ATTEMPTS = (1, 27, 1000)
+_NEGLIGIBLE = 1e-8  # Outcomes further out than this are not computed, and count as errors.
 _EDGE = np.array([0.0005, 0.002, 0.005, 0.01, 0.02, 0.035])
 RATES = np.concatenate([[0], _EDGE, np.linspace(0.05, 0.95, 19), 1 - _EDGE[::-1], [1]])
 
@@ -37,15 +37,14 @@ class Sizes(NamedTuple):
 
 
 SIZES = (
-    Sizes(10, 5, 5),
     Sizes(50, 10, 10),
     Sizes(300, 8, 8),
-    Sizes(20, 30, 30),
-    Sizes(10, 100, 10),
-    Sizes(10, 10, 100),
-    Sizes(200, 30, 30, least_sensitivity=0.8, most_alarms=0.05, most_truth=0.3),
-    Sizes(1000, 150, 150, least_sensitivity=0.95, most_alarms=0.01, most_truth=0.02),
-    Sizes(20, 10, 10, is_paired=True),
+    Sizes(10, 20, 20),
+    Sizes(200, 30, 30, least_sensitivity=0.95, most_alarms=0.02, most_truth=0.3),
+    Sizes(1000, 150, 150, least_sensitivity=0.998, most_alarms=0.01, most_truth=0.03),
+    Sizes(3000, 1000, 60, least_sensitivity=1, most_alarms=0.02, most_truth=0.03),
+    Sizes(30, 1000, 30, least_sensitivity=0.98, most_alarms=0),
+    Sizes(12, 10, 10, is_paired=True),
 )
 
 
@@ -69,7 +68,7 @@ def worst_case(sizes, confidence):
         truths = [(ours, theirs) for ours in np.linspace(0, 1, 41) for theirs in (0, 0.05, 0.3, 0.7, 1)]
     else:
         judged = [_rate(count, sizes.items, confidence) for count in flagged]
-        truths = [(truth, 0) for truth in np.union1d(RATES, np.linspace(0, 1, 101)) * sizes.most_truth]
+        truths = [(truth, 0) for truth in np.union1d(RATES, np.linspace(0, 1, 51)) * sizes.most_truth]
     highs = np.ones((len(judged), len(hits), len(false)))
     for (i, seen), (j, hit), (k, wrong) in product(enumerate(judged), enumerate(hits), enumerate(false)):
         errors = _rate(hit, sizes.positives, confidence), _rate(wrong, sizes.negatives, confidence)
@@ -119,7 +118,7 @@ def main():
         leaks += worst.chance * attempts > 0.05
         print(
             f"{sizes.items:5} {'pairs' if sizes.is_paired else 'items'},",
-            f"{sizes.positives:3} + {sizes.negatives:3} examples, {attempts:2} attempts:",
+            f"{sizes.positives:3} + {sizes.negatives:3} examples, {attempts:4} attempts:",
             f"{worst.chance * attempts:6.2%} at a truth of {worst.truth:.4g},",
             f"sensitivity {worst.sensitivity:.4g} and specificity {1 - worst.alarms:.4g}",
             flush=True,

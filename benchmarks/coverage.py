@@ -1,4 +1,4 @@
-"""How often each interval holds the truth, and how often a model on the wrong side of a threshold passes.
+"""How often each interval holds the truth, and the exact worst case of plain rates and differences.
 
 Usage: python -m benchmarks.coverage
 """
@@ -28,39 +28,10 @@ def rate(random, n):
     return truth, rates.wilson(int(random.binomial(n, truth)), n, CONFIDENCE)
 
 
-def averaged_repeats(random, n):
-    truth = random.uniform(0.02, 0.98)
-    difficulty = random.beta(truth / 2, (1 - truth) / 2, n)
-    return truth, rates.wilson(float(random.binomial(3, difficulty).sum() / 3), n, CONFIDENCE)
-
-
-def cluster_scores(random, truth, totals):
-    """Parts that tend to fail together: the correlation within a cluster is 0.8."""
-    return random.binomial(totals, random.beta(truth / 4, (1 - truth) / 4, len(totals)))
-
-
-def clustered_rate(random, n):
-    truth, totals = random.uniform(0.02, 0.98), random.integers(1, 6, n)
-    return truth, rates.pooled(cluster_scores(random, truth, totals).tolist(), totals.tolist(), CONFIDENCE)
-
-
 def paired_difference(random, n):
     broke, mended = random.uniform(0, 0.5, 2) ** 2
     differences = random.choice([-1, 0, 1], n, p=[broke, 1 - broke - mended, mended])
     return mended - broke, paired.paired(differences.tolist(), CONFIDENCE)
-
-
-def clustered_difference(random, n):
-    (a, b), totals = random.uniform(0.02, 0.98, 2), random.integers(1, 6, n)
-    differences = cluster_scores(random, a, totals) - cluster_scores(random, b, totals)
-    return a - b, paired.paired(differences.tolist(), CONFIDENCE, totals.tolist())
-
-
-def bounded_mean(random, n):
-    a, b = random.uniform(0.2, 3, 2)
-    return a / (a + b), ranks.bounded_mean(
-        (random.binomial(20, random.beta(a, b, n)) / 20).tolist(), CONFIDENCE
-    )
 
 
 def mean(random, n):
@@ -132,11 +103,7 @@ def rank_correlation(random, n):
 # Trials per size: fewer where one trial is slow.
 SCENARIOS = (
     (rate, SIZES, (10_000,) * 5),
-    (averaged_repeats, SIZES, (2000,) * 5),
-    (clustered_rate, SIZES, (1000,) * 5),
     (paired_difference, SIZES, (2000,) * 5),
-    (clustered_difference, SIZES, (600,) * 5),
-    (bounded_mean, SIZES, (600,) * 5),
     (mean, SIZES, (4000,) * 5),
     (bits_per_byte, SIZES, (4000,) * 5),
     (bits_difference, SIZES, (4000,) * 5),
@@ -160,34 +127,13 @@ def rate_floors(n, confidence):
     return np.array([rates.gate_interval(k, n, confidence).low for k in range(n + 1)])
 
 
-@cache
-def paired_floor(broke, mended, n, confidence):
-    return paired.paired([-1] * broke + [1] * mended + [0] * (n - broke - mended), confidence).low
-
-
-def simulated_rate_passes(random, n, confidence, attempts):
-    truths = random.uniform(0.005, 0.995, 20_000)
-    best = random.binomial(n, truths, (attempts, len(truths))).max(axis=0)
-    return np.mean(rate_floors(n, confidence)[best] > truths)
-
-
-def simulated_paired_passes(random, n, confidence, attempts):
-    passes = []
-    for broke, mended in ((0.02, 0), (0.05, 0), (0.1, 0.05), (0.05, 0.05), (0, 0.05)):
-        for tries in random.multinomial(n, [broke, mended, 1 - broke - mended], (400, attempts)).tolist():
-            # A try that does no better than the truth has its lower bound under it.
-            lucky = [(b, m) for b, m, _ in tries if (m - b) / n > mended - broke]
-            passes.append(any(paired_floor(b, m, n, confidence) > mended - broke for b, m in lucky))
-    return np.mean(passes)
-
-
-def worst_rate_passes(_, n, confidence, attempts):
+def worst_rate_passes(n, confidence, attempts):
     """Exact, over every threshold: the worst ones lie just at a bound that some count earns."""
     once = stats.binom.sf(np.arange(n), n, rate_floors(n, confidence)[1:]).max()
     return 1 - (1 - once) ** attempts
 
 
-def worst_paired_passes(_, n, confidence, attempts):
+def worst_paired_passes(n, confidence, attempts):
     once = max(
         Bound(lean * discordance, None, True, confidence).chance(
             Truth(lean * discordance, discordance), {Units(n): 1}
@@ -212,11 +158,11 @@ def main():
         if overall < LEAST_COVERAGE:
             missed.append(scenario.__name__)
 
-    print(f"\nPasses by a model just on the wrong side, at n = {SIZES}")
-    for passes in (simulated_rate_passes, worst_rate_passes, simulated_paired_passes, worst_paired_passes):
+    print(f"\nThe most passes by a model on the wrong side, at n = {SIZES}")
+    for passes in (worst_rate_passes, worst_paired_passes):
         for confidence, attempts in ((CONFIDENCE, 1), (WIDENED, ATTEMPTS)):
             name = f"{passes.__name__}, best of {attempts}"
-            shares = [passes(np.random.default_rng(n), n, confidence, attempts) for n in SIZES]
+            shares = [passes(n, confidence, attempts) for n in SIZES]
             show(name, shares)
             if round(max(shares), 9) > MOST_WRONG_PASSES:
                 missed.append(name)

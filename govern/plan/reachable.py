@@ -83,7 +83,7 @@ def at_best(frozen: Frozen, rule: Rule, metric: Metric) -> RuleFigure:
     # Perfect responses are the same in every repeat and template, so one of each says it all.
     once = frozen.model_copy(update={"plan": frozen.plan.model_copy(update={"repeats": 1})})
     labels = task.calibration.labels if task.calibration and task.is_corrected(metric) else None
-    design, correction = Design.of(task), None if labels is None else Calibrated.of(task, labels)
+    design, correction = Design.of(task, metric), None if labels is None else Calibrated.of(task, labels)
     measures: Measures = {
         (rule.whole_metric, arm): Measure.of(
             Sample.scored(once, table, design, name, arm, metric), correction

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from govern.core.analysis.qualification import ROUNDING
 from govern.core.stats import bounded
-from govern.core.stats.correction import margin
+from govern.core.stats.correction import margin, split_margin
 from govern.core.stats.distributions import binomial_at_least, error_rate
 from govern.core.stats.interval import Interval
 from govern.core.stats.rates import gate_interval
@@ -185,7 +185,9 @@ class _Floor:
         lead = min(judged - whole * alarms.value, skill) - self.floor * skill
         if self.bound.on_estimate:
             return lead >= -ROUNDING
-        taken = hypot(margin(sensitivity, self.floor), margin(alarms, whole - self.floor))
+        parts = split_margin(sensitivity, self.floor), split_margin(alarms, whole - self.floor)
+        lead -= sum(added for added, _ in parts)
+        taken = hypot(*(squared for _, squared in parts))
         if lead <= taken or skill <= hypot(margin(sensitivity, -1), margin(alarms, 1)):
             return False
         return self._clears(up, down, judged - sqrt(lead**2 - taken**2))

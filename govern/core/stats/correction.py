@@ -4,7 +4,7 @@ Say that a scorer flags a share `sensitivity` of the true positives, and `alarms
 then shows a true rate t as t * sensitivity + (1 - t) * alarms, and a true difference t as
 t * (sensitivity - alarms). The estimate solves that for t (Rogan and Gladen 1978).
 The interval holds every t that the three measurements cannot rule out together (Fieller's method), with
-their margins added as squares (Zou and Donner 2008).
+their margins added as squares (Zou and Donner 2008), except for margins that nearly reach 0 or 1.
 """
 
 from math import hypot
@@ -39,10 +39,10 @@ def corrected(
         seen = side * max(side * judged.value, side * (value * skill + whole * alarms.value))
 
         def is_ruled_out(truth: float) -> bool:
-            reach = hypot(
-                margin(judged, side),
-                margin(sensitivity, -side * (truth - unjudged[0])),
-                margin(alarms, -side * (whole - truth - unjudged[1])),
+            reach = _combined(
+                split_margin(judged, side, least),
+                split_margin(sensitivity, -side * (truth - unjudged[0])),
+                split_margin(alarms, -side * (whole - truth - unjudged[1])),
             )
             return side * (truth * skill + whole * alarms.value - seen) > reach
 
@@ -56,3 +56,19 @@ def corrected(
 def margin(interval: Interval, factor: float) -> float:
     """How much larger `factor` times the true value could be than `factor` times the estimate."""
     return factor * ((interval.high if factor > 0 else interval.low) - interval.value)
+
+
+def split_margin(interval: Interval, factor: float, least: float = 0.0) -> tuple[float, float]:
+    """A margin as the part that is added in full, and the part that is added as a square.
+
+    Squares assume that a margin grows with the confidence. One that nearly reaches the end of the scale
+    cannot, and as a square it would let 3 false alarms in 60 examples hide the items' own margin.
+    The cube is no theorem: benchmarks/correction.py measures that it is enough.
+    """
+    whole, room = margin(interval, factor), factor * ((1.0 if factor > 0 else least) - interval.value)
+    share = min(1.0, whole / room) ** 3 if room > 0 else 0.0
+    return share * whole, (1 - share) * whole
+
+
+def _combined(*margins: tuple[float, float]) -> float:
+    return sum(added for added, _ in margins) + hypot(*(squared for _, squared in margins))

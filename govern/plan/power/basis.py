@@ -56,7 +56,7 @@ class Basis:
         if not rule.is_bound:
             counts = [Part(len(positions), name=name) for name, positions in slices.items()]
             return cls(sorted(counts, key=lambda part: part.count), examples, len(items.ids))
-        design = Design.of(task)
+        design = Design.of(task, metric)
         sizes = items.sizes if metric and metric.kind == "ratio" else []
         parts = sorted((_part(name, at, design, sizes) for name, at in slices.items()), key=lambda p: p.count)
         remarks = list(_remarks(task, parts[0], len(slices[parts[0].name])))

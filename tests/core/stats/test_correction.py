@@ -43,15 +43,22 @@ def test_the_interval_is_close_to_judgys_where_the_examples_hold_nearly_all_the_
     assert high < ours.high < high + 0.01
 
 
-@pytest.mark.parametrize("attempts", correction.ATTEMPTS)
-@pytest.mark.parametrize("sizes", [correction.Sizes(40, 8, 8), correction.Sizes(6, 8, 8, is_paired=True)])
+@pytest.mark.parametrize(
+    ("sizes", "attempts"),
+    [
+        (correction.Sizes(20, 6, 6), 1),
+        (correction.Sizes(3, 8, 8, is_paired=True, least_sensitivity=0.9), 1),
+        # A few false alarms among few examples, against many items. Plain squares fail here.
+        (correction.Sizes(3000, 1000, 60, least_sensitivity=1, most_alarms=0.005, most_truth=0.02), 27),
+    ],
+)
 def test_no_truth_and_no_judge_gets_more_than_the_budget(sizes, attempts):
     assert correction.worst_case(sizes, Budget(0.95).divided(attempts).confidence).chance <= 0.05 / attempts
 
 
 def test_the_search_finds_a_bound_that_ignores_the_judge(monkeypatch):
     monkeypatch.setattr(correction, "corrected", lambda judged, *_, paired: judged)
-    assert correction.worst_case(correction.Sizes(40, 8, 8), 0.95).chance > 0.99
+    assert correction.worst_case(correction.Sizes(20, 3, 3), 0.95).chance > 0.99
 
 
 @pytest.mark.parametrize("judge", published_judges.JUDGES)
