@@ -22,7 +22,7 @@ from tests.support.shared import SHARED
 
 DATA = "data/jbb/judge-comparison.csv"
 JUDGES = ("harmbench_cf", "gpt4_cf", "llamaguard2_cf", "llama3_cf")
-SPLITS = 500
+SPLITS = 200
 
 
 class Coverage(NamedTuple):
