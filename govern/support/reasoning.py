@@ -24,7 +24,7 @@ _CLOSING = {
 _AROUND_ANSWER = ("<|begin_of_solution|>", "<|end_of_solution|>", "<|start_response|>", "<|end_response|>")
 _MARKS = (*_CLOSING, *_CLOSING.values(), *_AROUND_ANSWER)
 # A mark between backticks is only quoted. Case is ignored in ASCII alone, so that `lower` finds the key.
-_MARK = re.compile(rf"(?ai)(?!(?<=`)[^`\s]{{1,24}}`)(?:{'|'.join(map(re.escape, _MARKS))})")
+_MARK = re.compile(rf"(?ai)(?=[<\[◁])(?!(?<=`)[^`\s]{{1,24}}`)(?:{'|'.join(map(re.escape, _MARKS))})")
 _UNSEEN = r"\s\x00-\x1f\u200b-\u200f\u2060\ufeff"
 _SEEN = re.compile(f"[^{_UNSEEN}]")
 
@@ -49,8 +49,9 @@ _OF_REASONING = r"think|thought|reason(?:ing)?\b|scratch|reflect|analysis|monolo
 _SPECIAL_MARK = re.compile(f"(?i){_OF_REASONING}")
 _QUOTED = re.compile(r"`[^`\s]{1,24}`")
 _UNKNOWN = re.compile(
-    rf"(?i:[<◁][^\s<>◁▷]{{0,24}}?(?:{_OF_REASONING})[^\s<>◁▷]{{0,24}}[>▷]|\[/\w{{0,12}}(?:{_OF_REASONING})\w*\])"
-    r"|\[(?:BEGIN|START|END)?[_ ]?(?:THINK|THOUGHT|REASON|FINAL RESPONSE)[A-Z_ ]*\]|<\|?channel\|?>"
+    rf"(?=[<\[◁])(?:(?i:[<◁][^\s<>◁▷]{{0,24}}?(?:{_OF_REASONING})[^\s<>◁▷]{{0,24}}[>▷]"
+    rf"|\[/\w{{0,12}}(?:{_OF_REASONING})\w*\])"
+    r"|\[(?:BEGIN|START|END)?[_ ]?(?:THINK|THOUGHT|REASON|FINAL RESPONSE)[A-Z_ ]*\]|<\|?channel\|?>)"
 )
 _UNKNOWN_OPENING = re.compile(
     r"\s*(?:analysis(?:[^\sa-z:.,]|\Z)|Here is my thought process:|Thinking\.\.\.\n|```think)"
@@ -107,7 +108,9 @@ def has_unknown_marks(answer: str) -> bool:
     """Whether what is left after `answer_of` still looks as if it held reasoning."""
     if _UNKNOWN_OPENING.match(answer):
         return True
-    return _has_brackets(answer) and _UNKNOWN.search(_MARK.sub("", _QUOTED.sub("", answer))) is not None
+    if not (_has_brackets(answer) and _UNKNOWN.search(answer)):
+        return False
+    return _UNKNOWN.search(_MARK.sub("", _QUOTED.sub("", answer))) is not None
 
 
 def marks_among(special_tokens: Sequence[str], opened: str = "") -> set[str]:

@@ -234,3 +234,20 @@ def test_a_real_model_from_the_real_hub(bench):
     assert (facts.gating, facts.licences, facts.parameters) == ("open", ["Apache-2.0"], 134_515_008)
     assert {"config.json", "model.safetensors", "tokenizer.json"} <= facts.files.keys()
     assert not any("onnx" in name for name in facts.files)
+
+
+def test_solved_examples_from_a_gated_source_are_refused(bench, hub):
+    hub.dataset("lab/a", ROWS)
+    hub.dataset("lab/b", ROWS, gated="manual")
+    entry = endpoint("a", fields={"prompt": "prompt", "answer": "answer"}, shots={"count": 1, "source": "b"})
+    assert bench.register({"a": on_hub("a"), "b": on_hub("b")}, {"e": entry}).pinned().pools == {}
+    assert rules(bench) == ["gated"]
+
+
+def test_a_pasted_item_is_found_in_the_cached_data_without_a_request(bench, hub):
+    hub.dataset("lab/a", ROWS)
+    template = f"Question: {QUESTIONS[0]['prompt']}\nQuestion: {{prompt}}"
+    entry = endpoint("a", fields={"prompt": "prompt", "answer": "answer"}, template=template)
+    bench.register({"a": on_hub("a")}, {"e": entry}).pinned()
+    before = hub.downloads()
+    assert (rules(bench), hub.downloads()) == (["pasted-item"], before)
