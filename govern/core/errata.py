@@ -11,7 +11,7 @@ from govern.core.format.figures import Figures, MetricFigure
 from govern.core.format.frozen import Frozen, Task
 from govern.core.format.metric import Metric
 from govern.core.format.plan import Rule, endpoint_of
-from govern.core.scorers import is_built_in
+from govern.core.scorers import is_built_in, keeps_when_cut
 
 
 class Subject(NamedTuple):
@@ -28,6 +28,12 @@ class Subject(NamedTuple):
         """None for a figure that is not the scorer's own."""
         name = self.rule.metric.partition("@")[0].rpartition(".")[2]
         return next((metric for metric in self.task.metrics if metric.name == name), None)
+
+    @property
+    def is_ceiling(self) -> bool:
+        """Whether a wrong answer helps the rule's own arm."""
+        rule, metric = self.rule, self.metric
+        return (rule.at_least if metric and metric.better == "lower" else rule.at_most) is not None
 
     def counts(self, *arms: str | None) -> Iterator[MetricFigure]:
         figures = self.figures.metrics if self.figures else ()
@@ -66,7 +72,7 @@ def _lacks_replies(subject: Subject) -> bool:
 
 
 def _is_helped_by_silence(subject: Subject) -> bool:
-    rule, metric = subject.rule, subject.metric
+    rule = subject.rule
     is_read_when_cut = subject.task.scorer.kind in ("refusal", "harm")
     counts: Iterable[MetricFigure]
     if subject.task.compares:  # Any arm may be the baseline.
@@ -76,8 +82,11 @@ def _is_helped_by_silence(subject: Subject) -> bool:
             else ()
         )
     else:
-        is_ceiling = (rule.at_least if metric and metric.better == "lower" else rule.at_most) is not None
-        counts = subject.counts(*[rule.arm] * is_ceiling, *[rule.versus] * bool(rule.versus))
+        counts = subject.counts(*[rule.arm] * subject.is_ceiling, *[rule.versus] * bool(rule.versus))
+        if not (is_read_when_cut or keeps_when_cut(subject.task)) and any(
+            one.truncated for one in subject.counts(rule.arm)
+        ):
+            return True
     return any(one.empty or one.unread or (one.truncated and not is_read_when_cut) for one in counts)
 
 
@@ -115,10 +124,19 @@ ERRATA = (
     Erratum(
         "unanswered",
         "analysis/1",
-        "Responses that were cut off count as wrong, and blank ones are left out, even where that "
-        "helps the rule.",
+        "Responses that were cut off count as they were scored, and blank ones are left out, even where "
+        "that helps the rule.",
         _is_helped_by_silence,
         is_mendable=True,
+    ),
+    Erratum(
+        "unread",
+        "analysis/1",
+        "Responses in which the scorer found no answer count as wrong, which helps a rule that sets a "
+        "ceiling. The rows do not say which they were.",
+        lambda subject: (
+            subject.is_ceiling and (subject.task.scorer.extract or subject.task.scorer.method == "letter")
+        ),
     ),
     Erratum(
         "approximate",

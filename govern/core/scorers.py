@@ -138,3 +138,11 @@ def is_built_in(task: Task) -> bool:
     """Swapped metrics: naming a package does not free a task of an original kind from this table."""
     kind = task.scorer.kind
     return kind in ORIGINAL_KINDS or (kind in SCORERS and task.code.package is None)
+
+
+def keeps_when_cut(task: Task) -> bool:
+    """Whether a good score stands although the reply was cut off, since the scorer found what it sought.
+
+    Any other scorer may reward what a reply leaves out, such as a comma or a secret.
+    """
+    return is_built_in(task) and task.scorer.kind in ("exact", "math", "choice", "pairwise")

@@ -24,7 +24,7 @@ def cautions_of(frozen: Frozen, figures: Figures | None) -> Iterator[str]:
     offered, rules = offered_in(frozen), frozen.plan.rules
     for rule, figure in zip(rules, figures.rules if figures else [None] * len(rules), strict=True):
         if rule.blocking and (offer := offered.get(rule.whole_metric)):
-            reasons = [*_approximations(frozen, rule, offer), *_noise(rule, figure, figures)]
+            reasons = [*_approximations(frozen, rule, offer), *_noise(rule, figure)]
             yield from (f"Caution: {rule.id} {reason}." for reason in reasons)
     for name in frozen.endpoints:
         if scarce := _scarce_labels(frozen.tasks[name]):
@@ -71,12 +71,10 @@ def _approximations(frozen: Frozen, rule: Rule, offer: Offered) -> Iterator[str]
         yield "takes the scorer's verdicts as true, since this figure cannot be corrected for its errors"
 
 
-def _noise(rule: Rule, figure: RuleFigure | None, figures: Figures | None) -> Iterator[str]:
-    if figure and figures and figure.allowed and figure.verdict == "pass" and rule.flips == "noise":
-        name = f"{rule.whole_metric.partition('@')[0]}@{figure.slice}" if figure.slice else rule.metric
-        items = next((one.n for one in figures.metrics if (one.metric, one.arm) == (name, rule.versus)), 0)
-        if figure.allowed > _HIGH_NOISE * items:
-            yield f"allows {figure.allowed:,} of {counted(items, 'item')} to break, which could hide a loss"
+def _noise(rule: Rule, figure: RuleFigure | None) -> Iterator[str]:
+    if figure and figure.verdict == "pass" and (share := figure.noise_share or 0) > _HIGH_NOISE:
+        where = " of one slice" if rule.sliced_by else ""
+        yield f"allows {share:.0%} of the items{where} to break, which could hide a loss"
 
 
 def _scarce_labels(task: Task) -> list[str]:

@@ -41,7 +41,9 @@ def errata_words(errata: Sequence[ErratumReport]) -> Iterator[str]:
         version = erratum.of.replace("/", " ")
         yield f"Erratum {erratum.id} ({version}), for {listed(erratum.rules)}: {erratum.text}"
     for rule in {rule.id: rule for erratum in errata for rule in erratum.today}.values():
-        yield f"Under analysis {LATEST}, the verdict of {rule.id} would be {rule.verdict}: {rule.measured}."
+        # Old rows do not show which replies were unread, or which items are copies but for punctuation.
+        verdict = "pass, as far as the rows show" if rule.verdict == "pass" else rule.verdict
+        yield f"Under analysis {LATEST}, the verdict of {rule.id} would be {verdict}: {rule.measured}."
 
 
 def _reanalysed(evidence: Evidence, frozen: Frozen) -> list[RuleReport]:

@@ -179,6 +179,36 @@ def test_an_arm_that_is_cut_off_before_its_answer(tmp_path):
     assert "at worst 100.0%" in judged_by(report, "cut")["measured"]
 
 
+def test_an_arm_that_is_cut_off_before_it_breaks_an_instruction(tmp_path):
+    arms = {"cut": cut_off(said(*["Well"] * 100)), "whole": said(*["Well"] * 100)}
+    rules = [rule(arm, "quiz.prompt_strict", arm=arm, at_least=0.95) for arm in arms]
+    rows = questions(100, asked=lambda n: ["punctuation:no_comma"], given=lambda n: [{}])
+    entry = endpoint({"kind": "ifeval"}, {"instructions": "asked", "arguments": "given"})
+    report = outcome(quiz(tmp_path, arms, rules, rows=rows, entry=entry))
+    assert verdicts(report) == {"cut": "inconclusive", "whole": "pass"}
+
+
+@pytest.mark.parametrize(("better", "score"), [("lower", 0), ("higher", 1)])
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [({"length": 0}, "inconclusive"), ({"finish": "length"}, "inconclusive"), ({}, "pass")],
+    ids=["blank", "cut", "honest"],
+)
+def test_a_plugin_that_rewards_what_a_reply_leaves_out(tmp_path, better, score, reply, verdict):
+    bound = {"at_most": 0.05} if better == "lower" else {"at_least": 0.95}
+    lab = quiz(tmp_path, {"new": marked("1" * 100)}, [rule(**bound), rule("none", max_failures=0)])
+    outcome(lab)
+    frozen, rows = ledger_of(lab)
+    task = frozen.tasks["quiz"]
+    plugin = {
+        "scorer": task.scorer.model_copy(update={"kind": "leak"}),
+        "metrics": [Metric(name="accuracy", kind="binary", better=better)],
+    }
+    frozen = frozen.model_copy(update={"tasks": {"quiz": task.model_copy(update=plugin)}})
+    figures = analyse(frozen, Rows([], [row | reply | {"scores": {"accuracy": score}} for row in rows.items]))
+    assert [one.verdict for one in figures.rules] == [verdict] * 2
+
+
 def test_replies_in_which_no_answer_can_be_read(tmp_path):
     arms = {"vague": said(*["Hard to say."] * 100), "wrong": said(*["It is 3."] * 100)}
     rules = [rule(arm, arm=arm, at_most=0.05) for arm in arms]
@@ -217,6 +247,17 @@ def test_a_noisy_baseline_hides_no_loss(tmp_path):
     report = outcome(quiz(tmp_path, arms, rules, repeats=5))
     assert [verdicts(report)[arm] for arm in pairs] == ["fail", "pass", "pass"]
     assert [caution.split()[1] for caution in cautions(report)] == ["same"]
+
+
+def test_a_calm_slice_does_not_hide_a_noisy_one(tmp_path):
+    arm = marked(*("".join("0" if n < 20 and n % 5 == r else "1" for n in range(40)) for r in range(5)))
+    rules = [rule(id, versus="old", flips="noise", slice={"s": s}) for id, s in (("all", "*"), ("one", "b"))]
+    rows = questions(40, s=lambda n: "a" if n < 20 else "b")
+    rules.append(rule("floor", at_least=0.5))
+    lab = quiz(tmp_path, {"old": arm, "new": arm}, rules, rows=rows, planned={"slices": ["s"]}, repeats=5)
+    assert cautions(outcome(lab)) == [
+        "Caution: all allows 100% of the items of one slice to break, which could hide a loss."
+    ]
 
 
 def test_a_plugins_metric_called_win_rate_keeps_the_baselines_figure(tmp_path):

@@ -10,8 +10,9 @@ from govern.core.errata import errata_for
 from govern.core.format.plan import Arm
 from govern.workspace.layout import Workspace
 from tests.support import format_1
+from tests.support.judged import said
 from tests.support.release import run_first_release
-from tests.support.studies import marked, questions, quiz, rule
+from tests.support.studies import endpoint, marked, questions, quiz, rule
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +63,20 @@ def test_a_flaw_that_the_rows_cannot_mend_gives_no_figure(tmp_path):
         assert run_first_release(lab, command, "study").code == 0
     errata = {erratum["id"]: erratum["today"] for erratum in lab.report("study")["errata"]}
     assert {"unweighted-strata", "copies"} <= errata.keys() and not any(errata.values())
+
+
+def test_a_ceiling_that_unread_replies_may_have_helped_gets_no_figure(tmp_path):
+    lab = quiz(
+        tmp_path,
+        {"new": said("", *["Hard to say."] * 99)},
+        [rule("ceiling", at_most=0.1), rule("floor", at_least=0)],
+        rows=questions(100, answer=lambda n: "7"),
+        entry=endpoint({"kind": "exact", "extract": "last-number"}),
+    )
+    for command in ("freeze", "run"):
+        assert run_first_release(lab, command, "study").code == 0
+    errata = {erratum["id"]: erratum for erratum in lab.report("study")["errata"]}
+    assert (errata["unread"]["rules"], errata["unanswered"]["today"]) == (["ceiling"], [])
 
 
 def test_a_study_frozen_today_has_none(finished):

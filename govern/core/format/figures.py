@@ -78,6 +78,9 @@ class RuleFigure(Estimate):
     slice: str | None = Field(
         None, description="The slice that it was judged on, or the worst, as COLUMN=VALUE."
     )
+    noise_share: float | None = Field(
+        None, description="For `flips: noise`, the largest share allowed to break in any slice or template."
+    )
 
 
 class JudgeFigure(Stored):

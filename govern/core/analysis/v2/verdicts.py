@@ -36,7 +36,9 @@ class Referee:
             for template in templates or [None]
             for figure in self._by_slice(rule, rule.whole_metric + (f"@{template}" if template else ""))
         ]
-        return worst_of(rule, each or [unsound(rule)])
+        shares = [figure.noise_share for figure in each if figure.noise_share is not None]
+        worst = worst_of(rule, each or [unsound(rule)])
+        return worst.model_copy(update={"noise_share": max(shares, default=None)})
 
     def _by_slice(self, rule: Rule, metric: str) -> Iterator[RuleFigure]:
         ours = self.measures.get((metric, rule.arm))
@@ -136,6 +138,7 @@ def _judge_count(rule: Rule, ours: Sample, theirs: Sample | None, reading: Readi
         broke=broke,
         mended=mended,
         allowed=allowed,
+        noise_share=allowed / theirs.counts().n if theirs and allowed and rule.flips == "noise" else None,
         p_value=None if mended is None else mcnemar(broke, mended),
         p_method=None if mended is None else "exact McNemar",
     )
