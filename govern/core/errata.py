@@ -46,6 +46,7 @@ class Erratum(NamedTuple):
     text: str
     touches: Callable[[Subject], object]
     is_mendable: bool = False  # Whether the freeze and the rows hold all that the latest analysis needs.
+    only_spoils_a_pass: bool = False  # Whether any other verdict of the latest analysis would still stand.
 
 
 _REASONING_MODEL = re.compile(
@@ -132,11 +133,13 @@ ERRATA = (
     Erratum(
         "unread",
         "analysis/1",
-        "Responses in which the scorer found no answer count as wrong, which helps a rule that sets a "
-        "ceiling. The rows do not say which they were.",
+        "Responses in which the scorer found no answer count as wrong, even where that helps the rule. "
+        "The rows do not say which they were.",
         lambda subject: (
-            subject.is_ceiling and (subject.task.scorer.extract or subject.task.scorer.method == "letter")
+            (subject.is_ceiling or subject.rule.versus)
+            and (subject.task.scorer.extract or subject.task.scorer.method == "letter")
         ),
+        only_spoils_a_pass=True,
     ),
     Erratum(
         "approximate",

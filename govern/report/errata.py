@@ -15,14 +15,16 @@ from govern.support.wording import listed
 def errata_of(evidence: Evidence, frozen: Frozen) -> list[ErratumReport]:
     result = evidence.ledger.runs[-1].result if evidence.ledger.runs else None
     found = list(errata_for(frozen, result.body.outcome.figures if result else None))
+    today = _reanalysed(evidence, frozen) if any(erratum.is_mendable for erratum, _ in found) else []
+    passed = {rule.id for rule in today if rule.verdict == "pass"}
     # The rows hold no text, and analysis 1 kept nothing of the pool, so some flaws leave no figure to give.
     lost = {
         rule
         for one, rules in found
         if one.of.startswith("analysis/") and not one.is_mendable
         for rule in rules
+        if rule in passed or not one.only_spoils_a_pass
     }
-    today = _reanalysed(evidence, frozen) if any(erratum.is_mendable for erratum, _ in found) else []
     return [
         ErratumReport(
             id=erratum.id,
@@ -41,7 +43,7 @@ def errata_words(errata: Sequence[ErratumReport]) -> Iterator[str]:
         version = erratum.of.replace("/", " ")
         yield f"Erratum {erratum.id} ({version}), for {listed(erratum.rules)}: {erratum.text}"
     for rule in {rule.id: rule for erratum in errata for rule in erratum.today}.values():
-        # Old rows do not show which replies were unread, or which items are copies but for punctuation.
+        # Old rows do not show which items are copies but for punctuation.
         verdict = "pass, as far as the rows show" if rule.verdict == "pass" else rule.verdict
         yield f"Under analysis {LATEST}, the verdict of {rule.id} would be {verdict}: {rule.measured}."
 
