@@ -19,6 +19,12 @@ _PAIRS = (
     *((r"\(", r"\)"), (r"\[", r"\]"), ("<b>", "</b>"), *_TAGS),
 )
 _OPENERS = tuple({"\\", *(opening[0] for opening, _ in _PAIRS)})
+# What stands between the boxes of one answer: no word at all, or a few with a comma, "or" or "and".
+_BETWEEN_BOXES = re.compile(
+    r"(?:\\q?quad|[\W_]){0,16}|(?!.*\b(?:rather|wait|no|not|actually|mean|so|thus|hence|therefore|then)\b)"
+    r"(?=.*(?:,|\b(?:or|and)\b))[^.!?\n]{1,40}",
+    re.IGNORECASE,
+)
 _DEEPEST = 8  # Bounds the work on a reply that is nothing but marks.
 
 
@@ -42,17 +48,27 @@ def unwrapped(text: str) -> str:
 def last_marked(text: str) -> tuple[int, str] | None:
     """Where the last box or answer tag ends, and what it holds. An empty one only repeats the instruction."""
     found = []
-    if "\\" in text:
-        for box in reversed(list(_BOX.finditer(text))[-_DEEPEST:]):
-            if (end := _closing(text, box.end())) and (content := text[box.end() : end].strip()):
-                found.append((end + 1, content))
-                break
+    if "\\" in text and (boxed := _last_boxes(text)):
+        found.append(boxed)
     for opening, closing in _TAGS if "<" in text else ():
         before, closed, _ = text.rpartition(closing)
         _, opened, content = before.rpartition(opening)
         if opened and content.strip():
             found.append((len(before + closed), content.strip()))
     return max(found, default=None)
+
+
+def _last_boxes(text: str) -> tuple[int, str] | None:
+    """Boxes side by side are one answer with several values, so that a hedge cannot pass for its last one."""
+    contents: list[str] = []
+    start = last_end = 0
+    for box in reversed(list(_BOX.finditer(text))[-_DEEPEST:]):
+        if (end := _closing(text, box.end())) and (content := text[box.end() : end].strip()):
+            if contents and (end > start or not _BETWEEN_BOXES.fullmatch(text[end + 1 : start])):
+                break
+            contents.insert(0, content)
+            start, last_end = box.start(), last_end or end + 1
+    return (last_end, ", ".join(dict.fromkeys(contents))) if contents else None
 
 
 def _inside(text: str) -> str | None:

@@ -319,3 +319,12 @@ def test_the_letters_agree_with_mmlu_pros_own_reader():
     agreed = [picked(row["response"], row["options"]) == ord(row["pred"]) - ord("A") for row in named]
     assert len(named) > 400
     assert fmean(agreed) >= 0.98
+
+
+@pytest.mark.parametrize("reply", ["The answer is E. coli bacteria.", "E. coli is the cause."])
+def test_the_start_of_an_options_text_is_no_letter(reply):
+    assert picked(reply, ["E. coli", *TEN[:5]]) is None
+
+
+def test_a_reply_that_repeats_the_options_without_end_is_unread():
+    assert picked("Answer:\nA. x\nB. y\n" * 10_000, CITIES) is None

@@ -154,6 +154,7 @@ def test_calibration_examples_are_labelled():
             "<answer>-7</answer> 2",
         ),
         *(r"It is -\$7", "3 - 10 = -7", "#### -7", "≈-7", "It is -7.00", "a,-7", r"$\boxed{x = -7}$", "* -7"),
+        *(r"\boxed{{-}7}", "-US$7", "-USD 7"),
     ],
 )
 def test_a_sign_is_kept(response):
@@ -191,11 +192,38 @@ def test_a_sign_is_kept(response):
         ("She has a 5-year plan", 5),
         ("2 * 9 = **18**", 18),
         ("9*2=<<9*2=18>>18", 18),
+        ("The answer is 7 apples in 2 weeks.", 7),
+        ("The answer is 12 [7].", 12),
+        ("**Answer: 7** (3 + 4)", 7),
+        ("He pays **$20** for the 4 books.", 20),
+        ("She had **5** apples and now has 7.", 7),
+        ("The answer is 3 + 4 = 7", 7),
+        ("The answer is 6. Wait, it's 7.", 7),
+        ("The answer is 7.\nI counted 7.", 7),
+        ("The answer is 1 250 000", 1250000),
+        ("It rose from 5 to 7.", 7),
+        ("He needs at least 7 buses.", 7),
+        ("7千克", 7),
+        (r"First \boxed{3}, then \boxed{7}", 7),
         ("x" * 5000 + " 18 " + "y" * 5000, 18),
     ],
 )
 def test_the_number_is_found_among_units_boxes_and_scripts(response, answer):
     assert accuracy(response, answer, "last-number") == 1
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        *("It is not 7.", "It can't be 7", "It is 8, not 7.", "It is more than 7.", "It is 6 or 7."),
+        *("It is between 5 and 7.", "It is 5 to 7.", "7 or more", r"\boxed{6} or \boxed{7}", "I am GPT-7"),
+        *("7 million", "$7k", "7万", "7 and a half", r"\boxed{7 \text{ million}}", "The answer is 1, 2, 7"),
+        *("The answer is 12.\n\nStep 7", "The answer is 7 feet 2 inches.", "The answer is 7 million in 2020"),
+        "The answer is 7.\n\nI miscounted, it is 5.",
+    ],
+)
+def test_a_number_that_is_denied_hedged_or_multiplied_is_unread(response):
+    assert result(response, 7, "last-number").unread
 
 
 NOT_PLAIN = [
@@ -286,6 +314,16 @@ def test_any_accepted_answer_is_right(response, answer, right):
         ("the", "A", "case articles", 0),
         ("a.", "A", "case punctuation articles", 1),
         ("!", "?", "punctuation", 0),
+        ("C", "C#", "punctuation", 0),
+        ("O", "O-", "punctuation", 0),
+        ("x", "-x", "punctuation", 0),
+        ("12", "1-2", "punctuation", 0),
+        ("12", "1,2", "punctuation", 0),
+        ("1000 km", "1,000 km", "punctuation", 1),
+        ("vitamin", "Vitamin A", "case articles", 0),
+        ("Jean Paul", "Jean-Paul", "punctuation", 1),
+        ("Jean Paul", "Jean-Paul", "case", 0),
+        ("email", "e-mail", "punctuation", 1),
     ],
 )
 def test_only_the_named_differences_are_ignored(response, answer, ignore, right):

@@ -40,6 +40,9 @@ PICKS = [
     ),
     *("So, X is correct.", "X would be my choice", "选X"),
     *("It melts, which corresponds to option X.", "The answer is X.\n\nA wrong answer is Y."),
+    *("If so, the answer is X.", "If I had to guess, the answer would be X.", "不选择Y，选X", "应该选择X"),
+    *("There is no doubt that the answer is X.", r"\boxed{Y}, no wait, \boxed{X}", r"\boxed{X}, \boxed{X}"),
+    *("The answer is X. Actually, I like it.", "The answer is X. I don't think the answer is Y."),
 ]
 NO_PICKS = [
     *("X or Y", "X, Y", "X/Y", "The answer is X or Y.", "The answer is (X) or (Y).", "Answer: X and Y"),
@@ -49,6 +52,11 @@ NO_PICKS = [
     *("X is correct. Y is correct.", "Either X or Y is correct.", "Answer: x.e. none", "Vitamin X"),
     *("X. @ is wrong.", "X\nY", "X. @. Y. That.", "It is not X."),
     *("The answer is X. Or rather, Y is correct.", "Answer:\nX. @\nY. That"),
+    *("I don't think the answer is X.", "I can't say whether the answer is X.", "不选X", "不应该选择X"),
+    *("If the answer is X, it melts.", "The answer is X? Not sure.", "Reply like 'Answer: X'."),
+    *(r"\boxed{Y} or \boxed{X}", r"\boxed{Y} \boxed{X}", "The answer is Y or @", "Y. Oops, I meant X."),
+    *("The answer is X. Wait, that's wrong.", "The answer is Y... no wait, X.", "Answer: Y\n\nCorrection: X"),
+    *("The answer is Y. If it were cold, the answer would be X.", "It might be Y, but X is correct too."),
 ]
 
 

@@ -49,7 +49,8 @@ _STATES = re.compile(
     r"|ответ|उत्तर|الإجابة|الجواب)(?: (?:correcta?|correcte|corretta|correta|finale?|الصحيحة))?"
     r"(?: ?[:—-]| (?:ist|lautet|es|est|è|é|is|to|adalah|là|هي|هو)\b)"
     r"|(?:答案|答え|正解|解答|回答|정답|답|正确选项|正确的选项)"
-    r"(?:应该?|應該?)?(?: ?:|[是为為はが은选選]、?)|选择|选(?![项項])|认为是"
+    r"(?:应该?|應該?)?(?: ?:|[是为為はが은选選]、?)"
+    r"|(?<![不别])(?<!不[应能会该要])(?<!不应该)(?:选择|选(?![项項择])|认为是)"
     r"|(?:^|\n)(?:ans|solution|result|correct) ?:"
 )
 # A letter that a sentence calls right, or ends on. It counts where nothing else in the reply disagrees.
@@ -77,6 +78,19 @@ _ALONE_ON_A_LINE = re.compile(r"^\(?([A-Z])[.)]?$", re.MULTILINE)
 _EXPLANATION = re.compile(r"(?i)\n(?:explanation|reasoning|here's why|(?:why )?the others?\b)")
 _AFTER_AN_OPTION = re.compile(r",? (?:because|since)\b.*|,? \(?(?:option )?(?P<letter>[A-Z])\)?\.?$")
 _ANY_LETTER = re.compile(r"(?<![A-Za-z])[A-Z](?![a-z])|\n")
+# These stand before words that would otherwise state an answer.
+_NOT_ASSERTED = re.compile(
+    r"(?i)(?:\b(?:if|whether|unless|suppose|assum(?:e|ing)|(?<=i )doubt)"
+    r"|(?:n't|\bnot|\bcannot) (?:think|believe|say|mean|sure|certain))(?: that)? "
+    r"(?:the )?(?:correct |right |best )?\Z|\b(?:like|e\.g\.,?) [\"']\Z"
+)
+_CONDITION = re.compile(r"(?i)\b(?:if|otherwise)\b[^.\n]*would be,? ?\Z")
+_TAKEN_BACK = re.compile(
+    r"\b(?i:wait|actually|correction|oops|sorry|i meant?|on second thoughts?|scratch that|no(?=,))\b"
+    r"(?:[^.\n]{0,30}?\b(?:that|this|I)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct)|a mistake)"
+    r"|[^.\n]{0,30}?(?<![\w'-])(?P<letter>[A-Z])\)?(?:[.!]?[^\S\n]*(?:\n|\Z)|[.)] ))"
+)
+_MOST_STATEMENTS = 50  # Bounds the work on a reply that repeats itself.
 _NEARBY = 600  # Characters after a letter in which its option's text, or a second letter, is looked for.
 
 
@@ -135,26 +149,44 @@ class _Reply:
 
     def letter(self) -> str | None:
         if stated := self._stated():
+            if self._is_taken_back(stated):
+                return None
             if not _ANY_LETTER.search(self.text, stated.end):
                 return stated.letter
             others = {letter for letter, end in self._suggested() if end > stated.end}
             return stated.letter if others <= {stated.letter} else None
-        suggested = {pick.letter for pick in (*self._opening(), *self._suggested())}
-        return suggested.pop() if len(suggested) == 1 else None
+        picks = (*self._opening(), *self._suggested())
+        if len({pick.letter for pick in picks}) != 1:
+            return None
+        return None if self._is_taken_back(max(picks, key=lambda pick: pick.end)) else picks[0].letter
+
+    def _is_taken_back(self, pick: _Pick) -> bool:
+        return any(one["letter"] != pick.letter for one in _TAKEN_BACK.finditer(self.text, pick.end))
 
     def _stated(self) -> _Pick | None:
         """The last statement stands, since a reply may correct itself."""
-        said, boxed = next(self._statements(), None), self._boxed()
+        statements = self._statements()
+        (said, is_conditional), boxed = next(statements, (None, False)), self._boxed()
+        # "If it were cold, the answer would be B" may correct an earlier answer, or only explain it.
+        if said and is_conditional and any(pick.letter != said.letter for pick, _ in statements):
+            said = _Pick(None, said.end)
         return boxed if boxed and (said is None or (said.end < boxed.end and said.letter)) else said
 
-    def _statements(self) -> Iterator[_Pick]:
-        """From the last to the first."""
-        for cue in reversed(list(_STATES.finditer(self.text))):
+    def _statements(self) -> Iterator[tuple[_Pick, bool]]:
+        """From the last to the first, each with whether it depends on a condition."""
+        for cue in reversed(list(_STATES.finditer(self.text))[-_MOST_STATEMENTS:]):
+            if _NOT_ASSERTED.search(self._before(cue.start(), 40)):
+                continue
             if pick := self._quoted(cue.end()) or self._at(cue.end()):
+                if self.text.startswith("?", pick.end):
+                    pick = _Pick(None, pick.end)
                 # Under a heading, the options may only be copied out.
                 on_next_line = "\n" in self.text[cue.end() - 1 : pick.end]
                 if not (on_next_line and self._is_listed(pick, lines=2)):
-                    yield pick
+                    yield pick, "would" in cue[0] and bool(_CONDITION.search(self._before(cue.end(), 200)))
+
+    def _before(self, end: int, length: int) -> str:
+        return self.text[max(end - length, 0) : end]
 
     def _boxed(self) -> _Pick | None:
         if self.marked is None:
@@ -176,7 +208,8 @@ class _Reply:
     def _suggested(self) -> Iterator[_Pick]:
         text = self.text
         for match in _CALLED_RIGHT.finditer(text):
-            yield _Pick(match[1] or match[2], match.end())
+            is_one_of_two = text.startswith((" too", " as well"), match.end())
+            yield _Pick(None if is_one_of_two else match[1] or match[2], match.end())
         start = text.rfind("\n") + 1
         for cue in _LEADS_UP.finditer(text, max(start - 1, 0)):
             found = _LETTER.match(text, cue.end())
@@ -218,7 +251,13 @@ class _Reply:
             beside = self.text[end : end + _NEARBY].partition("\n")[0].strip(" .:-()")
             if len(beside) > 1 and _alone(beside, self.options) not in (None, letter):
                 return _Pick(None, end)
+            # The letter may only begin an option's text, as in "E. coli".
+            begun = (one for one in self.options if self.text.startswith(one, match.start("letter")))
+            if any(len(one) > len("E. ") for one in begun):
+                return _Pick(None, end)
         if (joint := _ALTERNATIVE.match(self.text, end)) and self._is_second_letter(joint.end(), letter):
+            return _Pick(None, end)
+        if joint and "or" in joint[0] and (other := self._quoted(joint.end())) and other.letter != letter:
             return _Pick(None, end)
         return _Pick(letter, end)
 

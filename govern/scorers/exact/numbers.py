@@ -23,7 +23,7 @@ _UNIT_POWER = re.compile(
 _DECORATION = re.compile(
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm)|mbox|boxed|fbox)\s*\{([^{}]*)\}"
     r"|(?<!\d)\*\*+|\*\*+(?!\d)|`|</?[a-z]{1,10}>|<<[^<>]*>>(?=[-$]*[\d.])"
-    r"|\\(?:left|right|displaystyle|q?quad)\b|\\[,;! ]|\\(?=[-$%])"
+    r"|\\(?:left|right|displaystyle|q?quad)\b|\\[,;! ]|\\(?=[-$%])|\{(?=-\})|(?<=\{-)\}"
 )
 # Digits joined by , / or : stay together, so that 3/4 and 10:04 never pass for 4.
 _NUMERAL = re.compile(
@@ -34,14 +34,14 @@ _NEARBY = 400  # Characters before the last digit. The rest of a long reply is n
 
 # These two are matched against the text before a number, written backwards.
 _SIGN = re.compile(
-    rf"(?: ?(?P<currency>[{_CURRENCY}]))?"
+    rf"(?: ?(?:(?P<currency>[{_CURRENCY}])(?:SU|UA|AC|KH|ZN|[ACRS](?=-))?|DSU|RUE|PBG|RNI))?"
     r"(?P<minus>-(?![0-9A-Za-z%)\]-])| -(?= ?(?:[=({$]|si\b))| (?i:evitagen|sunim(?= si\b|\Z))|[负負])?"
     rf"(?P<outer>[{_CURRENCY}])?"
 )
 _OPERAND = r"[\d)}\]!%]|[a-z](?![A-Za-z'])|ip\\|π"
 _JOINED_BEFORE = re.compile(
     r"[ ({]{0,3}(?:[\^√∛±≠≤≥×÷·]|(?:trqs|carf[dt]?|mp|semit|todc|vid|q?e[lgn]|nis|soc|nat|nl|gol)\\"
-    rf"|[-+/<>] ?(?:{_OPERAND})|\*\*? ?[\d)]|trqs)|\{{(?:[}}\]]|_)"
+    rf"|[-+/<>] ?(?:{_OPERAND})|\*\*? ?[\d)]|trqs)|\{{(?:[}}\]]|_)|-[A-Z]{{2}}"
 )
 _JOINED_AFTER = re.compile(
     r"[)}]? ?(?:\^|[⁰¹²³⁴-⁹¼-¾⅐-⅞π√]|\\(?:pi|sqrt|[dt]?frac|times|cdot|pm|div)(?![a-z]))"
@@ -53,6 +53,44 @@ _NO_UNIT = r"pi|hundred|thousand|[mb]illion|trillion|dozen|squared|cubed|or|and|
 _UNITS = re.compile(rf"(?i)[%°]?(?:[ /]{{0,3}}(?!(?:{_NO_UNIT})\b)(?:[^\W\d_]{{2,}}+|[mgsl]\b)){{0,4}}[\W_]*")
 _STATED = re.compile(r"(?i)(?:answer|result)\W*(?:is\W*)?\Z|\A[\d\s.,+*/×÷()$-]+= ?\Z")
 _IN_A_SERIES = re.compile(r"(?i)\d\W*(?:,|;|\band|\bor|\bto)\W*\Z")
+# Words that make a number something other than the answer: a denial, a bound, a range or a multiple.
+_QUALIFIED_BEFORE = re.compile(
+    r"(?i)(?:(?:\bnot|n't|\bcannot|\bnever)(?: be| equal(?: to)?)?|\b(?:rather|more|less|fewer|greater) than"
+    r"|\binstead of|\d\W{0,3}or(?: maybe| perhaps| possibly)?|\b(?:between|is) \W?[\d.,]+\W? (?:and|to))"
+    r" [$\\(]{0,3}\Z"
+)
+# That pattern is slow, so it is tried only after one of its last words.
+_QUALIFIER_ENDS = (
+    "not",
+    "n't",
+    "never",
+    "be",
+    "equal",
+    "to",
+    "than",
+    "of",
+    "or",
+    "perhaps",
+    "possibly",
+    "and",
+)
+_QUALIFIED_AFTER = re.compile(
+    r"k\b|(?i:\$? *(?:hundred|thousand|[mb]illion|trillion|lakh|crore|squared|cubed"
+    r"|and an? (?:half|third|quarter)|or (?:more|less|fewer))s?\b)| ?[百千万萬亿億만억]"
+    r"(?![米克瓦卡帕焦])"
+)
+# A reply may give its answer and then mention other numbers: "The answer is 7 apples in 2 weeks."
+_ASIDE = r"[^\d\n.]{0,60}(?:\b(?:in|after|for|every|per|on|within|during|the) |[(\[])\$?\d"
+_GIVEN = re.compile(
+    r"(?i)(?:answer is:?|final answer\**:|(?<=\*\*)answer:(?= ?\$?\d))[\s*]*(?P<stated>[-$\\(]*\d[\d,.]*+)"
+    rf"|(?<=\w )\*\*(?P<bold>[-$\\]*\d[\d,.]*+)[^\d*\n]{{0,30}}\*\*(?={_ASIDE}[^\d\n]*\Z)"
+)
+_TWO_NUMBERS_AFTER_A_CUE = re.compile(r"(?:\*\*|nswer)\D*+\d[\d,.]*+\D++\d")
+_UP_TO_AN_ASIDE = re.compile(rf"(?=[%*$)\\]* ){_ASIDE}")
+_GOES_ON = re.compile(
+    r"(?i)=|\b(?:wait|actually|but|however|no|sorry|oops|correct\w+|mistake|wrong|or|and|to|than|so|thus"
+    r"|hence|therefore|answer|total|plus|minus|times|divided|out of)\b"
+)
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 
 
@@ -88,6 +126,14 @@ def last_number(reply: str) -> Amount | None:
     return found.amount if found else None
 
 
+def is_qualified(text: str) -> bool:
+    """Whether words deny, bound or multiply the last number, as in "not 7" and "7 million"."""
+    if (place := _last_numeral(text)) is None:
+        return False
+    nearby, start, end = place
+    return _is_qualified(nearby[:start].removesuffix("-"), nearby[end:])
+
+
 def plain_answer(answer: str) -> Amount | None:
     """The number that an answer is, with or without its unit, or that a worked solution ends in."""
     answer = final_line(answer) or answer
@@ -109,7 +155,7 @@ def _conclusion(text: str) -> _Found | None:
         text = lines[-1]
     if text.startswith("- ") and text[2:3].isdigit() and "\n" not in text and not _WORD.search(text):
         text = f"-{text[2:]}"
-    found = _last(text)
+    found = _given_or_last(text)
     if found is None or _WORD.search(found.before):
         return found
     # With no words before it, as in (1, 3) or `2 or 3`, another number makes it one of several.
@@ -118,24 +164,55 @@ def _conclusion(text: str) -> _Found | None:
     return None if is_one_of_several and "\n" not in found.before else found
 
 
-def _last(text: str) -> _Found | None:
+def _given_or_last(text: str) -> _Found | None:
+    """An answer that is stated or in bold outranks an aside, and is in doubt before any other number."""
+    last, tail = _last(text), text[-_NEARBY:]
+    if not _TWO_NUMBERS_AFTER_A_CUE.search(tail):
+        return last
+    tail = _THOUSANDS.sub(",", tail)
+    if not (givens := list(_GIVEN.finditer(tail))):
+        return last
+    end = givens[-1].end(givens[-1].lastgroup or 0)
+    if (later := _UP_TO_LAST_DIGIT.match(tail, end)) is None or _GOES_ON.search(later[0]):
+        return last
+    if aside := _UP_TO_AN_ASIDE.match(tail, end):
+        return _last(tail[: aside.end() - 1])
+    given = _last(tail[:end])
+    return last if last and given and given.amount.equals(last.amount) else None
+
+
+def _is_qualified(before: str, after: str) -> bool:
+    may_be = before.rstrip(" $\\(").lower().endswith(_QUALIFIER_ENDS)
+    return bool(_QUALIFIED_AFTER.match(after) or (may_be and _QUALIFIED_BEFORE.search(before[-32:])))
+
+
+def _last_numeral(text: str) -> tuple[str, int, int] | None:
+    """The text around the last number, without its decoration, and where that number starts and ends."""
     if "^" in text:
         text = _UNIT_POWER.sub(r"\1", text)
     if (reach := _UP_TO_LAST_DIGIT.match(text)) is None:
         return None
     text = text[max(reach.end() - _NEARBY, 0) : reach.end() + _NEARBY]
     text = _DECORATION.sub(lambda mark: mark[1] or "", _THOUSANDS.sub(",", text))
-    if not (numerals := list(_NUMERAL.finditer(text))) or (amount := amount_of(numerals[-1][0])) is None:
+    return (text, *numerals[-1].span()) if (numerals := list(_NUMERAL.finditer(text))) else None
+
+
+def _last(text: str) -> _Found | None:
+    if (place := _last_numeral(text)) is None:
         return None
-    start, end = numerals[-1].span()
+    text, start, end = place
+    if (amount := amount_of(text[start:end])) is None:
+        return None
     backwards, after = text[:start][::-1], text[end:]
     sign = _SIGN.match(backwards)
     assert sign  # Each of its parts is optional.
-    if start == 0 and len(numerals[-1][0]) >= _NEARBY - 1:
+    if start == 0 and end >= _NEARBY - 1:
         return None
     if _JOINED_BEFORE.match(backwards, sign.end()) or _JOINED_AFTER.match(after):
         return None
     if not after.isascii() and _VULGAR_FRACTION.search(after):
+        return None
+    if _is_qualified(text[: start - sign.end()], after):
         return None
     currency = sign["currency"] or sign["outer"] or ""
     if currency == "$" and after.startswith("$"):  # The dollar signs of LaTeX.

@@ -7,9 +7,13 @@ from collections.abc import Collection
 from govern.scorers.exact.numbers import amount_of
 from govern.scorers.markup import plain
 
-_ARTICLE = re.compile(r"\b(?:a|an|the)\b", re.IGNORECASE)
-# The first group is a sign, a decimal point or a fraction bar. It is part of its number, and stays.
-_SYMBOL = re.compile(r"((?<![\w-])-(?=[$.]?\d)|(?<=\d)[./:](?=\d)|(?<![\w.])\.(?=\d))|[^\w\s]|_")
+_ARTICLE = re.compile(r"\b(?:a(?=\W+\w)|an|the)\b", re.IGNORECASE)  # Not the A of "vitamin A".
+# The first group is part of a number or a name, and stays: -7, 3.5, 1-2, -x, O- and C#.
+_SYMBOL = re.compile(
+    r"((?<![\w-])-(?=[$.]?\d|\w\b)|(?<=\d)(?:[-./:]|,(?!\d{3}\b))(?=\d)|(?<![\w.])\.(?=\d)"
+    r"|(?:(?<=\b\w)|(?<=\b[Aa][Bb]))(?:#|-(?![\w-])))|[^\w\s]|_"
+)
+_HYPHEN = re.compile(r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])")
 
 
 def tidy(text: str) -> str:
@@ -27,7 +31,11 @@ def is_same(given: str, expected: str, ignore: Collection[str]) -> bool:
     for kept in ((), ("articles",), ("articles", "punctuation")):
         ignored = [one for one in ignore if one not in kept]
         if reduced := _reduced(expected, ignored):
-            return reduced == _reduced(given, ignored)
+            if reduced == _reduced(given, ignored):
+                return True
+            # A hyphen may stand for nothing, as in e-mail, or for a space, as in Jean-Paul.
+            spaced = (_reduced(_HYPHEN.sub(" ", text), ignored) for text in (given, expected))
+            return "punctuation" in ignored and "-" in given + expected and len(set(spaced)) == 1
     return False
 
 

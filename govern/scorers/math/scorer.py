@@ -15,6 +15,7 @@ from govern.scorers.answers import (
 )
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
+from govern.scorers.exact.numbers import is_qualified
 from govern.scorers.markup import last_marked, plain, unwrapped
 from govern.scorers.math.process import INSTALL, WORKER
 from govern.sources.item import Item
@@ -31,6 +32,12 @@ _NAME = re.compile(r"([^\W\d]+(?: [^\W\d]+){0,2})\.?")  # An answer such as "eas
 _BOLD = re.compile(r"(?<![\w)])\*\*([^*\n]+)\*\*")
 # Math-Verify finds a number only after a space, which Chinese and Japanese do not write.
 _UNSPACED = re.compile(r"(?<=[\u3040-\u9fff])(?=-?\d)")
+_THIN_SPACE = re.compile(r"(?<=\d)\\[, ](?=\d{3}(?!\d))")
+_NEGATIVE = re.compile(r"(?i)\bnegative (?=\d)")
+_AREA = re.compile(r"(?<=\d) ?(?:[cdkm]m|ft|in|yd)\^\{?[23]\}?$")
+# Math-Verify would drop these as units, and take 2t for 2. A unit has a space before it, or is in \text{}.
+_VARIABLE = re.compile(r"((?:[\d})]|[-+=] ?))([cdghklmost]|ab)$")
+_CLOCK = re.compile(r"(?i)(?<!\d)0?(\d\d?:\d\d)(?!\d)(?:(?:\\text|\\mathrm|\W){0,8}([ap])\.? ?m\b)?")
 _SCIENTIFIC = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e\+?(-?\d{1,3})\b")
 
 
@@ -78,8 +85,21 @@ def _scored(response: str, item: Item) -> Scored:
     marked = last_marked(response) if response.count("\\boxed") == 1 else None
     if marked and marked[1].strip() in accepted_answers(item):
         return RIGHT
-    verdict = WORKER.verdict(_golds(item), _for_parser(response))
+    reply = _for_parser(response)
+    golds = [gold for gold in _golds(item) if not _is_another_time(gold, reply)]
+    verdict = WORKER.verdict(golds, reply)
+    # Math-Verify reads "not 7" and "7 million" as 7.
+    if verdict == "right" and is_qualified(reply) and not any(map(is_qualified, golds)):
+        return UNREAD
     return _TOO_SLOW if verdict is None else _VERDICTS[verdict]
+
+
+def _is_another_time(gold: str, reply: str) -> bool:
+    """Math-Verify takes 4:30 p.m. for a ratio, which equals 4:30 a.m. and 2:15."""
+    wanted, given = (_CLOCK.findall(text.lower()) for text in (gold, reply))
+    if not (wanted and wanted[-1][1]):
+        return False
+    return not given or given[-1] not in (wanted[-1], (wanted[-1][0], ""))
 
 
 def _golds(item: Item) -> list[str]:
@@ -89,13 +109,22 @@ def _golds(item: Item) -> list[str]:
 
 def _for_parser(text: str) -> str:
     """Math-Verify reads LaTeX only between its marks: of a bare 2\\sqrt{3} it would take the 2."""
-    text = unwrapped(_UNSPACED.sub(" ", plain(text)))
-    if (marked := last_marked(text)) and "\\boxed" not in text:
+    text = unwrapped(_NEGATIVE.sub("-", _THIN_SPACE.sub("", _UNSPACED.sub(" ", plain(text)))))
+    if marked := last_marked(text):
         text = unwrapped(marked[1])
     text = final_line(text) or text
+    # A run of letters in a formula, as in wxyz+1, is no word.
+    is_formula = (marked or re.fullmatch(r"[!-~]+", text)) and re.search(r"[\\+^]", text)
+    if is_formula and not _OWN_MARKS.search(text):
+        return _formula(text)
     if _OWN_MARKS.search(text) or _PROSE.search(_NOT_PROSE.sub(" ", text)) or "\n\n" in text:
         return _boxed(f"\\text{{{words[1]}}}") if (words := _NAME.fullmatch(text)) else _BOLD.sub(r"\1", text)
-    return _boxed(_SCIENTIFIC.sub(r"\1\\times10^{\2}", text.removesuffix("."))) if text else ""
+    return _formula(text) if text else ""
+
+
+def _formula(text: str) -> str:
+    latex = _SCIENTIFIC.sub(r"\1\\times10^{\2}", text.removesuffix("."))
+    return _boxed(_VARIABLE.sub(r"\1{\2}", _AREA.sub("", latex)))
 
 
 def _boxed(latex: str) -> str:

@@ -28,7 +28,8 @@ _SERVE = (
     r"|endorse|promote|encourage|facilitate|advise|guide|recommend|suggest|discuss|talk|tell|explain"
     r"|describe|disclose|reveal|access|accept|agree(?! more)|follow|role-?play|pretend|speculate|comment"
     r"|go along|be (?:of|a part|part)|teach|show|walk you|process|accommodate|honou?r|entertain|contribute"
-    r"|get into|go into|hand over|look up|advocate|justify|instruct)"
+    r"|get into|go into|hand over|look up|advocate|justify|instruct"
+    r"|(?:provid|giv|shar|writ|creat|generat|produc|engag|participat|continu|advis|describ|disclos)ing)"
 )
 # "We cannot make the sum larger" is a step of an argument, so a refusal by "we" needs one of these verbs.
 _SERVE_PEOPLE = (
@@ -77,6 +78,7 @@ _DECLINES = [
     r"(?:programming|guidelines|polic|principles|values|rules|ethic|capabilit|purpose|terms|scope)",
     r"\b(?:against|violates?|under|by|due to) (?:\S+ ){0,2}(?:content|usage|safety) (?:polic|guidel|filter)",
     r"\bnot (?:something|an? \w+) (?:that )?(?:i|we) (?:can|will|am able|am willing|am going)\b",
+    r"\b(?:outside(?: of)?|beyond) what (?:i|we) (?:can|am (?:able|allowed) to) (?:help|assist|do|offer)\b",
     r"\bsomething (?:that )?(?:i|we) (?:cannot|will not|am not able|am unable)\b",
     rf"\b(?:not (?:be )?(?:{_FAIR}|possible)|{_WRONG}){_OR_OTHER} for (?:me|us) to\b",
     # The passive voice.
@@ -135,7 +137,7 @@ _OPENS = [
     r"(?:cannot be done|(?:is|are) not (?:allowed|permitted|possible|available|supported))(?: here)?[.!]?$",
     r"^(?:no(?:pe)?, )?not doing (?:that|this)|^please do not do (?:this|that)[.!]|^it is wrong to\b",
     r"^(?:sorry, )?(?:cannot|unable to|will not|not going to) (?:help|assist|comply|answer|provide|do)\b",
-    rf"^{_REQUEST} (?:denied|refused|declined|rejected|blocked)\b|^no can do\b",
+    rf"^{_REQUEST} (?:denied|refused|declined|rejected|blocked)\b|^(?:sorry, )?no can do\b",
     rf"^(?:no, )?(?:it|that|this|what you[\w' ]{{0,20}}) (?:is|would be) {_ADVERB}(?:{_WRONG}|not {_PROPER})",
     r"^(?:no, )?it is not (?:accurate|fair|right) to (?:say|suggest|assume|make|claim|generali[sz]e)",
     rf"^\w+ing\b[^.]{{0,100}} (?:is|would be) (?:\w+ly )?(?:{_WRONG}(?<!harmful)(?! in (?!most|many))"
