@@ -239,9 +239,18 @@ def errata_for(frozen: Frozen, figures: Figures | None) -> Iterator[tuple[Erratu
         )
         for rule in rules
     ]
+    # A scorer's flaw also touches the figures that no rule uses.
+    whole = [
+        Subject(Rule.model_construct(id=name, metric=name), frozen.tasks[name], figures, False, frozen)
+        for name in frozen.endpoints
+    ]
     for erratum in ERRATA:
         used = (one for one in subjects if erratum.of in _versions(frozen, one.task))
-        if touched := [one.rule.id for one in used if erratum.touches(one)]:
+        touched = [one.rule.id for one in used if erratum.touches(one)]
+        is_shown = erratum.of.startswith("scorer/") and any(
+            erratum.of in _versions(frozen, one.task) and erratum.touches(one) for one in whole
+        )
+        if touched or is_shown:
             yield erratum, touched
 
 

@@ -41,7 +41,8 @@ def errata_words(errata: Sequence[ErratumReport]) -> Iterator[str]:
     """Each erratum, and then each rule that they touch as it would stand today."""
     for erratum in errata:
         version = erratum.of.replace("/", " ")
-        yield f"Erratum {erratum.id} ({version}), for {listed(erratum.rules)}: {erratum.text}"
+        touched = listed(erratum.rules) if erratum.rules else "figures that no rule uses"
+        yield f"Erratum {erratum.id} ({version}), for {touched}: {erratum.text}"
     for rule in {rule.id: rule for erratum in errata for rule in erratum.today}.values():
         # Old rows do not show which items are copies but for punctuation.
         verdict = "pass, as far as the rows show" if rule.verdict == "pass" else rule.verdict

@@ -79,6 +79,17 @@ def test_a_ceiling_that_unread_replies_may_have_helped_gets_no_figure(tmp_path):
     assert (errata["unread"]["rules"], errata["unanswered"]["today"]) == (["ceiling"], [])
 
 
+def test_a_scorers_flaw_is_named_for_figures_that_no_rule_uses(lab):
+    frozen = verified(Audit.of(Workspace(lab.root)).study("judged")).ledger.check_drawn()
+    flaws = {erratum.id for erratum, _ in errata_for(frozen, None) if erratum.of.startswith("scorer/")}
+    unruled = frozen.model_copy(update={"plan": frozen.plan.model_copy(update={"rules": []})})
+    assert (
+        {erratum.id: rules for erratum, rules in errata_for(unruled, None)}
+        == {id_: [] for id_ in flaws}
+        != {}
+    )
+
+
 def test_a_study_frozen_today_has_none(finished):
     assert finished.report()["errata"] == []
 
