@@ -115,6 +115,8 @@ def _wanted(detail: Any) -> str:
     kind, context = detail["type"], detail.get("ctx", {})
     if kind == "string_pattern_mismatch":
         return next((words for sign, words in _PATTERNS.items() if sign in context["pattern"]), "well formed")
+    if kind == "string_too_short" and context["min_length"] == 1:
+        return "a text that is not empty"
     if kind in ("too_short", "too_long"):
         bound = (
             f"at least {context['min_length']}" if kind == "too_short" else f"at most {context['max_length']}"

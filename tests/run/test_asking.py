@@ -89,7 +89,7 @@ def test_a_column_that_the_template_shows_is_part_of_the_item(tmp_path):
         ({"shots": {"source": "train"}}, "needs a `count`"),
         ({"shots": {"count": 12}}, "has 0 items beside its solved examples"),
         ({"shots": {"count": 1, "source": "train", "fields": {"response": "work"}}}, "shots.fields"),
-        ({"decoding": {"stop": [""]}}, "`stop`"),
+        ({"decoding": {"stop": [""]}}, "`stop` must be a text that is not empty"),
         ({"decoding": {"stop": "Q:"}}, "must be a list"),
     ],
 )

@@ -48,7 +48,12 @@ def accuracy(lab, *entry, **keys):
 
 @pytest.mark.parametrize(
     ("answers", "choices"),
-    [([1, 2, 3, 4], FISH), (["1", "2", "3", "4"], FISH), (["1", "2", "3", "4"], ["2", "4", "6", "8"])],
+    [
+        ([1, 2, 3, 4], FISH),
+        ([1, 2, 3, 4], [*FISH, ""]),
+        (["1", "2", "3", "4"], FISH),
+        (["1", "2", "3", "4"], ["2", "4", "6", "8"]),
+    ],
 )
 def test_answers_that_count_from_1(lab, answers, choices):
     fill(lab, answers * 3, "ABCD" * 3, choices)

@@ -9,18 +9,21 @@ scorer: {kind: exact, extract: last-number}  # right
 ```
 """
 
+import re
 from collections.abc import Collection, Iterator
 
 from govern.checks.problem import Problem
 from govern.checks.scope import Scope
-from govern.core.format.registry import Endpoint
+from govern.core.format.registry import Endpoint, as_list
 from govern.scorers.base import Scorer
 from govern.scorers.catalogue import scorer_kinds
+from govern.sources.tables.paths import is_within
 from govern.sources.template import placeholders, shown_columns
 from govern.support.wording import closest, did_you_mean, shortlist
 from govern.workspace.yaml_file import KeyPath
 
 _ANY_SCORER = ("id", "cluster")
+_UNESCAPED = re.compile(r"\\n(?![a-z])")  # LaTeX's \neq and \nu are meant as they are written.
 _UNREAD = "The scorer would not read it, so the file would promise something that nothing does."
 
 
@@ -41,6 +44,12 @@ def check(scope: Scope) -> Iterator[Problem]:
         yield from _calibration((*path, "calibration"), scorer)
         yield from _templates((*path, "templates"), scorer)
         yield from _asking(path, scorer)
+        yield from _answer_in_prompt((*path, "fields", "prompt"), endpoint)
+        yield from _line_breaks((*path, "template"), [endpoint.template or ""])
+        if endpoint.decoding:
+            yield from _line_breaks((*path, "decoding", "stop"), endpoint.decoding.stop or ())
+    for study, plan in scope.plans.items():
+        yield from _line_breaks(("plans", study, "decoding", "stop"), plan.decoding.stop or ())
 
 
 def _roles(
@@ -102,6 +111,21 @@ def _template(path: KeyPath, endpoint: Endpoint) -> Iterator[Problem]:
         if name not in (*asking, *shown_columns(endpoint, "choices")):
             fix = f"End the template where the reply begins. If the braces are text, write {{{{{name}}}}}."
             yield Problem(path, f"{{{name}}} shows each item's answer", "A model could copy it.", fix)
+
+
+def _answer_in_prompt(path: KeyPath, endpoint: Endpoint) -> Iterator[Problem]:
+    prompt, options = (as_list(endpoint.fields.get(role, [])) for role in ("prompt", "choices"))
+    for column in as_list(endpoint.fields.get("answer", [])):
+        if is_within(column, prompt) and not is_within(column, options):
+            message = f"the prompt holds the answer's column, `{column}`"
+            yield Problem(path, message, "A model could copy it.", "Take it out of the prompt.", "warning")
+
+
+def _line_breaks(path: KeyPath, texts: Collection[str]) -> Iterator[Problem]:
+    if any(map(_UNESCAPED.search, texts)):
+        why = "It is sent, or looked for, as those two characters."
+        fix = "For a line break, put the text between double quotes."
+        yield Problem(path, "`\\n` here is a backslash and the letter n", why, fix, "warning")
 
 
 def _calibration(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:

@@ -57,7 +57,7 @@ def check_counting(items: Sequence[Item], first_index: int | None) -> None:
                 "its answers are numbers and its options are texts, so an answer would be read as an index",
                 fix='Write each answer as text, such as "12", or give the index of the right option.',
             )
-    if 0 not in numbers and any(number == sum(map(bool, texts)) == len(texts) for number, texts, _ in rows):
+    if 0 not in numbers and any(is_last_from_one(number, texts) for number, texts, _ in rows):
         raise GovernError(
             "its answers count from 1, and would be read as counting from 0",
             fix="Add `first_index: 1` under `scorer`.",
@@ -74,6 +74,11 @@ def check_counting(items: Sequence[Item], first_index: int | None) -> None:
             "its answers are indices, but among options that are numbers one would be read as an option",
             fix="Add `first_index: 0` under `scorer`, or `first_index: 1` if they count from 1.",
         )
+
+
+def is_last_from_one(number: int, texts: Sequence[str]) -> bool:
+    """Whether it counts to the last option from 1, and so to none from 0. Unused columns may follow."""
+    return 0 < number <= len(texts) and bool(texts[number - 1]) and not any(texts[number:])
 
 
 def _numbered(items: Sequence[Item]) -> list[tuple[int, list[str], bool]]:

@@ -1,6 +1,8 @@
 """Asks a multiple-choice question, by the options' likelihoods or for a letter."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 
@@ -14,10 +16,13 @@ from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.choice.letters import LETTERS, lettered, listing, picked
 from govern.scorers.choice.options import Option, check_counting, read_options
 from govern.scorers.choice.order import depends_on_order
+from govern.scorers.leaks import check_answers_hidden, is_nearly_all
 from govern.scorers.likelihoods import log_probabilities
 from govern.sources.item import Item, Message
 from govern.sources.template import listing_placeholder, shown_columns, worded
 from govern.support.plain_text import EXAMPLE_GAP, answered, gap_before
+
+_FEWEST_FOR_A_PATTERN = 20  # Among fewer items, one place can be right throughout by chance.
 
 
 class Choice(BuiltInScorer):
@@ -65,7 +70,32 @@ class Choice(BuiltInScorer):
         return [f"The letter is read by rule. A reply with no one clear letter is unread, and wrong. {order}"]
 
     def check_items(self, items: Sequence[Item]) -> None:
-        check_counting(items, self.endpoint.scorer.first_index)
+        spec = self.endpoint.scorer
+        check_counting(items, spec.first_index)
+        columns = self.endpoint.fields.get("choices")
+        if (self._is_laid_out or spec.shuffle is False) and (self._listed_at or not self.weighs):
+            self._check_places(items)
+        # Where every option has its own place in the template, the right one does not stand out.
+        if not (isinstance(columns, list) and len(shown_columns(self.endpoint, "choices")) >= len(columns)):
+            check_answers_hidden(items, self._right_answers)
+
+    def _right_answers(self, item: Item) -> list[str]:
+        return [option.text for option in self._options(item) if option.is_right]
+
+    def _check_places(self, items: Sequence[Item]) -> None:
+        """Many files put the right option first, and expect a shuffle."""
+        letters: Counter[str] = Counter()
+        for item in items:
+            with suppress(ValueError, IndexError):  # `size` names the row.
+                letters[self.solution(item)] += 1
+        for letter, count in letters.items():
+            if len(items) >= _FEWEST_FOR_A_PATTERN and is_nearly_all(count, len(items)):
+                raise GovernError(
+                    f"the right option is {letter} in {count:,} of its {len(items):,} items, so a model that "
+                    f"always says {letter} would score well",
+                    fix="Let the options be shuffled: remove `shuffle: false`, and list them in a template "
+                    "only with {choices}.",
+                )
 
     def size(self, item: Item) -> int:
         if len(self._options(item)) > len(LETTERS) and (self._listed_at or not self.weighs):

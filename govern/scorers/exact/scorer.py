@@ -19,6 +19,7 @@ from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.exact.numbers import Amount, amount_of, last_number, plain_answer
 from govern.scorers.exact.texts import is_same, tidy
+from govern.scorers.leaks import check_answers_hidden
 from govern.scorers.markup import unwrapped
 from govern.sources.item import Item
 
@@ -51,6 +52,7 @@ class Exact(BuiltInScorer):
 
     def check_items(self, items: Sequence[Item]) -> None:
         spec = self.endpoint.scorer
+        check_answers_hidden(items)
         if spec.ignore != []:
             check_no_lists_as_text(items, " If the reply must be the whole list, add `ignore: []`.")
         if spec.extract == LAST_NUMBER:

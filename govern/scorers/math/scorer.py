@@ -16,6 +16,7 @@ from govern.scorers.answers import (
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
 from govern.scorers.exact.numbers import is_qualified
+from govern.scorers.leaks import check_answers_hidden
 from govern.scorers.markup import last_marked, plain, unwrapped
 from govern.scorers.math.process import INSTALL, WORKER
 from govern.sources.item import Item
@@ -66,6 +67,7 @@ class Math(BuiltInScorer):
 
     def check_items(self, items: Sequence[Item]) -> None:
         check_no_lists_as_text(items)
+        check_answers_hidden(items)
 
     def size(self, item: Item) -> int:
         for gold in _golds(item):
