@@ -50,7 +50,8 @@ def _count_problems(frozen: Frozen, name: str) -> Iterator[str]:
     if is_miscounted(len(task.items.ids), planned.items):
         yield f"holds {len(task.items.ids)} items, and its plan asks for {planned.items}"
     if task.calibration is None:
-        if planned.calibration or frozen.endpoints[name].scorer.judge:
+        is_offered = frozen.analysis_version > 1 and frozen.endpoints[name].calibration
+        if planned.calibration or is_offered or frozen.endpoints[name].scorer.judge:
             yield "has no calibration examples"
     elif is_miscounted(
         len(task.calibration.labels), planned.calibration.items if planned.calibration else "all"

@@ -11,8 +11,8 @@ from govern.core.digests import digest_text
 from govern.core.draw import TooFewItemsError, draw_items, draw_tasks
 from govern.core.errors import GovernError
 from govern.core.findings import Finding, errors_in
-from govern.core.format.frozen import Frozen, ItemList, Task, contamination_task
-from govern.core.format.plan import Contamination, Plan
+from govern.core.format.frozen import LABELLED_DIGITS, Frozen, ItemList, Task, contamination_task
+from govern.core.format.plan import Contamination, Plan, PlannedEndpoint
 from govern.core.format.registry import ScorerSpec
 from govern.core.same_items import same_items
 from govern.ledger.signers import read_signers
@@ -166,7 +166,7 @@ class Draft:
         if len({metric.name for metric in metrics}) < len(metrics):
             message = f"two metrics of {name} have one name"
             raise GovernError(message, fix="Give its groups names that differ in more than punctuation.")
-        is_calibrated = endpoint.calibration and (planned.calibration or scorer.judged)
+        is_calibrated = endpoint.calibration and (analysis > 1 or planned.calibration or scorer.judged)
         labelled = self._pools.calibration(name) if is_calibrated else None
         calibration = None if labelled is None else _listed(name, labelled)
         if analysis > 1:
@@ -185,6 +185,7 @@ class Draft:
             piloted=removed,
             left_by_pilots=len(left.ids) if removed else 0,
             calibration=calibration,
+            labelled=_labelled(calibration, planned) if analysis > 1 else [],
             examples=examples,
         )
 
@@ -289,6 +290,13 @@ def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) 
             "votes": [] if scorer else column("labels"),
         }
     )
+
+
+def _labelled(examples: ItemList | None, planned: PlannedEndpoint) -> list[str]:
+    """With the whole pool signed, an example that was removed can be told from one that was not drawn."""
+    if examples is None or planned.calibration is None or planned.calibration.items == "all":
+        return []
+    return sorted(digest[:LABELLED_DIGITS] for digest in examples.digests)
 
 
 def _prompt_digest(item: Item) -> str:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from govern.audit.exposure import Footprint, second_tries
 from govern.audit.status import next_command
 from govern.checks.signed import AMENDABLE, check_against_signed, retirement
 from govern.checks.validate import plan_changes
 from govern.core.changes import changes_between, changes_since
 from govern.core.disclosures import disclosures
 from govern.core.errors import GovernError
-from govern.core.findings import Finding, errors_in
+from govern.core.findings import PLANS, Finding, errors_in
 from govern.core.format.frozen import Frozen
 from govern.core.format.records import Amendment, Change, Freeze
 from govern.core.state import Declaration
@@ -117,6 +118,7 @@ def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> D
     items = {name: len(body.frozen.tasks[name].items.ids) for name in body.frozen.endpoints}
     changes, post_hoc = (body.changes, body.post_hoc) if isinstance(body, Amendment) else ([], False)
     warnings = [*warnings, *(one for one in disclosures(writer.evidence) if one.rule == "thinned-pool")]
+    warnings += _second_tries(writer)
     return Declared(
         appended.file,
         appended.digest,
@@ -126,3 +128,10 @@ def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> D
         warnings,
         next_command(writer.evidence, writer.workspace.root),
     )
+
+
+def _second_tries(writer: Writer) -> list[Finding]:
+    """What the report will say of earlier tries, while the plan can still be amended."""
+    study = writer.study
+    tries = second_tries(Footprint.of(study, writer.evidence.files), writer.audit.footprints(but=study))
+    return [Finding(rule, "warning", f"{PLANS}/{study}", 1, message) for rule, message in tries]

@@ -70,8 +70,9 @@ def test_floor_lowered_under_a_new_name(tmp_path, disguise):
     elif disguise == "branch":
         lab.git("checkout", "main")
     lowered, missed = again(lab, ("0.95", "0.6"))["warnings"]
-    assert (
-        lowered == "The scorer of quiz was measured in study against a harder test: accuracy 0.95, now 0.6."
+    gone = "; 240 of 240 examples removed or changed" if disguise == "labels" else ""
+    assert lowered.endswith(
+        f"quiz was measured in study against a harder test: accuracy 0.95, now 0.6{gone}."
     )
     assert "missed its floor for accuracy in study" in missed
     assert {"floor-lowered", "floor-missed"} <= set(lab.findings("again", severity="warning"))

@@ -102,5 +102,7 @@ class Redraw:
             draft.pools(plan, offline=True, piloted=self.ledger.piloted_prompts, signed=signed)
         )
         pairs = ((signed.tasks[task], found) for task, found in again.tasks.items())
-        drawn = attrgetter("items", "calibration", "examples", "pool", "piloted", "left_by_pilots")
+        drawn = attrgetter(
+            "items", "calibration", "labelled", "examples", "pool", "piloted", "left_by_pilots"
+        )
         return all(drawn(ours) == drawn(theirs) for ours, theirs in pairs)

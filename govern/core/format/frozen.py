@@ -14,6 +14,7 @@ from govern.core.format.plan import Arm, Plan
 from govern.core.format.registry import Endpoint, Policy, ScorerSpec, Source
 
 GIST_DIGITS = 12
+LABELLED_DIGITS = 16
 
 
 def digests_in(gists: Iterable[str]) -> set[str]:
@@ -108,6 +109,9 @@ class Task(Stored):
     approximations: list[str] = Field([], description="Where the scorer is not exact.")
     items: ItemList = Field(description="The drawn items, or their pool until a witness gives the seed.")
     calibration: ItemList | None = Field(None, description="The labelled examples, drawn likewise.")
+    labelled: list[str] = Field(
+        [], description="A short digest of every labelled example, if the plan draws a number of them."
+    )
     examples: ItemList | None = Field(None, description="The few-shot examples.")
     pool: Pool = Field(default_factory=Pool, description="The pool that the items were drawn from.")
     piloted: list[str] = Field(

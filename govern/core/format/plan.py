@@ -120,7 +120,9 @@ class PlannedEndpoint(Stored):
 
     items: Count = Field(description="How many items to draw, or all.")
     stratify: Text | None = Field(None, description="A column whose values keep their share of the draw.")
-    calibration: PlannedCalibration | None = Field(None, description="How the scorer must qualify.")
+    calibration: PlannedCalibration | None = Field(
+        None, description="How the scorer must qualify. By default, all examples and no floors."
+    )
     ratings: bool = Field(False, description="Adds Bradley-Terry ratings of three or more arms.")
     contamination: Contamination | None = Field(None, description="Adds the exchangeability test.")
     substitution: Substitution | None = Field(None, description="Adds the substitution test.")
