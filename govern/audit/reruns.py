@@ -51,6 +51,6 @@ def rerun_limits(ledger: Ledger) -> Iterator[str]:
 
 
 def _varying_arms(frozen: Frozen) -> list[str]:
-    is_sampled = frozen.plan.decoding.temperature > 0
+    is_sampled = any(frozen.plan.decoding.of(one).temperature > 0 for one in frozen.endpoints.values())
     varies = {"url": True, "runner": True, "model": is_sampled, "pending": is_sampled}
     return [name for name, arm in frozen.plan.arms.items() if varies.get(arm.kind)]

@@ -210,6 +210,8 @@ def _description(run: _Run) -> Iterator[str]:
         judge = f" with the judge {task.scorer.judge}" if task.scorer.judge else ""
         yield f"endpoint {name}: {counted(len(task.items.ids), 'item')}, scored by {task.scorer.kind}{judge}"
     yield f"{counted(plan.repeats, 'repeat')}, decoding {json.dumps(plan.decoding.as_json())}"
+    for name, decoding in job.decodings.items():
+        yield f"endpoint {name} has its own decoding {json.dumps(decoding.as_json())}"
     items = set(_items_of(job))
     for claim in sorted(run.own.folder.parent.glob(f"*/{_CLAIM}")):
         other = json.loads(claim.read_bytes())

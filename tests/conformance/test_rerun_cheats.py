@@ -5,8 +5,10 @@ import shutil
 import pytest
 
 import govern
+from tests.support import studies
 from tests.support.forgery import Forgery, drop_copies
 from tests.support.lab import Lab
+from tests.support.models import tiny_chat_model
 from tests.support.server import ChatServer, error
 from tests.support.surroundings import add_remote, answer, quiz, served_quiz, set_policy
 from tests.support.verdicts import assert_clean, assert_disclosed
@@ -192,3 +194,20 @@ def test_an_arm_that_cannot_vary_has_no_such_limit(tmp_path):
     lab = quiz(tmp_path, {"trivial": "echo"})
     lab.ok("freeze", STUDY)
     assert NOT_RULED_OUT not in " ".join(lab.ok("run", STUDY, "--format", "json").json["limits"])
+
+
+@pytest.mark.parametrize(("planned", "own"), [(0.0, 1.0), (1.0, 0.0)], ids=["sampled", "greedy"])
+def test_an_endpoints_own_temperature_decides_whether_a_local_model_varies(tmp_path, planned, own):
+    lab = studies.quiz(
+        tmp_path,
+        {"new": {"model": "tiny"}},
+        [studies.rule(at_least=0.1)],
+        rows=studies.questions(6),
+        entry=studies.endpoint(decoding={"temperature": own}),
+        sources={"tiny": studies.private(tiny_chat_model(tmp_path / "tiny"))},
+        policy={"private": True},
+        decoding={"temperature": planned, "max_new_tokens": 2},
+    )
+    report = studies.outcome(lab)
+    assert (NOT_RULED_OUT in " ".join(report["limits"])) == bool(own)
+    assert f"'temperature': {own}" in report["arms"][0]["environment"]["decoding of quiz"]

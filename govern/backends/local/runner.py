@@ -60,6 +60,7 @@ class LocalRunner(Runner):
             "stop_tokens": " ".join(map(str, sorted(artifact.stops))),
             "batch_size": self.setup.batch_size or "automatic",
             **self.setup.decoding.as_json(),
+            **{f"decoding of {name}": one.as_json() for name, one in self.setup.decodings.items()},
             **artifact.prompter.facts,
             **{library: version(library) for library in self._libraries},
         }
