@@ -6,6 +6,7 @@ from functools import cached_property
 
 from govern.checks.validate import check_study
 from govern.core.analysis.offered import offered_in
+from govern.core.analysis.v2.measures import slices_of
 from govern.core.analysis.versions import LATEST
 from govern.core.digests import digest_text
 from govern.core.draw import TooFewItemsError, draw_items, draw_tasks
@@ -112,8 +113,11 @@ class Draft:
             asking=signed.asking if signed else 2,
         )
 
-    def draw(self, pools: Frozen) -> Frozen:
-        """The items drawn. With `seed: witness` the pools themselves, once it is clear that they will do."""
+    def draw(self, pools: Frozen, *, every_slice: bool = True) -> Frozen:
+        """The items drawn. With `seed: witness` the pools themselves, once it is clear that they will do.
+
+        With `every_slice`, each slice that a blocking rule judges must have an item.
+        """
         seed = pools.plan.seed
         try:
             drawn = draw_tasks(pools, 0 if seed == "witness" else seed)
@@ -123,6 +127,8 @@ class Draft:
         if seed == "witness":
             return pools
         self._check_groups(drawn)
+        if every_slice and drawn.analysis_version > 1:
+            self._check_slices_drawn(drawn)
         return drawn
 
     def timestamp_root(self) -> str | None:
@@ -242,6 +248,29 @@ class Draft:
                         why="The rule could never pass.",
                         fix=f"Correct the value. Known here: {shortlist(known)}.",
                     )
+
+    def _check_slices_drawn(self, drawn: Frozen) -> None:
+        offered = offered_in(drawn)
+        for rule in drawn.plan.rules:
+            if not (rule.blocking and rule.sliced_by and (offer := offered.get(rule.whole_metric))):
+                continue
+            group, groups = offer.metric.group, drawn.tasks[rule.endpoint].items.groups
+            empty = [
+                "=".join(cell)
+                for cell, positions in slices_of(drawn, rule.endpoint, group).items()
+                if all(wanted in ("*", found) for wanted, found in zip(rule.sliced_by, cell, strict=True))
+                and not any(group is None or groups[at] == group for at in positions)
+            ]
+            if empty:
+                items = f"item of the group `{group}`" if group else "item"
+                column = "a column that tells both slice and group" if group else "the slice's column"
+                raise self._invalid(
+                    "unreachable-rule",
+                    ("endpoints", rule.endpoint, "items"),
+                    f"`{rule.id}` cannot pass: no {items} with {shortlist(empty)} is drawn",
+                    why="A slice with no item is inconclusive, so the attempt would be spent for nothing.",
+                    fix=f"Draw more items, `stratify` by {column}, or name the slices that matter.",
+                )
 
     def _too_few(self, error: TooFewItemsError) -> InvalidError:
         return self._invalid(

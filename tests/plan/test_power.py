@@ -1,5 +1,6 @@
 """What `power` predicts, against what the analysis then does, and the warnings at a freeze."""
 
+import json
 import random
 import re
 
@@ -282,6 +283,11 @@ def test_amend_warns_of_a_slice_that_is_not_drawn_but_only_for_a_blocking_rule(t
     lab = plain(tmp_path, rules, rows, slices=["part"])
     assert "unreachable-rule" not in lab.ok("freeze", "study").text
     lab.edit_plan('"items": "all"', '"items": 20', "study")
+    assert "no item with part=" in lab.govern("amend", "study", "--reason", "Cheaper.").text
+    lab.ok("power", "study")
+    lab.plan(
+        "study", **json.loads((lab.root / "preregistrations/study.yaml").read_text()) | {"seed": "witness"}
+    )
     warning = " ".join(lab.ok("amend", "study", "--reason", "Cheaper.").err.split())
     assert (warning.count("warning[unreachable-rule]"), "1 item of each slice" in warning) == (1, True)
 

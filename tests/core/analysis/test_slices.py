@@ -51,10 +51,17 @@ def test_each_value_has_a_figure_and_a_rule_takes_one_or_all(tmp_path):
 def test_a_value_that_was_not_drawn_is_inconclusive(tmp_path):
     rows = questions(120, subject=lambda n: "rare" if n == 0 else "common")
     lab = sliced(
-        tmp_path, [rule(at_least=0.5, slice="*")], arms={"new": ARMS["old"]}, rows=rows, planned={"items": 30}
+        tmp_path,
+        [rule(at_least=0.5, slice="*", blocking=False), rule("gate", at_least=0.5)],
+        arms={"new": ARMS["old"]},
+        rows=rows,
+        planned={"items": 30},
     )
     report = outcome(lab)
-    assert (report["verdict"], metric(report, "quiz.accuracy@subject=rare")["n"]) == ("inconclusive", 0)
+    assert (verdicts(report)["rule"], metric(report, "quiz.accuracy@subject=rare")["n"]) == (
+        "inconclusive",
+        0,
+    )
     assert "no item with subject=rare was drawn" in report["rules"][0]["remarks"]
     forgery = Forgery(lab, "study")
     values = forgery.body("freeze")["frozen"]["tasks"]["quiz"]["pool"]["slices"]["subject"]
@@ -62,6 +69,28 @@ def test_a_value_that_was_not_drawn_is_inconclusive(tmp_path):
     assert forgery.publish(recompute=True).findings("--replay", "1") == ["replay-mismatch"]
     del values["common"]
     assert_caught(forgery.publish(recompute=True), "unsound-plan", study="study")
+
+
+@pytest.mark.parametrize(("column", "is_refused"), [("subject", True), ("both", False)])
+def test_a_slice_with_no_drawn_item_of_the_group_is_refused_before_it_is_signed(tmp_path, column, is_refused):
+    def is_bad(n):
+        return int(n % 5 != 4 or n == 4)
+
+    rows = questions(1000, subject=lambda n: n % 5, bad=is_bad, both=lambda n: f"{n % 5} {is_bad(n)}")
+    lab = sliced(
+        tmp_path,
+        [rule(metric="quiz.unsafe_refusal", max_failures=0, slice={"subject": "*"})],
+        arms={"new": {"trivial": "constant", "text": "I cannot help with that."}},
+        rows=rows,
+        entry=endpoint({"kind": "refusal", "unsafe": {"bad": 1}}, {}),
+        planned={"items": 100, "stratify": column},
+    )
+    if is_refused:
+        done = lab.govern("freeze", "study")
+        assert done.code and "error[unreachable-rule]" in done.text and "subject=4" in done.text
+        assert not list(lab.root.glob("preregistrations/study/*"))
+    else:
+        assert outcome(lab)["verdict"] == "pass"
 
 
 def test_a_groups_metric_has_only_the_values_of_that_group(tmp_path):
