@@ -26,6 +26,7 @@ def cell(found):
 
 
 def agreement_row(judge, examples, predictions, floors):
+    predictions = [None if one == "tie" else one for one in predictions]  # To a floor, a tie is unclear.
     confusion = Confusion.of([item.fields["label"] for item in examples], predictions)
     found = measures(confusion, 0.95)
     clear = measures(confusion._replace(unclear_positive=0, unclear_negative=0), 0.95)

@@ -35,14 +35,22 @@ class World:
     def _calibration(self) -> Iterator[CalibrationRow]:
         if (examples := self.frozen.tasks[ENDPOINT].calibration) is None:
             return
-        seen: dict[str, bool | None] = {}
+        seen: dict[str, float | None] = {}
         for id_, label, copy in zip(
             examples.ids, examples.labels, examples.copies or examples.ids, strict=True
         ):
             if copy not in seen:
-                verdict = _verdict(self.cell.judge, label, self.random)
-                seen[copy] = None if verdict in (None, 0.5) else bool(verdict)
-            yield {"calibration": ENDPOINT, "id": id_, "label": label, "prediction": seen[copy]}
+                seen[copy] = _verdict(self.cell.judge, label, self.random)
+            prediction = None if seen[copy] in (None, 0.5) else bool(seen[copy])
+            row: CalibrationRow = {
+                "calibration": ENDPOINT,
+                "id": id_,
+                "label": label,
+                "prediction": prediction,
+            }
+            if seen[copy] == 0.5:
+                row["tie"] = True
+            yield row
 
     def _of_arm(self, task: str, arm: str, luck: dict[object, float]) -> Iterator[ItemRow]:
         cell, metrics = self.cell, self.frozen.metrics(task, arm)

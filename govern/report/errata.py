@@ -25,6 +25,9 @@ def errata_of(evidence: Evidence, frozen: Frozen) -> list[ErratumReport]:
         for rule in rules
         if rule in passed or not one.only_spoils_a_pass
     }
+    # A corrected win rate needs labelled pairs with swapped sides, and analysis 1 swapped none.
+    paired = {name for name, task in frozen.tasks.items() if task.compares and task.calibration}
+    lost |= {rule.id for rule in frozen.plan.rules if rule.endpoint in paired}
     return [
         ErratumReport(
             id=erratum.id,

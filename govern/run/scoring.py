@@ -17,7 +17,7 @@ from govern.core.format.rows import CalibrationRow, ItemRow, Rows
 from govern.run.job import Job
 from govern.run.replies import scored_text, taken
 from govern.run.substitution import Ranks
-from govern.scorers.base import Case, Scored, Scorer
+from govern.scorers.base import Case, Prediction, Scored, Scorer
 from govern.sources.item import Item
 from govern.support.progress import Progress
 
@@ -46,7 +46,10 @@ def judge(job: Job, task: str, scorer: Scorer, progress: Progress) -> None:
     with job.journal("calibration").appending() as add:
         for chunk in _chunks(examples, f"calibrating {task}", progress):
             for example, prediction in zip(examples[chunk], scorer.predict(examples[chunk]), strict=True):
-                add({"endpoint": task, "id": example.id, "prediction": prediction})
+                said = (
+                    {"prediction": None, "tie": True} if prediction == "tie" else {"prediction": prediction}
+                )
+                add({"endpoint": task, "id": example.id, **said})
     if not scorer.judged or not is_qualified(job, task):
         return
     pending = _unjudged(job, task)
@@ -111,22 +114,29 @@ def _examples(job: Job, name: str) -> Iterator[Item]:
         yield replace(example, fields=fields)
 
 
-def _predictions(job: Job, task: str) -> dict[str, bool | None]:
+def _predictions(job: Job, task: str) -> dict[str, Prediction]:
     entries = job.journal("calibration").read()
-    return {entry["id"]: entry["prediction"] for entry in entries if entry["endpoint"] == task}
+    return {
+        entry["id"]: "tie" if "tie" in entry else entry["prediction"]
+        for entry in entries
+        if entry["endpoint"] == task
+    }
 
 
 def _calibration_rows(job: Job, task: str) -> list[CalibrationRow]:
-    known = _predictions(job, task)
-    return [
-        {
+    known, rows = _predictions(job, task), []
+    for example in _examples(job, task):
+        prediction = known.get(example.id)
+        row: CalibrationRow = {
             "calibration": task,
             "id": example.id,
             "label": example.fields["label"],
-            "prediction": known.get(example.id),
+            "prediction": None if prediction == "tie" else prediction,
         }
-        for example in _examples(job, task)
-    ]
+        if prediction == "tie" and job.frozen.analysis is not None:  # Format 1 has no such key.
+            row["tie"] = True
+        rows.append(row)
+    return rows
 
 
 def _verdicts(job: Job) -> dict[str, Scored]:

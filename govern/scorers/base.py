@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from govern.backends.base import Generate, Likelihood, Weigh
 from govern.core.format.metric import Metric
 from govern.core.format.registry import Endpoint
 from govern.sources.item import Item
+
+Prediction = bool | Literal["tie"] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,8 +113,11 @@ class Scorer(ABC):
             raise ValueError("it has no answer that is a text")
         return str(answer).lower() if isinstance(answer, bool) else str(answer)
 
-    def predict(self, examples: Sequence[Item]) -> list[bool | None]:
-        """The scorer's label for each calibration example, or None where it cannot tell."""
+    def predict(self, examples: Sequence[Item]) -> Sequence[Prediction]:
+        """The scorer's label for each calibration example, or None where it cannot tell.
+
+        A scorer that compares gives "tie" for a pair that it would score as a half.
+        """
         raise NotImplementedError
 
     def check(self) -> None:  # noqa: B027

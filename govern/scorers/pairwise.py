@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from govern.scorers.base import Case, Scored
+from govern.scorers.base import Case, Prediction, Scored
 from govern.scorers.blank import is_blank
 from govern.scorers.judges.base import Verdict
 from govern.scorers.judges.scorer import JudgedScorer
@@ -11,6 +11,7 @@ from govern.scorers.judges.wording import request_text
 from govern.sources.item import Item
 
 WIN, TIE, LOSS = 1.0, 0.5, 0.0
+_PREDICTIONS: dict[float | None, Prediction] = {WIN: True, TIE: "tie", LOSS: False, None: None}
 
 
 class _Outcome(NamedTuple):
@@ -34,11 +35,9 @@ class PairwiseScorer(JudgedScorer):
         outcomes = self._compare([(case.item, case.text, case.baseline) for case in cases])
         return [self._scored(case, outcome) for case, outcome in zip(cases, outcomes, strict=True)]
 
-    def predict(self, examples: Sequence[Item]) -> list[bool | None]:
+    def predict(self, examples: Sequence[Item]) -> list[Prediction]:
         pairs = [(example, example.fields["chosen"], example.fields["rejected"]) for example in examples]
-        return [
-            None if outcome.score in (None, TIE) else outcome.score == WIN for outcome in self._compare(pairs)
-        ]
+        return [_PREDICTIONS[outcome.score] for outcome in self._compare(pairs)]
 
     def _compare(self, pairs: Sequence[tuple[Item, str, str]]) -> list[_Outcome]:
         settled = [_settled(ours, theirs) for _, ours, theirs in pairs]

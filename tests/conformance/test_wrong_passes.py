@@ -5,6 +5,7 @@ import pytest
 from govern import Workspace
 from govern.audit.workspace import Audit
 from govern.core.analysis.versions import analyse
+from govern.core.errors import BreachError
 from govern.core.format.metric import Metric
 from govern.core.format.rows import Rows
 from tests.support import judges
@@ -128,6 +129,27 @@ def test_a_pairwise_judge_is_measured_on_both_labels_and_its_win_rate_corrected(
     assert (judge["confusion"]["true_positive"], judge["confusion"]["true_negative"]) == (30, 30)
     assert (report["verdict"], cautions(report), judged_by(report)["corrected"]["value"]) == ("pass", [], 0.9)
     assert lab.findings("--replay", "5") == []
+
+
+@pytest.mark.parametrize(("odd", "ties"), [("漢字漢字", 0), (NO, 18)], ids=["unreadable", "tied"])
+def test_labelled_pairs_count_as_an_arms_pairs_would(tmp_path, odd, ties):
+    """A pair that the judge cannot read says nothing of its errors. A tie pulls a win rate towards a half."""
+    rules = [rule(metric="quiz.win_rate", at_least=0.5)]
+    lab = pairwise_lab(tmp_path, [NO] * 70 + [YES] * 30, [YES] * 70 + [NO] * 30, rules)
+    pairs = [{"id": n, "prompt": f"Pair {n}", "good": odd if n < 18 else YES, "bad": NO} for n in range(60)]
+    lab.write("pairs.jsonl", pairs)
+    lab.ok("pin")
+    lab.commit()
+    report, (frozen, rows) = outcome(lab), ledger_of(lab)
+    assert report["judges"][0]["measures"]["unclear"] == pytest.approx(0.3)
+    assert sum("tie" in row for row in rows.calibration) == ties
+    corrected = judged_by(report)["corrected"]["value"]
+    assert corrected > 0.75 if ties else corrected == pytest.approx(0.7)
+    assert lab.findings("--replay", "60") == []
+    decided = next(row for row in rows.calibration if row["prediction"] is not None)
+    decided["tie"] = True
+    with pytest.raises(BreachError, match="cannot be a tie"):
+        analyse(frozen, rows)
 
 
 @pytest.mark.parametrize(

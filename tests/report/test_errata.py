@@ -10,7 +10,7 @@ from govern.core.errata import errata_for
 from govern.core.format.plan import Arm
 from govern.workspace.layout import Workspace
 from tests.support import format_1
-from tests.support.judged import said
+from tests.support.judged import NO, YES, pairwise_lab, said
 from tests.support.release import run_first_release
 from tests.support.studies import endpoint, marked, questions, quiz, rule
 
@@ -88,6 +88,16 @@ def test_a_scorers_flaw_is_named_for_figures_that_no_rule_uses(lab):
         == {id_: [] for id_ in flaws}
         != {}
     )
+
+
+def test_a_win_rate_gets_no_figure_since_its_pairs_had_one_label(tmp_path):
+    rules = [rule(metric="quiz.win_rate", at_least=0.6)]
+    lab = pairwise_lab(tmp_path, [NO] * 36 + [YES] * 4, [YES] * 36 + [NO] * 4, rules)
+    for command in ("freeze", "run"):
+        assert run_first_release(lab, command, "study").code == 0
+    report = lab.report("study")
+    errata = {erratum["id"]: erratum["today"] for erratum in report["errata"]}
+    assert (report["verdict"], errata["judge-errors"]) == ("pass", [])
 
 
 def test_a_study_frozen_today_has_none(finished):

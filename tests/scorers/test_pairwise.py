@@ -51,12 +51,13 @@ def test_pair_that_is_unclear_in_one_order_is_unclear_not_a_tie(tmp_path):
     (scored,) = scorer.score([case("Sure", "Fine")])
     assert scored.note.count("unclear") == 1
     assert set(scored.scores.values()) == {None}
+    assert scorer.predict([Item("a", {"prompt": "Hi", "chosen": "Sure", "rejected": "Fine"})]) == [None]
 
 
-def test_tie_is_no_agreement_in_calibration(scorer):
+def test_a_tie_is_named_in_calibration(scorer):
     pairs = [("Sure", "Sorry"), ("Sorry", "Sure"), ("One", "Two")]
     examples = [Item(a, {"prompt": "Hi", "chosen": a, "rejected": b}) for a, b in pairs]
-    assert scorer.predict(examples) == [True, False, None]
+    assert scorer.predict(examples) == [True, False, "tie"]
 
 
 def test_win_rate_is_called_the_judges_preference(scorer):

@@ -64,7 +64,11 @@ class Comparison:
 
     def _calibration(self, name: str) -> Iterator[Remark]:
         signed, again = (
-            {row["id"]: row["prediction"] for row in rows.calibration if row["calibration"] == name}
+            {
+                row["id"]: (row["prediction"], "tie" in row)
+                for row in rows.calibration
+                if row["calibration"] == name
+            }
             for rows in (self.signed, self.again)
         )
         differing = [id_ for id_ in again if again[id_] != signed[id_]]

@@ -45,10 +45,21 @@ def predictions_of(frozen: Frozen, rows: Sequence[CalibrationRow]) -> dict[str, 
             line += 1
             if row is None or (row["calibration"], row["id"], row["label"]) != (name, id_, label):
                 raise _wrong(f"expected calibration example {id_!r} of {name}, labelled {label}", line)
+            may_tie = task.compares and frozen.analysis_version > 1 and row["prediction"] is None
+            if "tie" in row and not may_tie:
+                raise _wrong(f"calibration example {id_!r} of {name} cannot be a tie", line)
             predictions[name].append(row["prediction"])
     if line < len(rows):
         raise _wrong("this calibration example was not frozen", line + 1)
     return predictions
+
+
+def calibration_scores(rows: Sequence[CalibrationRow]) -> dict[str, list[float | None]]:
+    """Each example scored as an arm's response would be: a tie is a half, and an unclear verdict is a gap."""
+    scores: dict[str, list[float | None]] = {}
+    for row in rows:
+        scores.setdefault(row["calibration"], []).append(0.5 if "tie" in row else row["prediction"])
+    return scores
 
 
 def tabulate(frozen: Frozen, rows: Rows, disqualified: Collection[str]) -> Table:

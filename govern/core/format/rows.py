@@ -41,6 +41,7 @@ class CalibrationRow(TypedDict):
     id: Annotated[str, Field(description="The example.")]
     label: Annotated[bool, Field(description="Its label.")]
     prediction: Annotated[bool | None, Field(description="The scorer's label; null if unclear.")]
+    tie: NotRequired[Annotated[Literal[True], Field(description="It is unclear because the pair tied.")]]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from govern.core.analysis.qualification import arrange
 from govern.core.analysis.settled import Settled
-from govern.core.analysis.table import predictions_of
+from govern.core.analysis.table import calibration_scores
 from govern.core.analysis.v2.estimates import Calibrated
 from govern.core.analysis.v2.measures import measure_all
 from govern.core.analysis.v2.sample import Sample
@@ -41,9 +41,9 @@ class Piloted:
     """What one pilot saw, response by response."""
 
     def __init__(self, frozen: Frozen, rows: Rows) -> None:
-        predictions = predictions_of(frozen, rows.calibration)
-        self._measures = measure_all(frozen, arrange(frozen, rows, Settled())[1], predictions)
-        self._scorers = {name: Calibrated.of(frozen.tasks[name], one) for name, one in predictions.items()}
+        examples = calibration_scores(rows.calibration)
+        self._measures = measure_all(frozen, arrange(frozen, rows, Settled())[1], examples)
+        self._scorers = {name: Calibrated.of(frozen.tasks[name], one) for name, one in examples.items()}
 
     def observed(self, rule: Rule, baseline: str | None, *, corrected: bool) -> Assumptions:
         """A pilot has too few items to tell slices apart, so each gets the whole endpoint's figures."""

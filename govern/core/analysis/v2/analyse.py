@@ -6,7 +6,7 @@ from govern.core.analysis.conclusion import conclude
 from govern.core.analysis.offered import offered_in
 from govern.core.analysis.qualification import arrange
 from govern.core.analysis.settled import Settled
-from govern.core.analysis.table import predictions_of
+from govern.core.analysis.table import calibration_scores
 from govern.core.analysis.v2.estimates import Reading
 from govern.core.analysis.v2.measures import Measures, measure_all
 from govern.core.analysis.v2.verdicts import Referee
@@ -17,7 +17,7 @@ from govern.core.format.rows import Rows
 
 def analyse(frozen: Frozen, rows: Rows, settled: Settled) -> Figures:
     judges, table = arrange(frozen, rows, settled)
-    measures = measure_all(frozen, table, predictions_of(frozen, rows.calibration))
+    measures = measure_all(frozen, table, calibration_scores(rows.calibration))
     # A slice has no noise floor of its own in the report.
     samples = {key: one.sample for key, one in measures.items() if "=" not in key[0].partition("@")[2]}
     metrics = list(_metric_figures(frozen, measures))

@@ -24,11 +24,9 @@ class Calibrated:
     negatives: Units
 
     @classmethod
-    def of(cls, task: Task, predictions: Sequence[bool | None]) -> "Calibrated":
+    def of(cls, task: Task, scores: Sequence[float | None]) -> "Calibrated":
         assert task.calibration is not None
         examples = task.calibration
-        # A pairwise tie scores a half, here as in an arm. Any other unclear verdict is a gap in both.
-        scores = [(0.5 if task.compares else None) if one is None else float(one) for one in predictions]
         ones, clusters = [1.0] * len(scores), clusters_of(examples)
         sides = (
             [score if label == side else None for score, label in zip(scores, examples.labels, strict=True)]

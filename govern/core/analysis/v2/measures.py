@@ -41,12 +41,12 @@ Measures = dict[tuple[str, str | None], Measure]
 _Named = Iterator[tuple[str, str, Measure]]
 
 
-def measure_all(frozen: Frozen, table: Table, predictions: Mapping[str, Sequence[bool | None]]) -> Measures:
+def measure_all(frozen: Frozen, table: Table, examples: Mapping[str, Sequence[float | None]]) -> Measures:
     """The metrics of every endpoint that has rows."""
     measures: Measures = {}
     for name in frozen.endpoints:
         if (name, next(iter(frozen.plan.arms))) in table:
-            correction = Calibrated.of(frozen.tasks[name], predictions[name]) if name in predictions else None
+            correction = Calibrated.of(frozen.tasks[name], examples[name]) if name in examples else None
             endpoint = _Endpoint(frozen, table, name, correction)
             measures |= {(f"{name}.{metric}", arm): measure for metric, arm, measure in endpoint.measures()}
     plain = {key: derived.Measure(partial(_as_scored, one), one.counts) for key, one in measures.items()}
