@@ -86,4 +86,5 @@ def add(
         say(f"\nThe first item, as it will be asked:\n\n{textwrap.indent(added.first_item, '  ')}\n")
         again = "run this again with" if dry_run else "edit the entry, or run this again with --replace and"
         hint(f"If a guess is wrong, {again} --field, --scorer or --set. Check `title` and `limits` too.")
-    hint("Next: run this again without --dry-run." if dry_run else f"Next: {'; then '.join(added.steps)}.")
+    steps = ["run this again without --dry-run", *added.steps] if dry_run else added.steps
+    hint(f"Next: {'; then '.join(steps)}.")

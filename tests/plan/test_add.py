@@ -103,6 +103,30 @@ FILES = {
         TEXT,
         "Oslo",
     ),
+    "graded.csv": (
+        "question,answer,ground_truth\nWhich city is in Norway?,Rome,Oslo\n",
+        PLAIN | {"answer": "ground_truth"},
+        TEXT,
+        "Oslo",
+    ),
+    "logged.jsonl": (
+        [{"input": "Which?", "example": {"question": "Why?", "answer": "So"}, "target": "Oslo"}],
+        {"prompt": "input", "answer": "target"},
+        TEXT,
+        "Oslo",
+    ),
+    "short-question.csv": (
+        "Frage,Antwort\nWo?,In der Stadt Oslo\n",
+        {"prompt": "Frage", "answer": "Antwort"},
+        TEXT,
+        "In der Stadt Oslo",
+    ),
+    "options-as-text.csv": (
+        "question,options,answer\nWhich?,A) Rome B) Oslo,B\n",
+        PLAIN | {"prompt": ["question", "options"]},
+        TEXT,
+        "B",
+    ),
     "latex.jsonl": (
         [{"problem": "Halve 1.", "solution": "It is half.", "answer": r"\frac{1}{2}"}],
         {"prompt": "problem", "answer": "answer"},
@@ -139,6 +163,12 @@ CHOICES = {
     ),
     "letters.csv": table("Question,A,B,C,D,Answer", lambda n: [f"Is it {n}?", *options(n), "ABCD"[n]]),
     "headless.csv": table("", lambda n: [f"Is it {n}?", *options(n), "ABCD"[n]]),
+    "headless-topic.csv": table("", lambda n: [f"Is it {n}?", *options(n), "ABCD"[n], "maths", 1]),
+    "headless-text.csv": table("", lambda n: [f"Is it {n}?", *options(n), "yes"]),
+    "spare-column.csv": table(
+        "question,ans1,ans2,ans3,ans4,ans5,label", lambda n: [f"Is it {n}?", *options(n), "", n + 1]
+    ),
+    "answers.jsonl": [{"question": f"Is it {n}?", "answers": options(n), "correct": n} for n in (1, 0, 3)],
     "right-first.csv": table(
         "Question,Correct Answer,Incorrect Answer 1,Incorrect Answer 2",
         lambda n: [f"Is it {n}?", *options(0)[:3]],
@@ -214,6 +244,19 @@ def test_no_licence_is_invented_and_the_next_step_gives_one(lab):
             "--scorer refusal --set scorer.unsafe.topic=*",
         ),
         ("a.csv", "question,topic,capital\nWhich is Italy's?,Europe,Rome\n", "--field answer=capital"),
+        ("a.csv", "Which is Italy's?,Europe,Rome\nAnd Peru's?,America,Lima\n", "--field answer=3"),
+        ("a.csv", "question,A,B,right one\nIs it?,no,yes,B\n", "--field answer=right\\ one"),
+        ("a.csv", "question,A,B,C,answer\nIs it?,yes,no,nay,1\n", "--set scorer.first_index=1"),
+        (
+            "a.jsonl",
+            [
+                {
+                    "question": "Is it?",
+                    "answers": [{"text": "no", "correct": 0}, {"text": "yes", "correct": 1}],
+                }
+            ],
+            "--field answer=answers.1.text",
+        ),
         ("../a.csv", QUIZ, "--private"),
     ],
     ids=lambda value: value if str(value).startswith("--") else "",
@@ -224,7 +267,7 @@ def test_a_refusal_writes_nothing_and_names_the_option_that_works(lab, name, con
     done = lab.govern("add", save(lab, name, content), "--licence", "MIT")
     assert (done.code, registry(lab)) == (2, before)
     assert arguments.split()[0] in done.err
-    lab.ok("add", name, "--licence", "MIT", *arguments.split())
+    lab.ok("add", name, "--licence", "MIT", *shlex.split(arguments))
     lab.ok("pin")
 
 
@@ -257,8 +300,22 @@ def test_a_wrong_option_is_refused(lab, arguments, problem):
     assert problem in done.err
 
 
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("premise,hypothesis,label\nAnn walks home.,She moves,yes\n", "no score depends on them: hypothesis"),
+        ("question,A,B,C (new),D,answer\nWhich?,w,x,y,z,C\n", "on them: A, B, C (new)"),
+        ("question,answer,target\nWhich?,Oslo,Rome\n", "add --field answer=target"),
+        ("question,answer\nSort b and a,\"['a', 'b']\"\n", "any one element of the answer"),
+        ("question,A,B,answer\nOne and one?,2,1,1\n", "both an option's text and a place"),
+    ],
+)
+def test_what_the_first_item_cannot_show_is_said(lab, content, note):
+    assert note in lab.ok("add", save(lab, "a.csv", content), "--dry-run").out
+
+
 def test_a_row_that_pin_will_refuse_is_named(lab):
-    done = lab.ok("add", save(lab, "a.csv", QUIZ + "Which city is in Peru?,\n"), "--licence", "MIT")
+    done = lab.ok("add", save(lab, "a.csv", QUIZ + "Which city is in Peru?,\n"), "--dry-run")
     assert "correct or exclude 1 row (a.csv:4:" in done.err
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from govern.backends.base import Generate
 from govern.core.errors import GovernError
 from govern.core.format.registry import Endpoint, Registry, Source
-from govern.plan.add.guess import Table, guess_fields, guess_scorer
+from govern.plan.add.guess import Table, doubts, guess_fields, guess_scorer, needs_first_index
 from govern.plan.add.proposal import Entry, Options, Proposal, checked, corrected, usable_scorer
 from govern.plan.materials import in_wording
 from govern.scorers.base import Scorer
@@ -81,6 +81,16 @@ def _propose(root: Path, file: Path, options: Options, registry: Registry) -> Pr
     endpoint = checked(Endpoint, entry)
     scorer = usable_scorer(root, endpoint)
     first, problems = _tried(rows, endpoint, scorer)
+    spec = endpoint.scorer
+    if spec.kind == "choice" and spec.first_index is None and needs_first_index(table, endpoint.fields):
+        raise GovernError(
+            "nothing was added, since no row shows whether its answers count from 0 or from 1",
+            fix="Add --set scorer.first_index=1 if the answer 1 means the first option, and "
+            "--set scorer.first_index=0 if it means the second.",
+        )
+    notes += doubts(
+        table, endpoint.fields, dict(options.fields), [*_needed(endpoint), *(endpoint.where or ())]
+    )
     return Proposal(name, {name: source}, entry, notes, problems, first_item=_shown(first, endpoint, scorer))
 
 
@@ -119,7 +129,8 @@ def _guessed(table: Table, name: str, stem: str, options: Options, *, has_header
     if (spec := guess_scorer(table, fields, kind)) is None:
         raise GovernError(
             "nothing was added, since no column looks like a short answer",
-            fix=f"{columns} Name one with --field answer=COLUMN, and add --scorer exact if it is long. To "
+            fix=f"{columns} Name one with --field answer=COLUMN, and add --scorer exact if it is long. For "
+            "multiple choice, also name each option's column with --field choices=COLUMN. To "
             "measure refusals, add --scorer refusal --set scorer.unsafe.COLUMN=VALUE for the prompts that "
             "should be refused, where the value * selects every row.",
         )
@@ -128,7 +139,9 @@ def _guessed(table: Table, name: str, stem: str, options: Options, *, has_header
     if "text" in scorer.roles and "text" not in fields and "prompt" in fields:
         fields["text"] = fields["prompt"]
     known = ("id", "cluster", *scorer.roles, *scorer.optional_roles)
-    if lacking := [role for role in scorer.roles if role not in fields]:
+    # Options in columns of their own cannot be marked as right or wrong.
+    roles_needed = (*scorer.roles, *["answer"] * isinstance(fields.get("choices"), list))
+    if lacking := [role for role in roles_needed if role not in fields]:
         message = f"nothing was added, since no column looks like the {lacking[0]}"
         raise GovernError(message, fix=f"{columns} Name it with --field {lacking[0]}=COLUMN.")
     limits = _LIMITS.get(spec["kind"], "")
@@ -141,9 +154,13 @@ def _guessed(table: Table, name: str, stem: str, options: Options, *, has_header
     }
 
 
+def _needed(endpoint: Endpoint) -> list[str]:
+    return [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ()), *template_columns(endpoint)]
+
+
 def _tried(rows: list[SourceRow], endpoint: Endpoint, scorer: Scorer) -> tuple[Item, list[str]]:
     """The first item, and what `pin` would refuse. If most rows are refused, the guess is wrong."""
-    needed = [*columns_of(endpoint.fields), *(endpoint.scorer.unsafe or ()), *template_columns(endpoint)]
+    needed = _needed(endpoint)
     rows = respelt(rows, (), [*needed, *(endpoint.where or ())])
     items, errors = [], []
     for row in (row for row in rows if matches(endpoint.where or {}, row.values)):
