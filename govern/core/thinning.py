@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from govern.core.format.frozen import Frozen
+from govern.core.format.registry import Endpoint
 from govern.core.state import Ledger
 
 _MOST_CHOSEN = 0.02  # Of the pool. A rule with less room than ten times this lowers it.
@@ -45,7 +46,7 @@ def thinnings(ledger: Ledger, frozen: Frozen) -> Iterator[str]:
     """A sentence for each removal that its authors could choose, and that is large enough to matter."""
     for name in frozen.endpoints:
         yield from _by_pilots(ledger, frozen, name)
-        yield from _by_seed(frozen, name)
+        yield from _by_examples(frozen, name)
 
 
 def _by_pilots(ledger: Ledger, frozen: Frozen, name: str) -> Iterator[str]:
@@ -59,31 +60,80 @@ def _by_pilots(ledger: Ledger, frozen: Frozen, name: str) -> Iterator[str]:
         chosen = float(sum(len(pilot.tasks[other].items.ids) for pilot, other in unlike))
     else:
         chosen = _out_of_turn(ledger, frozen, name, removal) if count else 0
-    if chosen > _tolerance(frozen, name) * (left + count):
-        yield f"{took}. They were not a fair sample of it, so the rest may be easier than the whole"
+    if chosen > tolerance(frozen, name) * (left + count):
+        unfair = f"{took}. They were not a fair sample of it, so the rest may be easier than the whole"
+        removed = set(removal.prompts)
+        others = {
+            other
+            for pilot, other in _piloted(ledger)
+            if other != name and not removed.isdisjoint(pilot.tasks[other].items.prompts)
+        }
+        yield f"{unfair}. Some were piloted as items of {', '.join(sorted(others))}" if others else unfair
     elif count > left and (removal.left or _holds_its_pool(frozen, name)):
         yield f"{took}. That is over half, so its authors could stop when the rest looked easy"
 
 
 def _out_of_turn(ledger: Ledger, frozen: Frozen, name: str, removal: Removal) -> float:
     """By how many items the removal differs from the nearest one that fair pilots could have made."""
-    # A pilot passes over the items that serve as its examples.
-    tasks = (pilot.tasks[other] for pilot, other in _piloted(ledger))
-    lists = [one for task in tasks for one in (task.examples, task.calibration) if one]
-    passed_over, drawn = {prompt for one in lists for prompt in one.prompts}, frozen.tasks[name].items.prompts
-    kept = sorted(prompt for prompt in drawn if prompt not in passed_over)
-    count, weight = len(removal.prompts), (removal.left or 0) / len(drawn)  # A drawn item stands for so many.
+    drawn, count, left = frozen.tasks[name].items.prompts, len(removal.prompts), removal.left or 0
+    weight = left / len(drawn)  # A drawn item stands for so many.
+    excused = _passed_over_by_seed(ledger, frozen, name, set(removal.prompts))
+    if min(count, weight * len(excused)) > _MOST_SEEDED * (left + count):
+        excused = set()
+    kept = sorted(prompt for prompt in drawn if prompt not in excused)
     cuts = enumerate(removal.prompts, 1)
     return min(count, *(count - taken + weight * bisect_left(kept, prompt) for taken, prompt in cuts))
 
 
-def _by_seed(frozen: Frozen, name: str) -> Iterator[str]:
-    """Where a part of the pool is drawn by the authors' seed, the report says already that they chose it."""
+def _passed_over_by_seed(ledger: Ledger, frozen: Frozen, name: str, removed: set[str]) -> set[str]:
+    """The study's prompts that pilots passed over, where a seed had made them examples of each such pilot.
+
+    Examples that the authors selected excuse nothing: they could be all the easy items.
+    """
+    passed: set[str] = set()
+    unexcused: set[str] = set()
+    for pilot, other in _piloted(ledger):
+        last = max(removed.intersection(pilot.tasks[other].items.prompts), default="")
+        lower = {prompt for prompt in frozen.tasks[name].items.prompts if prompt < last}
+        passed |= lower
+        is_same_data = _files(pilot, other) == _files(frozen, name)
+        unexcused |= lower - _seeded_prompts(pilot, other) if is_same_data else lower
+    return passed - unexcused
+
+
+def _seeded_prompts(frozen: Frozen, name: str) -> set[str]:
+    """Those of the few-shot and calibration examples that a seed drew from the endpoint's whole pool."""
     task, endpoint = frozen.tasks[name], frozen.endpoints[name]
-    count = len(task.examples.ids) if task.examples else 0
+    prompts = set(task.examples.prompts if task.examples and not _selects_examples(endpoint) else ())
+    if task.calibration and (labelled := endpoint.calibration) and labelled.source == endpoint.source:
+        is_same_column = labelled.fields.get("prompt") == endpoint.fields.get("prompt")
+        prompts.update(task.calibration.prompts if is_same_column else ())
+    return prompts
+
+
+def _selects_examples(endpoint: Endpoint) -> bool:
+    """Whether its authors say which rows can be few-shot examples, instead of leaving that to a seed."""
+    if (shots := endpoint.shots) is None:
+        return False
+    return bool(shots.where) or shots.source not in (None, endpoint.source) or "prompt" in shots.fields
+
+
+def _by_examples(frozen: Frozen, name: str) -> Iterator[str]:
+    task, endpoint = frozen.tasks[name], frozen.endpoints[name]
+    count, left = task.taken_by_examples, task.left_by_examples
+    if _selects_examples(endpoint):
+        if count > tolerance(frozen, name) * (count + left):
+            yield (
+                f"few-shot examples took {count:,} item{'s' * (count != 1)} out of the pool of {name}, and "
+                f"left {left:,}. Its authors selected them, so the rest may be easier than the whole"
+            )
+        count = 0
+    elif task.examples:
+        count = max(count, len(task.examples.ids))  # Format 1 has no count of its own.
     is_shared = endpoint.calibration and endpoint.calibration.source == endpoint.source
     if task.calibration and is_shared and frozen.plan.seed != "witness":
         count += len(set(task.calibration.prompts))
+    # Where a part of the pool is drawn by the authors' seed, the report says already that they chose it.
     if _holds_its_pool(frozen, name) and count > _MOST_SEEDED * (count + len(task.items.ids)):
         yield (
             f"few-shot or calibration examples took {count:,} items out of the pool of {name}, and left "
@@ -91,7 +141,7 @@ def _by_seed(frozen: Frozen, name: str) -> Iterator[str]:
         )
 
 
-def _tolerance(frozen: Frozen, name: str) -> float:
+def tolerance(frozen: Frozen, name: str) -> float:
     """The share of a pool that may be chosen without mattering. A rule that counts items allows none."""
     rules = [rule for rule in frozen.plan.rules if rule.endpoint == name and rule.blocking]
     if not all(rule.is_bound for rule in rules):

@@ -165,7 +165,9 @@ class Draft:
             if endpoint.shots:
                 examples = self._examples(name, endpoint.shots.count, seed, scorer)
             elif spec.shots:
-                examples = draw_items(items, spec.shots, seed, f"{name}/examples")
+                # Small strata are drawn first, so a column could choose the examples.
+                plain = items.model_copy(update={"strata": []}) if analysis > 1 else items
+                examples = draw_items(plain, spec.shots, seed, f"{name}/examples")
         except TooFewItemsError as error:
             raise self._too_few(error) from None
         metrics = scorer.metrics(groups)
@@ -180,6 +182,7 @@ class Draft:
             calibration = calibration and with_copies(calibration, labelled or (), labelled=True)
         left = items.without({*piloted, *(examples.prompts if examples else ())})
         removed = sorted(prompt for prompt in items.prompts if prompt in piloted)
+        taken = len(items.ids) - len(left.ids) - len(removed)
         return Task(
             endpoint=name,
             scorer=spec,
@@ -190,6 +193,8 @@ class Draft:
             items=left,
             piloted=removed,
             left_by_pilots=len(left.ids) if removed else 0,
+            taken_by_examples=taken,
+            left_by_examples=len(left.ids) if taken else 0,
             calibration=calibration,
             labelled=_labelled(calibration, planned) if analysis > 1 else [],
             examples=examples,
@@ -291,7 +296,8 @@ class Draft:
 def _as_in_format_1(task: Task) -> Task:
     """Without what release 0.1 did not list, so that an amendment or a replay sees no change."""
     lists = {key: one.model_copy(update={"gists": []}) for key, one in task if isinstance(one, ItemList)}
-    return task.model_copy(update={**lists, "piloted": [], "left_by_pilots": 0})
+    counts = dict.fromkeys(("left_by_pilots", "taken_by_examples", "left_by_examples"), 0)
+    return task.model_copy(update={**lists, **counts, "piloted": []})
 
 
 def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) -> ItemList:

@@ -55,7 +55,7 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
         *disclosed,
     ]
     shown["limits"] += rerun_limits(ledger)
-    shown["limits"] += caveats.pilot_limits(ledger)
+    shown["limits"] += caveats.pool_limits(ledger)
     return Report(
         summary=_summary(evidence, shown["rules"]),
         attempt=len(ledger.runs) or None,

@@ -27,7 +27,7 @@ def pilot_warnings(ledger: Ledger) -> Iterator[str]:
             yield f"In pilot {number}, the scorer tried for {listed(missed)} missed a floor."
 
 
-def pilot_limits(ledger: Ledger) -> Iterator[str]:
+def pool_limits(ledger: Ledger) -> Iterator[str]:
     frozen = ledger.check_frozen().body.frozen
     for name in frozen.endpoints if ledger.pilots_begun else ():
         removal = removal_by_pilots(ledger, frozen, name)
@@ -38,6 +38,10 @@ def pilot_limits(ledger: Ledger) -> Iterator[str]:
             yield f"{name}: Pilots took {items} out of the pool" + (
                 f", and left {removal.left:,}." if removal.prompts else "."
             )
+    for name, task in frozen.tasks.items():
+        if task.taken_by_examples:
+            items, left = counted(task.taken_by_examples, "item"), task.left_by_examples
+            yield f"{name}: Few-shot examples took {items} out of the pool, and left {left:,}."
 
 
 def design_warnings(

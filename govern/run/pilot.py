@@ -1,5 +1,6 @@
 """A trial run of a draft, on items that the study will then leave out."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from govern.core.format.frozen import Frozen, Task
 from govern.core.format.plan import Count
 from govern.core.format.records import Pilot, PilotStart, Record
 from govern.core.state import prompts_of
+from govern.core.thinning import tolerance
 from govern.plan.draft import Draft
 from govern.plan.writer import Writer, scratch_folder, writing
 from govern.report.build import report_of_pilot
@@ -121,8 +123,8 @@ def _draw(pools: Frozen, items: int, number: int) -> Frozen:
     tasks = {name: pools.tasks[name] for name in plan.endpoints}
     try:
         # The seed draws only the labelled examples.
-        whole = draw_tasks(_asking_for(pools, "all", tasks), derive_seed(plan.seed, "pilot", number))
-        drawn = _asking_for(whole, items, {name: _first(task, items) for name, task in whole.tasks.items()})
+        whole = draw_tasks(_asking_for(pools, tasks, "all"), derive_seed(plan.seed, "pilot", number))
+        drawn = _asking_for(whole, _lowest(whole, items))
         used = {prompt for task in drawn.tasks.values() for prompt in task.items.prompts}
         left = {
             name: task.model_copy(update={"items": task.items.without(used)}) for name, task in tasks.items()
@@ -136,10 +138,13 @@ def _draw(pools: Frozen, items: int, number: int) -> Frozen:
     return drawn
 
 
-def _asking_for(frozen: Frozen, count: Count, tasks: Mapping[str, Task]) -> Frozen:
+def _asking_for(frozen: Frozen, tasks: Mapping[str, Task], count: Count | None = None) -> Frozen:
     # The contamination test reads the whole pool, so a pilot leaves it out.
-    smaller = {"items": count, "contamination": None, "stratify": None}
-    endpoints = {name: planned.model_copy(update=smaller) for name, planned in frozen.plan.endpoints.items()}
+    smaller = {"contamination": None, "stratify": None}
+    endpoints = {
+        name: planned.model_copy(update={**smaller, "items": count or len(tasks[name].items.ids)})
+        for name, planned in frozen.plan.endpoints.items()
+    }
     plain = {
         name: task.model_copy(update={"items": task.items.model_copy(update={"strata": []})})
         for name, task in tasks.items()
@@ -148,10 +153,43 @@ def _asking_for(frozen: Frozen, count: Count, tasks: Mapping[str, Task]) -> Froz
     return frozen.model_copy(update={"plan": plan, "tasks": plain})
 
 
-def _first(task: Task, count: int) -> Task:
-    """The items with the lowest prompt digests, so that nobody chooses what a pilot takes out of the pool."""
-    prompts = task.items.prompts
-    if count > len(prompts):
-        raise TooFewItemsError(task.endpoint, count, len(prompts))
-    ranked = sorted(range(len(prompts)), key=prompts.__getitem__)
-    return task.model_copy(update={"items": task.items.take(sorted(ranked[:count]))})
+def _lowest(pools: Frozen, count: int) -> dict[str, Task]:
+    """The items with the lowest prompt digests, so that nobody chooses what a pilot takes out of a pool.
+
+    An endpoint stops early, with one item at least, before it takes too many out of turn from a wider pool.
+    """
+    held = {name: Counter(task.items.prompts) for name, task in pools.tasks.items()}
+    for name, prompts in held.items():
+        if count > prompts.total():
+            raise TooFewItemsError(name, count, prompts.total())
+    taken: dict[str, list[int]] = {name: [] for name in held}
+    spare: dict[str, float] = {}  # For each endpoint that has stopped, what others may still take from it.
+    used: set[str] = set()
+    queue = (
+        (prompt, name, place)
+        for name, task in pools.tasks.items()
+        for place, prompt in enumerate(task.items.prompts)
+    )
+    for prompt, name, place in sorted(queue):
+        if name in spare:
+            continue
+        costs = {} if prompt in used else {other: held[other][prompt] for other in spare}
+        if taken[name] and any(cost > max(spare[other], 0) for other, cost in costs.items()):
+            spare[name] = _spare(pools, name, prompt)
+        else:
+            spare |= {other: spare[other] - cost for other, cost in costs.items()}
+            used.add(prompt)
+            taken[name].append(place)
+            if len(taken[name]) == count:
+                spare[name] = _spare(pools, name, prompt)
+    return {
+        name: task.model_copy(update={"items": task.items.take(sorted(taken[name]))})
+        for name, task in pools.tasks.items()
+    }
+
+
+def _spare(pools: Frozen, name: str, last: str) -> float:
+    """Half of what may be taken out of turn, since a threshold often gets tighter after a pilot."""
+    task = pools.tasks[name]
+    allowed = tolerance(pools, name) * (len(task.items.ids) + len(task.piloted)) / 2
+    return allowed - sum(prompt > last for prompt in task.piloted)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.forgery import Forgery, as_format_1
 from tests.support.server import ChatServer, error
-from tests.support.studies import RIGHT, WRONG, endpoint, outcome, questions, quiz, rule
+from tests.support.studies import RIGHT, WRONG, dataset, endpoint, outcome, questions, quiz, rule
 from tests.support.verdicts import (
     assert_caught,
     assert_clean,
@@ -40,6 +40,13 @@ def pilot(lab, items):
     lab.edit_plan('"items": "all"', '"items": 1', "study")
     lab.ok("pilot", "study", "--items", items)
     lab.edit_plan('"items": 1', '"items": "all"', "study")
+
+
+def replan(lab, rules=None, **endpoints):
+    path = "preregistrations/study.yaml"
+    plan = json.loads((lab.root / path).read_text())
+    lab.write(path, plan | {"endpoints": endpoints, "rules": rules or plan["rules"]})
+    lab.commit()
 
 
 def thinned(home, **keys):
@@ -88,6 +95,119 @@ def test_pilot_of_the_hard_items(tmp_path, keys):
     lab = thinned(tmp_path, **keys)
     assert_cautioned(lab, "took 39 items out of the pool of quiz, and left 61. They were not a fair sample")
     assert_cautioned(as_format_1(Forgery(lab, "study")), "up to 39 items")
+
+
+def calibration(source):
+    fields = {"id": "id", "prompt": "prompt", "response": "answer", "answer": "answer"}
+    return {"source": source, "fields": fields, "positive": {"topic": "easy"}, "labelled_by": "model"}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"shots": {"count": 60, "where": {"topic": "easy"}}},
+        {"shots": {"count": 60, "source": "easy"}},
+        {"where": {"topic": "hard"}, "calibration": calibration("easy")},
+    ],
+    ids=["shots-where", "shots-source", "calibration"],
+)
+def test_pilot_of_the_hard_items_behind_easy_examples(tmp_path, keys):
+    planned = {"items": 1} | ({"calibration": {"items": "all"}} if "calibration" in keys else {})
+    easy = {"sources": {"easy": dataset("easy.jsonl")}, "files": {"easy.jsonl": ROWS[40:]}}
+    lab = quiz(
+        tmp_path, ARM, [rule(at_least=0.01)], rows=ROWS, entry=endpoint(**keys), planned=planned, **easy
+    )
+    lab.ok("pilot", "study", "--items", 39)
+    replan(lab, [rule(at_least=0.85)], quiz={"items": "all"})
+    change(lab)
+    assert outcome(lab)["verdict"] == "pass"
+    assert_cautioned(lab, "took 39 items out of the pool of quiz, and left 61. They were not a fair sample")
+
+
+@pytest.mark.parametrize(("shots", "items", "is_clean"), [(15, 20, True), (60, 39, False)])
+def test_a_pilot_passes_over_examples_that_a_seed_drew(tmp_path, shots, items, is_clean):
+    lab = quiz(tmp_path, ARM, [rule(max_failures=60)], rows=ROWS, entry=endpoint(shots={"count": shots}))
+    pilot(lab, items)
+    change(lab)
+    outcome(lab)
+    assert_clean_pass(lab) if is_clean else assert_cautioned(lab, "not a fair sample")
+
+
+def test_seeded_examples_of_one_pilot_do_not_excuse_another(tmp_path):
+    lab = quiz(tmp_path, ARM, [rule(at_least=0.3)], rows=ROWS, entry=endpoint(shots={"count": 98}))
+    pilot(lab, 1)
+    change(lab, where={"topic": "hard"})
+    pilot(lab, 18)
+    change(lab)
+    outcome(lab)
+    assert_cautioned(lab, "not a fair sample")
+
+
+@pytest.mark.parametrize(("count", "items"), [(40, 60), (15, "all")])
+def test_hard_items_selected_as_examples(tmp_path, count, items):
+    entry = endpoint(shots={"count": count, "where": {"topic": "hard"}})
+    lab = quiz(tmp_path, ARM, [rule(at_least=0.55)], rows=ROWS, entry=entry, planned={"items": items})
+    took = f"examples took {count} items out of the pool"
+    assert f"quiz: Few-shot {took}, and left {100 - count}." in outcome(lab)["limits"]
+    assert_cautioned(lab, f"{took} of quiz, and left {100 - count}. Its authors selected them")
+    forgery = Forgery(lab, "study")
+    del forgery.body("freeze")["frozen"]["tasks"]["quiz"]["taken_by_examples"]
+    assert "replay-mismatch" in forgery.publish().findings("--replay")
+
+
+@pytest.mark.parametrize("is_dev", [False, True], ids=["own-pool", "dev-split"])
+def test_five_examples_are_clean(tmp_path, is_dev):
+    rows = questions(105, split=lambda n: "dev" if n < 5 else "test")
+    shots = {"count": 5} | ({"where": {"split": "dev"}} if is_dev else {})
+    entry = endpoint(where={"split": "test"}, shots=shots)
+    lab = quiz(tmp_path, ARM, [rule(max_failures=0)], rows=rows, entry=entry)
+    pilot(lab, 20)
+    outcome(lab)
+    assert any("examples took" in limit for limit in assert_clean_pass(lab)["limits"]) != is_dev
+    assert lab.findings("--replay") == []
+
+
+def test_no_stratum_chooses_the_examples(tmp_path):
+    entry = endpoint(
+        {"kind": "choice", "method": "letter", "shots": 11}, {"answer": "answer", "choices": "of"}
+    )
+    rows = questions(100, of=lambda _: [RIGHT, WRONG], topic=lambda n: min(n, 10))
+    lab = quiz(tmp_path, ARM, [rule(at_least=0.1)], rows=rows, entry=entry, planned={"stratify": "topic"})
+    lab.ok("freeze", "study")
+    examples = Forgery(lab, "study").body("freeze")["frozen"]["tasks"]["quiz"]["examples"]["ids"]
+    assert len({f"q{n}" for n in range(10)}.intersection(examples)) < 5
+
+
+def with_a_part(home):
+    """The endpoint `law` is a sixth of `quiz`."""
+    rows = questions(600, topic=lambda n: "other" if n % 6 else "law")
+    lab = quiz(home, ARM, [rule(at_least=0.9)], rows=rows)
+    registry = json.loads((lab.root / REGISTRY).read_text())
+    registry["endpoints"]["law"] = endpoint(where={"topic": "law"}, same_items_as="quiz")
+    lab.write(REGISTRY, registry)
+    replan(lab, quiz={"items": 200}, law={"items": 50})
+    lab.ok("pin")
+    lab.commit()
+    return lab
+
+
+def test_pilots_of_an_endpoint_and_its_part_are_clean(tmp_path):
+    lab = with_a_part(tmp_path)
+    for _ in range(3):
+        lab.ok("pilot", "study")
+    tasks = Forgery(lab, "study").body("pilot")["frozen"]["tasks"]
+    assert 1 < len(tasks["law"]["items"]["ids"]) < len(tasks["quiz"]["items"]["ids"]) == 20
+    outcome(lab)
+    assert_clean_pass(lab)
+
+
+def test_a_pilot_of_the_part_alone_is_named(tmp_path):
+    lab = with_a_part(tmp_path)
+    replan(lab, [rule(metric="law.accuracy", at_least=0.9)], law={"items": 50})
+    lab.ok("pilot", "study", "--items", 40)
+    replan(lab, [rule(at_least=0.9)], quiz={"items": 200})
+    outcome(lab)
+    assert_cautioned(lab, "Some were piloted as items of law")
 
 
 def test_thinning_left_out_of_the_freeze(tmp_path):

@@ -118,6 +118,8 @@ class Task(Stored):
         [], description="The prompt digest of each item that pilots took from the pool."
     )
     left_by_pilots: int = Field(0, ge=0, description="The items then left in the pool, if pilots took any.")
+    taken_by_examples: int = Field(0, ge=0, description="The items that few-shot examples took from it.")
+    left_by_examples: int = Field(0, ge=0, description="The items then left, if examples took any.")
 
     def is_corrected(self, metric: Metric) -> bool:
         """Whether the calibration measures this metric's errors: the main metric's, and each group's."""
