@@ -171,7 +171,8 @@ def _pool(frozen: Frozen, name: str) -> object:
 def _is_within(pilot: Frozen, other: str, frozen: Frozen, name: str) -> bool:
     """Whether every item of the pilot's endpoint is certain to be in this endpoint's pool."""
     ours, theirs = frozen.endpoints[name], pilot.endpoints[other]
-    if _files(pilot, other) != _files(frozen, name) or ours.fields != theirs.fields:
+    is_asked_alike = (ours.fields, ours.template) == (theirs.fields, theirs.template)
+    if _files(pilot, other) != _files(frozen, name) or not is_asked_alike:
         return False
     return not (ours.where or ours.exclude) or _pool(pilot, other) == _pool(frozen, name)
 

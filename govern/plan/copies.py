@@ -7,15 +7,21 @@ from typing import Any
 
 from govern.core.digests import digest_text
 from govern.core.format.frozen import ItemList
+from govern.core.format.registry import Endpoint
 from govern.sources.item import Item
 from govern.sources.overlap import normalise
+from govern.sources.template import as_shown
 
 _ASKED = ("prompt", "text", "answer", "choices")
 _ENDINGS = f"{string.whitespace}.!?。"
 
 
-def with_copies(listed: ItemList, items: Sequence[Item], *, labelled: bool = False) -> ItemList:
+def with_copies(
+    listed: ItemList, items: Sequence[Item], endpoint: Endpoint | None = None, *, labelled: bool = False
+) -> ItemList:
     """Items are copies if they ask and expect the same. Labelled examples must agree in every text."""
+    if endpoint:
+        items = [as_shown(endpoint, item, tidy=_plain) for item in items]
     keys = {
         item.id: {
             role: _plain(value, is_ordered=role != "choices")

@@ -30,10 +30,11 @@ from govern.plan.materials import (
 from govern.scorers.base import Scorer
 from govern.sources.drift import drift
 from govern.sources.entries import training_sources
-from govern.sources.gists import gists_of
+from govern.sources.gists import gists_as_shown, gists_of
 from govern.sources.item import Item
 from govern.sources.overlap import normalise
 from govern.sources.pool import Pools
+from govern.sources.template import as_shown
 from govern.support.encoding import decode
 from govern.support.errors import InputError, InvalidError
 from govern.support.wording import did_you_mean, shortlist
@@ -177,8 +178,12 @@ class Draft:
         is_calibrated = endpoint.calibration and (analysis > 1 or planned.calibration or scorer.judged)
         labelled = self._pools.calibration(name) if is_calibrated else None
         calibration = None if labelled is None else _listed(name, labelled)
+        if calibration and endpoint.template and (rows := self._pools.labelled_items(name)):
+            # The draw leaves the labelled rows out of the pool by these digests.
+            prompts = [_prompt_digest(rows[id_], scorer) for id_ in calibration.ids]
+            calibration = calibration.model_copy(update={"prompts": prompts})
         if analysis > 1:
-            items = with_copies(items, pool)
+            items = with_copies(items, pool, endpoint)
             calibration = calibration and with_copies(calibration, labelled or (), labelled=True)
         left = items.without({*piloted, *(examples.prompts if examples else ())})
         removed = sorted(prompt for prompt in items.prompts if prompt in piloted)
@@ -205,7 +210,7 @@ class Draft:
             name, self._pools.examples(name), self._pools.pool(name).items, count, seed, scorer
         )
         ids = [example.id for example in drawn]
-        return ItemList(ids=ids, digests=ids, prompts=list(map(_prompt_digest, drawn)))
+        return ItemList(ids=ids, digests=ids, prompts=[_prompt_digest(one, scorer) for one in drawn])
 
     def _contamination(self, name: str, planned: Contamination) -> Task:
         registry = self.contents.registry
@@ -314,8 +319,8 @@ def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) 
         {
             "ids": [item.id for item in items],
             "digests": [item.digest() for item in items],
-            "prompts": list(map(_prompt_digest, items)),
-            "gists": gists_of(items),
+            "prompts": [_prompt_digest(item, scorer) for item in items],
+            "gists": gists_as_shown(scorer.endpoint, items) if scorer else gists_of(items),
             "groups": [item.group for item in items] if any(item.group for item in items) else [],
             "sizes": sizes if any(size != 1 for size in sizes) else [],
             "clusters": [_short(str(cluster)) for cluster in column("cluster")],
@@ -334,8 +339,9 @@ def _labelled(examples: ItemList | None, planned: PlannedEndpoint) -> list[str]:
     return sorted(digest[:LABELLED_DIGITS] for digest in examples.digests)
 
 
-def _prompt_digest(item: Item) -> str:
+def _prompt_digest(item: Item, scorer: Scorer | None) -> str:
     """A shard has no prompt, and nor need a labelled example. Its whole content stands in."""
+    item = as_shown(scorer.endpoint, item) if scorer else item
     has_prompt = "prompt" in item.fields or "text" in item.fields
     return _short(normalise(item.text) if has_prompt else item.digest())
 

@@ -7,14 +7,19 @@ from govern.core.errors import GovernError
 from govern.scorers.base import Scorer
 from govern.sources.item import Item
 from govern.sources.overlap import normalise
+from govern.sources.template import as_shown
 
 
 def draw_examples(
     endpoint: str, candidates: Sequence[Item], pool: Collection[Item], count: int, seed: int, scorer: Scorer
 ) -> list[Item]:
     """In published order. The pool's own questions are taken only if too few others are there."""
-    name, asked = f"{endpoint}/examples", {normalise(item.text) for item in pool}
-    outside = [example for example in candidates if normalise(example.text) not in asked]
+
+    def shown(item: Item) -> str:
+        return normalise(as_shown(scorer.endpoint, item).text)
+
+    name, asked = f"{endpoint}/examples", set(map(shown, pool))
+    outside = [example for example in candidates if shown(example) not in asked]
     if len(outside) >= count:
         candidates = outside
     if len(candidates) < count:

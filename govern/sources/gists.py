@@ -12,8 +12,10 @@ from itertools import chain, takewhile
 
 from govern.core.digests import digest_text
 from govern.core.format.frozen import GIST_DIGITS
+from govern.core.format.registry import Endpoint
 from govern.sources.item import Item
 from govern.sources.overlap.words import normalise, split_words
+from govern.sources.template import as_shown, placeholders, shown_columns
 
 _SENTENCE_END = re.compile(r"[.?!:;,][\"'”’]*\s|[\n。？！：；，]")
 # 3 + 4 is not 3 - 4, so these count as words. A hyphen between letters does not.
@@ -40,6 +42,23 @@ def gists_of(pool: Sequence[Item]) -> list[str]:
         forms = [first, middle] if len(middle) >= _FEWEST_OF_WORDS and middle != first else [first]
         gists.append("".join(digest_text(" ".join(form))[:GIST_DIGITS] for form in forms))
     return gists
+
+
+def gists_as_shown(endpoint: Endpoint, pool: Sequence[Item]) -> list[str]:
+    """The gists of the items in the endpoint's template.
+
+    Where that shows a prompt which no other item has, the second digest is of the prompt alone. A column
+    that is added to the template then hides nothing.
+    """
+    gists = gists_of([as_shown(endpoint, item, framed=True) for item in pool])
+    if "prompt" not in placeholders(endpoint.template or "") and not shown_columns(endpoint, "prompt"):
+        return gists
+    alone = [gist[-GIST_DIGITS:] for gist in gists_of(pool)]
+    counts = Counter(alone)
+    return [
+        gist[:GIST_DIGITS] + own if counts[own] == 1 and own != gist[:GIST_DIGITS] else gist
+        for gist, own in zip(gists, alone, strict=True)
+    ]
 
 
 def _shared_start(texts: Sequence[_Words]) -> int:

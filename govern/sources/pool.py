@@ -81,6 +81,7 @@ class Pools:
             values = _cells(members, column)
             spec = self.registry.endpoints[endpoint]
             _check_slices(endpoint, spec, column, set(values.values()), self._rows[spec.source])
+            _check_one_slice_each(endpoint, column, members)
             items = [replace(item, slices=(*item.slices, values[item.id])) for item in items]
         return Pool(items)
 
@@ -90,11 +91,7 @@ class Pools:
         if (calibration := spec.calibration) is None:
             return []
         _check_labels(endpoint, calibration)
-        columns = [
-            *columns_of(calibration.fields),
-            *(calibration.positive or ()),
-            *(calibration.labellers or ()),
-        ]
+        columns = _labelled_columns(calibration)
         if calibration.source == spec.source:
             rows = [member.row for member in self.selection(endpoint).members]
         else:
@@ -107,6 +104,17 @@ class Pools:
                 fix="Correct `positive`: its values must be spelt as they are in the data.",
             )
         return [member.item for member in _with_unique_ids(examples, f"the calibration of '{endpoint}'")]
+
+    def labelled_items(self, endpoint: str) -> dict[str, Item]:
+        """By the id of each labelled example from the endpoint's own source, the item on the same row."""
+        spec = self.registry.endpoints[endpoint]
+        if (calibration := spec.calibration) is None or calibration.source != spec.source:
+            return {}
+        members = sorted(self.selection(endpoint).members, key=lambda member: member.digest)
+        rows = respelt([member.row for member in members], _labelled_columns(calibration))
+        return {
+            as_example(row, calibration).item.id: one.item for row, one in zip(rows, members, strict=True)
+        }
 
     def examples(self, endpoint: str) -> list[Item]:
         """What `shots` can draw from. Without a source or `where` of its own, that is the pool's rows."""
@@ -268,6 +276,10 @@ def texts_of(members: list[Member]) -> dict[str, str]:
     return {str(index): member.compared for index, member in enumerate(members)}
 
 
+def _labelled_columns(calibration: Calibration) -> list[str]:
+    return [*columns_of(calibration.fields), *(calibration.positive or ()), *(calibration.labellers or ())]
+
+
 def _cells(members: list[Member], column: str) -> dict[str, str]:
     """Each item's value in a column, by its id."""
     # Rows without ids of their own can be one item with two values. Row order must not choose between them.
@@ -295,6 +307,21 @@ def _check_slices(
         f"endpoint '{name}' cannot be sliced by {column!r}: {problem}",
         fix="Name a column of short categories in `slices`, such as a subject or a language.",
     )
+
+
+def _check_one_slice_each(name: str, column: str, members: list[Member]) -> None:
+    """Equal items are drawn once, so a slice could lose its items, and its rule, to another slice."""
+    seen: dict[str, tuple[str, SourceRow]] = {}
+    for member, row in zip(members, respelt([member.row for member in members], [column]), strict=True):
+        cell = cell_text(row.values[column])
+        other, first = seen.setdefault(member.digest, (cell, row))
+        if other != cell:
+            raise EndpointError(
+                f"endpoint '{name}' cannot be sliced by {column!r}: {first.file}:{first.line} and "
+                f"{row.file}:{row.line} are the same item, under {other!r} and {cell!r}",
+                fix=f"An item is in one slice. Show {{{column}}} in the endpoint's `template`, so that the "
+                "rows differ, or leave one out with `exclude`, or give each value an endpoint with `where`.",
+            )
 
 
 def _places(members: list[Member], id: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -55,6 +55,27 @@ def worded(item: Item, template: str, values: Mapping[str, str] | None = None) -
     return with_prompt(
         item, _BRACES.sub(lambda at: known[at["name"]] if at["name"] else at["escaped"] or at[0], template)
     )
+
+
+def as_shown(
+    endpoint: Endpoint, item: Item, *, framed: bool = False, tidy: Callable[[str], str] = str
+) -> Item:
+    """The item with what the endpoint's `template` shows of it as its prompt. Items are compared by this.
+
+    The template's own words are left out unless `framed`, so that a new wording does not make new items.
+    Ids and options are left out too, as they are of an item without a template.
+    """
+    if not endpoint.template or "prompt" not in item.fields:
+        return item
+    cells = {"prompt": item.messages[-1]["content"], **item.fields.get("columns", {})}
+    names = [name for name in placeholders(endpoint.template) if name in cells]
+    aside = {*shown_columns(endpoint, "id"), *shown_columns(endpoint, "choices")}
+    values = {name: tidy(cells[name]) for name in [name for name in names if name not in aside] or names}
+    if not values:  # The template shows only the list of options.
+        return with_prompt(item, json.dumps(item.fields.get("choices"), ensure_ascii=False))
+    if framed:
+        return worded(item, endpoint.template, dict.fromkeys(placeholders(endpoint.template), "") | values)
+    return with_prompt(item, "\n\n".join(values.values()))
 
 
 def with_prompt(item: Item, text: str) -> Item:

@@ -104,7 +104,7 @@ def _asking(path: KeyPath, scorer: Scorer) -> Iterator[Problem]:
 def _template(path: KeyPath, endpoint: Endpoint) -> Iterator[Problem]:
     names, asking = placeholders(str(endpoint.template)), shown_columns(endpoint, "prompt")
     if "prompt" not in names and not asking:
-        why = "The prompt is what tells items apart, and what overlap is looked for in."
+        why = "The prompt is what overlap is looked for in."
         fix = "Write {prompt}, in single braces, where the item goes."
         yield Problem(path, "the template leaves out the prompt", why, fix, "warning" if names else "error")
     for name in shown_columns(endpoint, "answer"):
