@@ -25,7 +25,8 @@ def taken(job: Job, arm: str, key: Key, item: Item | None = None) -> Response:
     if item and "prompt" in item.fields and (opened := reasoning.opened_by(item.messages[-1]["content"])):
         response = replace(response, opened=opened)
     if stops := job.decodings.get(key.endpoint.partition("/")[0], frozen.plan.decoding).stop:
-        cut = reasoning.before_stop(text, stops, response.opened, frozen.plan.reasoning == "keep")
+        is_kept, is_cut = frozen.plan.reasoning == "keep", response.finish == "length"
+        cut = reasoning.before_stop(text, stops, response.opened, is_kept, is_cut)
         if cut is not None:
             return replace(response, text=cut, finish="stop")
     return response
@@ -35,8 +36,8 @@ def scored_text(job: Job, response: Response) -> str:
     """What is scored of a taken response. Every scorer gets a blank one as the empty text."""
     text = response.text or ""
     if job.frozen.plan.reasoning == "strip":
-        is_first_rule = job.frozen.asking == 1
-        text = strip_reasoning(text) if is_first_rule else reasoning.answer_of(response.opened + text)
+        is_first_rule, is_cut = job.frozen.asking == 1, response.finish == "length"
+        text = strip_reasoning(text) if is_first_rule else reasoning.answer_of(response.opened + text, is_cut)
     return "" if is_blank(text) else text
 
 

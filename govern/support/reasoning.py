@@ -61,21 +61,28 @@ _UNKNOWN_OPENING = re.compile(
 )
 
 
-def answer_of(text: str) -> str:
-    """The text outside reasoning. A text that has none comes back unchanged."""
-    spans = _answer_spans(text)
+def answer_of(text: str, is_cut: bool = False) -> str:
+    """The text outside reasoning. A text that has none comes back unchanged.
+
+    With `is_cut`, the model had not finished, so any block that is still open may be reasoning.
+    """
+    spans = _answer_spans(text, is_cut)
     if spans == [(0, len(text))]:
         return text
     answer = "".join(text[start:end] for start, end in spans)
     return answer[first.start() :].rstrip() if (first := _SEEN.search(answer)) else ""
 
 
-def before_stop(reply: str, stops: Sequence[str], opened: str = "", in_reasoning: bool = False) -> str | None:
+def before_stop(
+    reply: str, stops: Sequence[str], opened: str = "", in_reasoning: bool = False, is_cut: bool = False
+) -> str | None:
     """The reply up to its first stop text, or None. Unless `in_reasoning`, only the answer is searched."""
+    if "\r\n" in reply:  # As a file that was written on Windows has its line breaks.
+        stops = [*stops, *(re.sub(r"\r?\n", "\r\n", stop) for stop in stops)]
     if not any(stop in reply for stop in stops):
         return None
     text = opened + reply
-    spans = [(len(opened), len(text))] if in_reasoning else _answer_spans(text)
+    spans = [(len(opened), len(text))] if in_reasoning else _answer_spans(text, is_cut)
     has_begun = in_reasoning or spans == [(0, len(text))]
     for start, end in spans:
         first = _SEEN.search(text, start, end)
@@ -128,7 +135,7 @@ def _has_brackets(text: str) -> bool:
     return "<" in text or "[" in text or "◁" in text
 
 
-def _answer_spans(text: str) -> list[Span]:
+def _answer_spans(text: str, is_cut: bool = False) -> list[Span]:
     if _CHANNEL in text and _IN_CHANNELS.search(text):
         return [message.span(1) for message in _FINAL.finditer(text)]
     final = text.find(_BARE_FINAL)
@@ -136,10 +143,10 @@ def _answer_spans(text: str) -> list[Span]:
         return [(final + len(_BARE_FINAL), len(text))]
     if channel := _BARE_CHANNEL.match(text):
         return [(channel.end(), len(text))] if channel[1] == "final" else []
-    return list(_outside_blocks(text)) if _has_brackets(text) else [(0, len(text))]
+    return list(_outside_blocks(text, is_cut)) if _has_brackets(text) else [(0, len(text))]
 
 
-def _outside_blocks(text: str) -> Iterator[Span]:
+def _outside_blocks(text: str, is_cut: bool) -> Iterator[Span]:
     marks = [(match[0].lower(), *match.span()) for match in _MARK.finditer(text)]
     last = {mark: place for place, (mark, _, _) in enumerate(marks)}
     start, awaited, is_first = 0, "", True
@@ -150,8 +157,10 @@ def _outside_blocks(text: str) -> Iterator[Span]:
             continue
         if mark in _CLOSING:
             is_closed = last.get(_CLOSING[mark], -1) > place
-            # In the middle of a line, a mark that never closes is only being mentioned.
-            if not is_closed and _SEEN.search(text, max(start, text.rfind("\n", 0, before)), before):
+            # In the middle of a line, a mark that a finished reply never closes is only being mentioned.
+            if not (is_closed or is_cut) and _SEEN.search(
+                text, max(start, text.rfind("\n", 0, before)), before
+            ):
                 continue
             yield start, before
             if not is_closed:

@@ -58,6 +58,16 @@ def test_reasoning_that_the_prompt_opened_is_no_answer(figure):
     assert (found["value"], found["empty"]) == (0, 6)
 
 
+@pytest.mark.parametrize(("finish", "value"), [("length", 0), ("stop", 1)])
+def test_a_reply_that_is_cut_off_in_reasoning_that_began_within_a_line(figure, finish, value):
+    entry = endpoint({"kind": "exact", "extract": r"Perhaps (\w+)"})
+    assert figure("Okay. <think>Perhaps Oslo", finish, entry=entry)["value"] == value
+
+
+def test_a_stop_text_matches_windows_line_breaks(figure):
+    assert figure(RAMBLING.replace("\n", "\r\n"), decoding=STOP)["value"] == 1
+
+
 def test_a_reply_that_was_all_reasoning_is_wrong_and_cut_off(figure):
     found = figure(None, "length")
     assert (found["value"], found["missing"], found["truncated"]) == (0, 0, 6)
@@ -81,6 +91,7 @@ def test_reasoning_that_a_server_holds_apart_is_not_scored(tmp_path, reply, valu
         error(400, "Unsupported parameter: 'stop' is not supported.", code="unsupported_parameter"),
         said(None, reasoning="Hm."),
         said("<think>Hm."),
+        said("Okay. <think>Hm."),
     ],
 )
 def test_a_server_that_refuses_stop_or_obeys_it_while_reasoning_is_asked_without(tmp_path, with_stop):

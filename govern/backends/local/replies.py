@@ -32,7 +32,7 @@ class ReplyReader:
 
     def _before_stop(self, generation: Generation) -> str | None:
         text = self._decode(generation.tokens, generation.opened)
-        return before_stop(text, self._stops, generation.opened, self._keeps_reasoning)
+        return before_stop(text, self._stops, generation.opened, self._keeps_reasoning, is_cut=True)
 
     def _decode(self, tokens: Sequence[int], opened: str = "") -> str:
         special = [self._special[token] for token in tokens if token in self._special]

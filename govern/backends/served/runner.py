@@ -149,8 +149,9 @@ class ServedRunner(Runner):
         """A server stops wherever it meets a stop text, but only one in the answer counts."""
         text = completion.response.text or ""
         has_reasoned = completion.reasoned_apart or has_reasoning(text)
-        is_unanswered = completion.response.finish == "stop" and not answer_of(text).strip()
-        return has_reasoned and is_unanswered and not self.setup.keeps_reasoning
+        answer = answer_of(text)
+        is_inside = (has_reasoned and not answer.strip()) or answer != answer_of(text, is_cut=True)
+        return is_inside and completion.response.finish == "stop" and not self.setup.keeps_reasoning
 
     def _sized(self, completion: Completion, ask: Generate) -> Completion:
         """A reply to a prompt that the server cut short is no answer to the item."""
