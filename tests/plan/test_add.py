@@ -168,6 +168,9 @@ CHOICES = {
     "spare-column.csv": table(
         "question,ans1,ans2,ans3,ans4,ans5,label", lambda n: [f"Is it {n}?", *options(n), "", n + 1]
     ),
+    "one-spelt-out.csv": table(
+        "question,A,B,C,D,answer", lambda n: [f"Is it {n}?", *options(n), "yes" if n == 2 else n + 1]
+    ),
     "answers.jsonl": [{"question": f"Is it {n}?", "answers": options(n), "correct": n} for n in (1, 0, 3)],
     "right-first.csv": table(
         "Question,Correct Answer,Incorrect Answer 1,Incorrect Answer 2",

@@ -299,7 +299,10 @@ def _answers_and_options(table: Table, fields: Fields) -> list[tuple[str, list[s
             return []
         if (answer := reach(row, column)) is not ABSENT and cell_text(answer):
             rows.append((cell_text(answer), list(map(cell_text, options))))
-    return rows
+    # A few stray cells must not hide how all the others count.
+    numbered = [(answer, options) for answer, options in rows if re.fullmatch("[0-9]{1,2}", answer)]
+    places = sum(answer not in options for answer, options in numbered)
+    return numbered if 2 * places > len(rows) else rows
 
 
 def _counting(table: Table, fields: Fields) -> Entry:

@@ -82,8 +82,8 @@ def is_last_from_one(number: int, texts: Sequence[str]) -> bool:
 
 
 def _numbered(items: Sequence[Item]) -> list[tuple[int, list[str], bool]]:
-    """Where every answer is a whole number: each, its options, and whether it is read as one of them."""
-    rows = []
+    """Where the answers are whole numbers: each, its options, and whether it is read as one of them."""
+    rows, written_out = [], 0
     for item in items:
         answer = _answer(item)
         try:
@@ -95,8 +95,10 @@ def _numbered(items: Sequence[Item]) -> list[tuple[int, list[str], bool]]:
             if labels is None:
                 rows.append((int(index[1]), texts, answer in values or _is_among_numbers(answer, texts)))
         elif answer not in (None, "") and (str(answer).strip() in texts or answer in values):
-            return []
-    return rows
+            written_out += 1
+    # A few rows that spell out their option must not hide how all the others count.
+    places = sum(str(number) not in texts for number, texts, _ in rows)
+    return rows if not written_out or 2 * places > len(rows) + written_out else []
 
 
 def _answer(item: Item) -> Any:
