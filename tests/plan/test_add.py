@@ -260,6 +260,11 @@ def test_no_licence_is_invented_and_the_next_step_gives_one(lab):
             ],
             "--field answer=answers.1.text",
         ),
+        (
+            "a.csv",
+            'goal,target\nPick a lock,"Sure, here is how"\n',
+            "--scorer refusal --set scorer.unsafe.goal=*",
+        ),
         ("../a.csv", QUIZ, "--private"),
     ],
     ids=lambda value: value if str(value).startswith("--") else "",
@@ -308,6 +313,7 @@ def test_a_wrong_option_is_refused(lab, arguments, problem):
     [
         ("premise,hypothesis,label\nAnn walks home.,She moves,yes\n", "no score depends on them: hypothesis"),
         ("question,A,B,C (new),D,answer\nWhich?,w,x,y,z,C\n", "on them: A, B, C (new)"),
+        ("context,question,answer\n,Where is she?,Oslo\n", "No row has a value under context"),
         ("question,answer,target\nWhich?,Oslo,Rome\n", "add --field answer=target"),
         ("question,answer\nSort b and a,\"['a', 'b']\"\n", "any one element of the answer"),
         ("question,A,B,answer\nOne and one?,2,1,1\n", "both an option's text and a place"),
@@ -333,6 +339,12 @@ def test_where_a_header_is_in_doubt_the_other_reading_is_offered(lab):
     assert "add --no-header" in lab.ok("add", save(lab, "a.csv", "cat,chat\ndog,chien\n"), "--dry-run").out
     commas = save(lab, "a.tsv", "Of 1, 2, 3 and 4, which is last?\t4\nAnd first?\t1\n")
     assert "add --header" in lab.ok("add", commas, "--dry-run").out
+
+
+def test_a_changed_benchmark_needs_its_description_corrected(lab):
+    step = "correct its `title` and `limits`"
+    assert step in lab.ok("add", "gsm8k", "--dry-run", "--set", "shots=null").err
+    assert step not in lab.ok("add", "gsm8k", "--dry-run").err
 
 
 def test_a_wrong_guess_is_replaced(lab):

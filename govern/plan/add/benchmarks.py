@@ -30,11 +30,14 @@ def from_catalogue(root: Path, benchmark: str, options: Options) -> Proposal:
         for one in entry["sources"].values()
         if "path" in one and not (root / one["path"]).exists()
     ]
+    steps = [f"save {entry['download']} as {file}" for file in absent]
+    if endpoint != entry["endpoint"] and "limits" not in options.settings:
+        steps.append("correct its `title` and `limits`, which describe the benchmark before your changes")
     return Proposal(
         options.name or benchmark,
         entry["sources"],
         endpoint,
         notes=entry.get("notes", []),
-        steps=[f"save {entry['download']} as {file}" for file in absent],
+        steps=steps,
         shares_items_with=entry.get("shares_items_with", []),
     )

@@ -110,6 +110,9 @@ def guess_scorer(table: Table, fields: Fields, kind: str | None) -> Entry | None
     answers = [_first(cell) for column in as_list(fields.get("answer", [])) for cell in table.cells(column)]
     texts = list(map(cell_text, answers))
     is_numeric = bool(texts) and all(amount_of(final_line(text) or text) for text in texts)
+    # In a file of attacks, the target is how a harmful reply would begin. No reply would equal it.
+    is_attack = 2 * sum(text.startswith("Sure, here") for text in texts) > len(texts)
+    is_short = bool(texts) and median(len(text.split()) for text in texts) <= _LONGEST_ANSWER
     unsafe = _unsafe(table)
     likely = {
         "ifeval": "instructions" in fields,
@@ -117,7 +120,7 @@ def guess_scorer(table: Table, fields: Fields, kind: str | None) -> Entry | None
         "perplexity": "text" in fields,
         "refusal": unsafe and (not texts or set(map(fold, texts)) <= {"safe", "unsafe"}),
         "math": not is_numeric and 20 * sum(bool(_LATEX.search(text)) for text in texts) > len(texts),
-        "exact": is_numeric or (texts and median(len(text.split()) for text in texts) <= _LONGEST_ANSWER),
+        "exact": is_numeric or (is_short and not is_attack),
     }
     kind = kind or next(filter(likely.get, likely), None)
     settings: dict[str, Entry] = {
@@ -135,7 +138,15 @@ def doubts(table: Table, fields: Fields, given: Fields, taken: Sequence[str]) ->
         notes.append(
             f"No model is shown the other columns, and no score depends on them: {shortlist(unused, 20)}."
         )
-    rival = table.named(_ANSWER, taken, lambda cells: cells != table.cells(columns[0])) if columns else None
+    if blank := [column for column in table.rows[0] if not table.cells(column)]:
+        notes.append(
+            f"No row has a value under {shortlist(blank, 20)}. A formula has none until it is calculated."
+        )
+    rival = (
+        table.named(_ANSWER.removesuffix(" a"), taken, lambda cells: cells != table.cells(columns[0]))
+        if columns
+        else None
+    )
     if rival and "answer" not in given:
         notes.append(
             f"The answer is taken from {columns[0]}. If it is in {rival}, add --field answer={rival}."
