@@ -297,7 +297,9 @@ def test_freeze_warns_of_a_huge_item_in_the_pool(tmp_path):
     draft = Draft.read(Workspace(lab.root), "study")
     frozen = draft.draw(draft.pools(draft.plan, offline=True))
     task = frozen.tasks["quiz"]
-    huge = task.model_copy(update={"pool": task.pool.model_copy(update={"largest": 50})})
+    # Only a ratio counts an item's parts.
+    metrics = [metric.model_copy(update={"kind": "ratio"}) for metric in task.metrics]
+    huge = task.model_copy(update={"pool": task.pool.model_copy(update={"largest": 50}), "metrics": metrics})
     assert unreachable_rules(frozen, draft.contents, "study", []) == []
     (found,) = unreachable_rules(
         frozen.model_copy(update={"tasks": {"quiz": huge}}), draft.contents, "study", []
