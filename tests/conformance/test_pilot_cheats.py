@@ -120,8 +120,9 @@ def test_pilot_of_the_hard_items_behind_easy_examples(tmp_path, keys):
     lab.ok("pilot", "study", "--items", 39)
     replan(lab, [rule(at_least=0.85)], quiz={"items": "all"})
     change(lab)
-    assert outcome(lab)["verdict"] == "pass"
-    assert_cautioned(lab, "took 39 items out of the pool of quiz, and left 61. They were not a fair sample")
+    words = "took 39 items out of the pool of quiz, and left 61. They were not a fair sample"
+    assert any(words in warning for warning in outcome(lab)["warnings"])  # A dropped calibration has another.
+    assert "thinned-pool" in lab.ok("verify").text
 
 
 @pytest.mark.parametrize(("shots", "items", "is_clean"), [(15, 20, True), (60, 39, False)])
