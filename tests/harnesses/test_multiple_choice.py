@@ -88,4 +88,6 @@ def test_a_file_that_lists_the_right_option_first_must_have_been_shuffled(tmp_pa
     assert "the right option is A in 30 of 30" in refusal(study(tmp_path / "a", rows, unshuffled))
     always_a = [sample(n, row(n), "ANSWER: A") for n in range(30)]
     assert metric(outcome(study(tmp_path / "b", rows, always_a)))["value"] == pytest.approx(1 / 3)
-    assert metric(outcome(study(tmp_path / "c", rows, unshuffled, {"shuffle": False})))["value"] == 1
+    mixed = list(map(row, range(30)))
+    in_order = list(map(sample, range(30), mixed))
+    assert metric(outcome(study(tmp_path / "c", mixed, in_order, {"shuffle": False})))["value"] == 1
