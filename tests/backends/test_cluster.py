@@ -90,8 +90,13 @@ def test_a_loopback_scheduler_does_not_hide_workers_elsewhere(tmp_path, address,
     assert isinstance(answers(allowed, asks("q"))["q"], Response)
 
 
-def test_an_item_that_kills_every_worker_fails(runner):
-    assert "3 workers stopped" in answers(runner, asks("die always"))["die always"].reason
+def test_an_item_that_kills_every_worker_fails(tmp_path):
+    # On a busy machine Dask may not restart a worker, so no other test shares this cluster.
+    with (
+        local_cluster(2) as cluster,
+        closing(ClusterRunner(scripted_setup(tmp_path), ScriptedRunner, cluster.scheduler_address)) as runner,
+    ):
+        assert "3 workers stopped" in answers(runner, asks("die always"))["die always"].reason
 
 
 def test_with_a_worker_killed_half_way_the_responses_are_those_of_a_local_run(tmp_path, client, address):
