@@ -141,7 +141,10 @@ def _permissions(proposal: Proposal, registry: Registry) -> list[str]:
     steps = []
     for source in proposal.sources.values():
         if source.get("private") and not registry.policy.private:
-            steps.append("allow private data with `policy: {private: true}` in the registry")
+            steps.append(
+                "allow private data with `policy: {private: true}` in the registry, or take `private` out "
+                "of the source if it is published"
+            )
         elif "path" in source and not (source.get("private") or source.get("licence")):
             steps.append(
                 "state its licence, which govern cannot know: run this again with --replace and "
