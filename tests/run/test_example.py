@@ -96,6 +96,15 @@ def test_every_public_name_resolves():
     assert not hasattr(govern, "analyse")
 
 
+def test_the_hook_loads_no_harness(draft):
+    script = (
+        "import sys; from govern.cli.main import invoke\n"
+        "print(invoke(['validate', '--staged']), {'govern.harnesses', 'asyncio'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=draft.root, capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1] == "0 set()"
+
+
 def test_recorded_responses_need_no_heavy_library(draft):
     script = (
         "import sys; from govern.cli.main import invoke\n"

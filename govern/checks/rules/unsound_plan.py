@@ -31,8 +31,7 @@ from govern.core.format.plan import Arm, Plan
 from govern.core.format.registry import INDEPENDENT_RUN, PLAIN_URL
 from govern.probes.catalogue import open_probes
 from govern.scorers.base import Scorer
-from govern.scorers.imported import ImportedScorer
-from govern.scorers.people import People
+from govern.scorers.built_in import BuiltInScorer
 from govern.sources.models import is_gguf
 from govern.support.wording import shortlist
 from govern.workspace.yaml_file import KeyPath
@@ -49,7 +48,7 @@ def check(scope: Scope) -> Iterator[Problem]:
         yield from _imported(path, plan, scorer)
         yield from _likelihoods(path, plan, name, scorer)
         if (
-            planned.spot_check or isinstance(scorer, People)
+            planned.spot_check or _is_built_in(scorer, "people")
         ) and INDEPENDENT_RUN in scope.contents.registry.policy.require:
             yield Problem(
                 path,
@@ -66,6 +65,11 @@ def check(scope: Scope) -> Iterator[Problem]:
                 "Add an arm such as `{pending: The candidate.}`.",
             )
             yield Problem(("plans", study, "standing"), "a standing gate needs a `pending` arm", why, fix)
+
+
+def _is_built_in(scorer: Scorer, kind: str) -> bool:
+    """It goes by name, since importing every scorer's class would slow down each commit."""
+    return isinstance(scorer, BuiltInScorer) and scorer.kind == kind
 
 
 def _arm(path: KeyPath, arm: Arm) -> Iterator[Problem]:
@@ -112,7 +116,7 @@ def _weights(path: KeyPath, name: str, engine: Engine | None, scope: Scope) -> I
 
 def _imported(path: KeyPath, plan: Plan, scorer: Scorer) -> Iterator[Problem]:
     live = [name for name, arm in plan.arms.items() if not arm.recorded]
-    if live and isinstance(scorer, ImportedScorer):
+    if live and _is_built_in(scorer, "imported"):
         yield Problem(
             path,
             f"`{path[-1]}` takes its scores from a log, which these arms do not have: {shortlist(live)}",
