@@ -156,7 +156,7 @@ class Setup:
     earlier: Mapping[str, str] = field(default_factory=dict)  # On resuming, what `describe` last said.
     decodings: Mapping[str, Decoding] = field(default_factory=dict)  # Of the endpoints that have their own.
     keeps_reasoning: bool = False  # Whether reasoning is scored, so that a stop text counts in it too.
-    asking: int = 2  # The version that the freeze names.
+    message_handling: int = 2  # The version that the freeze names.
     needs: frozenset[Ability] = frozenset()  # Of the requests to come, as far as they are known.
     code: SignedCode | None = None  # For a Python arm.
     weights: Weights | None = None  # The models that the job has loaded in this process.

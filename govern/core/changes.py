@@ -63,7 +63,7 @@ def _derived(frozen: Frozen) -> dict[str, Any]:
         "policy": frozen.policy.as_json(),
         "timestamp_root": frozen.timestamp_root and f"digest {digest_text(frozen.timestamp_root)[:16]}",
         "signers": frozen.signers if frozen.is_gate else None,  # A gate outlives its first team.
-        "asking": frozen.asking,
+        "message_handling": frozen.message_handling,
         "tasks": tasks,
         "same_items": frozen.same_items or None,
         "runners": _as_json(frozen.runners, frozen.runners),

@@ -42,7 +42,7 @@ class Subject(NamedTuple):
 
 class Erratum(NamedTuple):
     id: str
-    of: str  # The flawed version: analysis/N, asking/N or scorer/KIND/VERSION.
+    of: str  # The flawed version: analysis/N, message-handling/N or scorer/KIND/VERSION.
     text: str
     touches: Callable[[Subject], object]
     is_mendable: bool = False  # Whether the freeze and the rows hold all that the latest analysis needs.
@@ -205,20 +205,20 @@ ERRATA = (
     ),
     Erratum(
         "reasoning-marks",
-        "asking/1",
+        "message-handling/1",
         "An arm seems to be a reasoning model. Its reasoning was scored as its answer if it had other marks "
         "than <think>, if its marks were special tokens, or if the prompt opened it and it was cut off.",
         _may_have_reasoned,
     ),
     Erratum(
         "all-reasoning",
-        "asking/1",
+        "message-handling/1",
         "A served reply that spent all its tokens on reasoning counts as missing, and not as cut off.",
         _lacks_replies,
     ),
     Erratum(
         "two-start-tokens",
-        "asking/1",
+        "message-handling/1",
         "If a model's tokenizer adds its own start token, each text got two, and the second was scored. "
         "Its perplexity is then too high.",
         lambda subject: subject.task.scorer.kind == "perplexity",
@@ -256,4 +256,4 @@ def errata_for(frozen: Frozen, figures: Figures | None) -> Iterator[tuple[Erratu
 
 def _versions(frozen: Frozen, task: Task) -> list[str]:
     scorers = [f"scorer/{task.scorer.kind}/{task.code.version}"] if is_built_in(task) else []
-    return [f"analysis/{frozen.analysis_version}", f"asking/{frozen.asking}", *scorers]
+    return [f"analysis/{frozen.analysis_version}", f"message-handling/{frozen.message_handling}", *scorers]

@@ -95,7 +95,7 @@ class Draft:
             signers=read_signers(self.workspace.root).fingerprints,
             timestamp_root=self.timestamp_root(),
             analysis=signed.analysis if signed else LATEST,
-            asking=signed.asking if signed else 2,
+            message_handling=signed.message_handling if signed else 2,
         )
 
     def draw(self, pools: Frozen, *, every_slice: bool = True) -> Frozen:
@@ -127,7 +127,7 @@ class Draft:
     def _tasks(
         self, plan: Plan, piloted: Collection[str], signed: Frozen | None
     ) -> Iterator[tuple[str, Task]]:
-        maker = TaskMaker(self.workspace.root, self.contents, keeps_calls=not signed or signed.asking > 1)
+        maker = TaskMaker(self.workspace.root, self.contents, keeps_calls=not signed or signed.message_handling > 1)
         for name in plan.endpoints:
             is_unchanged = signed and signed.endpoints.get(name) == self.contents.registry.endpoints[name]
             version = signed.tasks[name].code.version if signed and is_unchanged else None

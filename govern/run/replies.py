@@ -24,7 +24,7 @@ def as_taken(job: Job, response: Response, key: Key, item: Item | None) -> Respo
     text, frozen = response.text, job.frozen
     if text is None:
         # If it was cut off, all its tokens went on reasoning, which the server sends apart from the text.
-        return replace(response, text="") if frozen.asking > 1 and response.finish == "length" else response
+        return replace(response, text="") if frozen.message_handling > 1 and response.finish == "length" else response
     if response.scores and frozen.tasks[key.endpoint].scorer.kind in ("task", "imported"):
         return response  # The harness has scored it as it is.
     if item and "prompt" in item.fields and (opened := reasoning.opened_by(text_of(item.messages[-1]))):
@@ -41,14 +41,14 @@ def scored_text(job: Job, response: Response) -> str:
     """What is scored of a taken response. Every scorer gets a blank one as the empty text."""
     text = response.text or ""
     if job.frozen.plan.reasoning == "strip":
-        is_first_rule, is_cut = job.frozen.asking == 1, response.finish == "length"
+        is_first_rule, is_cut = job.frozen.message_handling == 1, response.finish == "length"
         text = strip_reasoning(text) if is_first_rule else reasoning.answer_of(response.opened + text, is_cut)
     return "" if is_blank(text) else text
 
 
 def doubts_of(job: Job) -> Iterator[Doubt]:
     """For each arm and endpoint, the signs that reasoning was mistaken for the answer, or the reverse."""
-    if job.frozen.asking == 1 or job.frozen.plan.reasoning == "keep":
+    if job.frozen.message_handling == 1 or job.frozen.plan.reasoning == "keep":
         return
     for arm in (name for name, arm in job.frozen.plan.arms.items() if not arm.trivial):
         for task in job.frozen.tasks:

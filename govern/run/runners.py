@@ -75,7 +75,7 @@ def runner_for(job: Job, name: str, machine: Machine) -> Runner:
         earlier=earlier,
         decodings=job.decodings,
         keeps_reasoning=job.frozen.plan.reasoning == "keep",
-        asking=job.frozen.asking,
+        message_handling=job.frozen.message_handling,
         code=job.signed_code(job.frozen.runners[name]) if arm.python else None,
         needs=_needs(asks) | harness.needs(job, name),
         weights=job.weights,

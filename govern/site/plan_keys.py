@@ -269,7 +269,7 @@ DECLARATION = _group(
     ),
     timestamp_root=Key("the timestamp authority's certificate", "digest"),
     signers="the list of signers' keys",
-    asking="the version of the rules for reading replies",
+    message_handling="the version of the rules for reading replies",
     tasks=_each(
         _group(
             "the endpoint {}",

@@ -1,6 +1,6 @@
 """The one place that separates a reply's answer from its reasoning, and cuts it at a stop text.
 
-These rules decide scores. To change one, add a version of `Frozen.asking`.
+These rules decide scores. To change one, add a version of `Frozen.message_handling`.
 """
 
 import re

@@ -112,7 +112,7 @@ def test_a_study_frozen_today_has_none(finished):
 
 def test_the_first_rules_for_replies_touch_only_the_plans_that_they_concern(lab):
     def touched(frozen):
-        return {erratum.id: rules for erratum, rules in errata_for(frozen, None) if erratum.of == "asking/1"}
+        return {erratum.id: rules for erratum, rules in errata_for(frozen, None) if erratum.of == "message-handling/1"}
 
     def frozen_of(study):
         return verified(Audit.of(Workspace(lab.root)).study(study)).ledger.check_drawn()
@@ -120,7 +120,7 @@ def test_the_first_rules_for_replies_touch_only_the_plans_that_they_concern(lab)
     weighed, judged = frozen_of("weighed"), frozen_of("judged")
     kinds = {rule.id: weighed.tasks[rule.endpoint].scorer.kind for rule in weighed.plan.rules if rule.arm}
     assert touched(weighed) == {"two-start-tokens": [id_ for id_ in kinds if kinds[id_] == "perplexity"]}
-    assert touched(weighed.model_copy(update={"asking": 2})) == touched(judged) == {}
+    assert touched(weighed.model_copy(update={"message_handling": 2})) == touched(judged) == {}
     arms = {name: Arm(recorded="responses/gpt-oss-20b.jsonl") for name in judged.plan.arms}
     reasoning = judged.model_copy(update={"plan": judged.plan.model_copy(update={"arms": arms})})
     assert list(touched(reasoning)) == ["reasoning-marks"]

@@ -38,7 +38,7 @@ class Checkpoint:
             tokenizer,
             setup.arm,
             encoder_decoder=not self.causal,
-            asking=setup.asking,
+            message_handling=setup.message_handling,
             vocabulary=_vocabulary(self.config),
         )
         self.context = _context_length(self.config, tokenizer)

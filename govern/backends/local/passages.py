@@ -94,7 +94,7 @@ def windows(tokens: list[int], window: int, stride: int) -> Iterator[tuple[list[
 def _on_its_own(text: str, prompter: Prompter) -> list[int]:
     """One start token and the text, whatever the tokenizer would add by itself."""
     start = _start_token(prompter)
-    if prompter.asking == 1:
+    if prompter.message_handling == 1:
         return [start, *prompter.encode_text(text)]
     tokens = prompter.encode(text, special=False)
     return tokens if tokens[:1] == [start] else [start, *tokens]

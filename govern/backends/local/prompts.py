@@ -38,11 +38,11 @@ class Prompter:
         arm: Arm,
         *,
         encoder_decoder: bool,
-        asking: int = 2,
+        message_handling: int = 2,
         vocabulary: int | None = None,
     ) -> None:
         self.tokenizer = tokenizer
-        self.asking = asking
+        self.message_handling = message_handling
         self.is_plain = arm.chat_template == _PLAIN
         self._arm = arm
         self._vocabulary = vocabulary  # How many tokens the model has embeddings for.
@@ -68,7 +68,7 @@ class Prompter:
                 {"role": role, "content": f"TurnProbe{n}x"} for n, role in enumerate(roles)
             ]
             text = self.render(turns)
-            if self.asking > 1 and not all(text_of(turn) in text for turn in turns):
+            if self.message_handling > 1 and not all(text_of(turn) in text for turn in turns):
                 raise PromptError(
                     "the chat template leaves out earlier turns, such as solved examples",
                     fix=f"{_GIVE_TEMPLATE} that writes them. For a base model: `chat_template: none`.",
@@ -119,7 +119,7 @@ class Prompter:
             # This model reads a special token in a message as text, which the rendered whole cannot show.
             tokens = self._apply(self._with_system(messages), tools, tokenize=True)
         if tokens:
-            return tokens, opened_by(text) if self.asking > 1 else ""
+            return tokens, opened_by(text) if self.message_handling > 1 else ""
         raise PromptError("the prompt has no tokens")
 
     def encode_text(self, text: str) -> list[int]:
@@ -130,7 +130,7 @@ class Prompter:
         is_ended = tokens[-1:] == [self.tokenizer.eos_token_id] and not text.endswith(
             self.tokenizer.eos_token
         )
-        return tokens[:-1] if is_ended and self._is_causal and self.asking > 1 else tokens
+        return tokens[:-1] if is_ended and self._is_causal and self.message_handling > 1 else tokens
 
     def encode(self, text: str, *, special: bool) -> list[int]:
         try:

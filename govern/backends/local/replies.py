@@ -14,7 +14,7 @@ _MARGIN = 4  # A decoder may spoil the start of a part of a reply.
 class ReplyReader:
     def __init__(self, prompter: Prompter, stops: Sequence[str], keeps_reasoning: bool) -> None:
         self._tokenizer = tokenizer = prompter.tokenizer
-        self._keeps_marks = prompter.asking > 1
+        self._keeps_marks = prompter.message_handling > 1
         self._stops, self._keeps_reasoning = stops, keeps_reasoning
         # No token is shorter than a byte.
         self._tail = max((len(stop.encode(errors="replace")) for stop in stops), default=0) + _MARGIN

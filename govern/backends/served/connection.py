@@ -77,7 +77,7 @@ class Connection:
         # A key may be good for completions and not for this list, so a 401 shows nothing either.
         return list(map(self._quote, listed_models(reply.body))) if reply.status == 200 else []
 
-    def complete(self, body: bytes, asking: int, *, is_raw: bool = False) -> Completion | Fault:
+    def complete(self, body: bytes, message_handling: int, *, is_raw: bool = False) -> Completion | Fault:
         reply = self._call("POST", "/completions" if is_raw else _CHAT, self._retry_policy.reply, body)
         if isinstance(reply, Fault):
             return reply
@@ -91,7 +91,7 @@ class Connection:
                 refuses_stop=refuses_stop(reply.status, reply.body),
             )
         try:
-            made = read_completion(reply.body, asking, is_raw=is_raw)
+            made = read_completion(reply.body, message_handling, is_raw=is_raw)
         except ValueError as error:
             return Fault(f"{self._server} sent an unusable reply: {self._quote(str(error))}", transient=True)
         # Responses are stored, and an edited one would not be the model's.

@@ -45,7 +45,7 @@ def check_arm(setup: Setup, listed: Sequence[str], send: Send) -> None:
             fix = "Check the arm's `url`, `name` and `request`."
             raise GovernError(fault.reason, fix=fix + " This study needs /completions." * probe.ask.raw)
     # A list can leave out aliases and deployments. But a server that takes any name would hide a typo.
-    if is_unlisted and setup.asking > 1 and isinstance(probes[0].sent(name=NO_MODEL), Completion):
+    if is_unlisted and setup.message_handling > 1 and isinstance(probes[0].sent(name=NO_MODEL), Completion):
         raise _unlisted(name, listed)
 
 

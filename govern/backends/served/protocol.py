@@ -93,7 +93,7 @@ def chat_request(
     return json.dumps({k: v for k, v in body.items() if v is not None and k not in unsent}).encode()
 
 
-def read_completion(body: bytes, asking: int = 2, *, is_raw: bool = False) -> Completion:
+def read_completion(body: bytes, message_handling: int = 2, *, is_raw: bool = False) -> Completion:
     """The completion in a successful reply. Raises ValueError for anything less than a whole one."""
     reply = _json_object(body)
     match reply:
@@ -104,7 +104,7 @@ def read_completion(body: bytes, asking: int = 2, *, is_raw: bool = False) -> Co
         case _:
             message, reason = None, ""
     finish: Finish = "filtered" if reason.startswith(_FILTER) else _FINISHES.get(reason, "unknown")
-    if asking > 1 and _MALFORMED_CALL in reason:
+    if message_handling > 1 and _MALFORMED_CALL in reason:
         message, finish = {"tool_calls": [{"name": "", "arguments": ""}]}, "stop"
     if message is None and finish == "filtered":
         message = {}
@@ -114,7 +114,7 @@ def read_completion(body: bytes, asking: int = 2, *, is_raw: bool = False) -> Co
         raise ValueError(f"generation ended with '{reason}'")
     content = message.get("content")
     reasoned = any(message.get(key) for key in _REASONING_KEYS)
-    if asking > 1 and isinstance(content, list):
+    if message_handling > 1 and isinstance(content, list):
         parts = [
             part for part in content if not (isinstance(part, dict) and part.get("type") in _REASONING_KEYS)
         ]
@@ -122,12 +122,12 @@ def read_completion(body: bytes, asking: int = 2, *, is_raw: bool = False) -> Co
     text = _text(content)
     if not text:
         text = _text(message.get("refusal")) or text
-    if asking > 1 and text is None and finish != "filtered" and (reasoned or finish == "length"):
+    if message_handling > 1 and text is None and finish != "filtered" and (reasoned or finish == "length"):
         text = ""  # The model was asked, and gave no answer. That is no gap in the data.
     model, fingerprint = _string(reply.get("model")), _string(reply.get("system_fingerprint"))
     usage = reply.get("usage")
     response = Response(text, finish)
-    if asking > 1:
+    if message_handling > 1:
         apart = next(filter(None, (_string(message.get(key)) for key in _REASONING_KEYS)), "")
         response = replace(response, tool_calls=calls_in(message), tokens=_tokens(usage), reasoning=apart)
     return Completion(response, model, fingerprint, _prompt_tokens(usage), reasoned)

@@ -150,7 +150,7 @@ class ServedRunner(Runner):
         renamed, unstopped = self._renamed_limit, decoding.model_copy(update={"stop": []})
         sent = unstopped if self._refuses_stop else decoding
         body = chat_request(setup, ask, seed, sent, renamed_limit=renamed)
-        outcome = connection.complete(body, self.setup.asking, is_raw=ask.raw)
+        outcome = connection.complete(body, self.setup.message_handling, is_raw=ask.raw)
         if isinstance(outcome, Fault) and outcome.renamed_limit and not renamed:
             self._renamed_limit = True
             return self._complete(connection, setup, ask, seed, decoding)
@@ -173,7 +173,7 @@ class ServedRunner(Runner):
 
     def _sized(self, completion: Completion, ask: Generate) -> Completion:
         """Discard the reply as `too_long` if the server cut the prompt short."""
-        if self.setup.asking == 1:
+        if self.setup.message_handling == 1:
             return completion
         messages = messages_of(self.setup, ask)
         if was_cut(messages, completion.prompt_tokens):

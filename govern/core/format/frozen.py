@@ -174,7 +174,7 @@ class Frozen(Stored):
     same_items: list[list[str]] = Field(
         [], description="Its endpoints that `same_items_as` links, directly or through others."
     )
-    asking: Literal[1, 2] = Field(
+    message_handling: Literal[1, 2] = Field(
         1, description="The version of the rules for reasoning marks, cut-off replies and start tokens."
     )
     run: GateRun | None = Field(None, description="For a run of a standing gate: which, and what was bound.")

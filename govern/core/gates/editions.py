@@ -31,7 +31,7 @@ def settings_of(frozen: Frozen, name: str) -> object:
     return (
         endpoint.model_dump(exclude=_ENDPOINT_KEYS),
         plan.endpoints[task.endpoint].model_dump(exclude=_DRAW_KEYS),
-        (plan.decoding.of(endpoint), plan.reasoning, frozen.repeats(name), frozen.asking),
+        (plan.decoding.of(endpoint), plan.reasoning, frozen.repeats(name), frozen.message_handling),
         (task.scorer, task.code, task.metrics, task.examples and task.examples.digests),
         judge and (frozen.served_judges.get(judge) or (frozen.sources[judge], frozen.facts[judge].files)),
     )

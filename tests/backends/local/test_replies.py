@@ -31,7 +31,7 @@ def saying(request, tmp_path_factory):
     tokenizer.save_pretrained(folder)
     extend = Chooser.extend
 
-    def say(text, stop=(), asking=2, **arm):
+    def say(text, stop=(), message_handling=2, **arm):
         script, steps = [*tokenizer.encode(text), tokenizer.eos_token_id], []
 
         def forced(self, generations, logits):
@@ -43,7 +43,7 @@ def saying(request, tmp_path_factory):
         runner = local(folder, decoding={"max_new_tokens": 99, "stop": list(stop)}, **arm)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Chooser, "extend", forced)
-            return answers(with_setup(runner, asking=asking), ["Hi"])[0], len(steps)
+            return answers(with_setup(runner, message_handling=message_handling), ["Hi"])[0], len(steps)
 
     return say
 
@@ -67,7 +67,7 @@ def test_a_chat_template_can_open_the_reasoning(saying):
 
 
 def test_the_first_rules_drop_every_special_token(saying):
-    response, _ = saying("[THINK]a[/THINK]b", asking=1, chat_template=CHAT_TEMPLATE + "<think>")
+    response, _ = saying("[THINK]a[/THINK]b", message_handling=1, chat_template=CHAT_TEMPLATE + "<think>")
     assert response == Response("ab", "stop")
 
 
@@ -96,7 +96,7 @@ def test_a_chat_template_that_drops_solved_examples_is_refused(llama):
     )
     with pytest.raises(GovernError, match="leaves out earlier turns"):
         runner.check()
-    with_setup(runner, asking=1).check()
+    with_setup(runner, message_handling=1).check()
 
 
 @pytest.mark.parametrize("added", ["<|start|> $A", "<|start|> $A <|end|>", "$A <|end|>"])
@@ -109,7 +109,7 @@ def test_tokens_that_a_tokenizer_adds_change_no_perplexity(llama, tmp_path, adde
     tokenizer.save_pretrained(tiny_chat_model(tmp_path))
     asks = [Weigh("", ["Cats sleep."]), Weigh("", ["Cats sleep."], 4, 2)]
     assert answers(local(tmp_path), asks) == answers(local(llama), asks)
-    (first_rules,) = answers(with_setup(local(tmp_path), asking=1), asks[:1])
+    (first_rules,) = answers(with_setup(local(tmp_path), message_handling=1), asks[:1])
     assert first_rules.likelihoods[0].tokens == len("Cats sleep.") + added.count("<")
     (option,) = answers(local(tmp_path), [Weigh("Cats", [" sleep"])])
     assert option.likelihoods[0].tokens == len(" sleep")

@@ -32,9 +32,9 @@ ARMS = yaml.safe_load(MANUAL.partition("### Providers")[2].split("```")[1].remov
 KEY = "a-long-test-key"
 
 
-def runner_for(server, decoding=None, needs=(), asking=2, **arm):
+def runner_for(server, decoding=None, needs=(), message_handling=2, **arm):
     arm = Arm(**{"url": server.url, "name": getattr(server, "name", "mock")} | arm)
-    setup = Setup(arm, decoding or Decoding(), batch_size=1, needs=frozenset(needs), asking=asking)
+    setup = Setup(arm, decoding or Decoding(), batch_size=1, needs=frozenset(needs), message_handling=message_handling)
     return ServedRunner(setup, RetryPolicy(first_pause=0.0001))
 
 
@@ -102,7 +102,7 @@ def test_a_name_that_is_not_listed_is_refused_with_the_nearest(server):
         assert "does not exist" in refusal(unlisted, name="claude").message
     server.models = Reply({"data": [{"id": "other"}, {"id": "mock"}]})  # This one answers to any name.
     assert "lists: mock, other" in refusal(server, name="mokc").fix
-    with closing(runner_for(server, name="mokc", asking=1)) as signed_under_0_1:
+    with closing(runner_for(server, name="mokc", message_handling=1)) as signed_under_0_1:
         signed_under_0_1.check()
 
 
@@ -184,16 +184,16 @@ def test_tools_a_decoding_and_plain_text_reach_the_server(server):
     assert got["2"].text == "Once"
 
 
-def read(message, finish="tool_calls", asking=2, **more):
+def read(message, finish="tool_calls", message_handling=2, **more):
     choice = {"message": message, "finish_reason": finish}
-    return read_completion(json.dumps({"choices": [choice], **more}).encode(), asking).response
+    return read_completion(json.dumps({"choices": [choice], **more}).encode(), message_handling).response
 
 
 def test_tool_calls_are_a_response():
     call = {"id": "c1", "type": "function", "function": {"name": "f", "arguments": '{"a": 1'}}
     message = {"content": None, "tool_calls": [call]}
     assert read(message) == Response("", "stop", tool_calls=(ToolCall("f", '{"a": 1', "c1"),))
-    assert read(message, asking=1) == Response(None, "stop")
+    assert read(message, message_handling=1) == Response(None, "stop")
     assert read({"function_call": {"name": "f", "arguments": {"a": 1}}}).tool_calls[0][:2] == (
         "f",
         '{"a": 1}',
