@@ -13,7 +13,7 @@ from pydantic import Field
 
 from govern.audit.floors import JudgeUse, floor_warnings, judges_in
 from govern.core.format.base import Model
-from govern.core.format.frozen import GIST_DIGITS
+from govern.core.format.frozen import FUZZY_DIGITS
 from govern.core.format.names import RECORD_NAME
 from govern.support.wording import counted, listed
 
@@ -38,7 +38,7 @@ class Footprint:
     """What a study ran, and when. Read without verifying, so that no broken study can hide."""
 
     study: str
-    # Its items by prompt digest, by the first digest of their gists, and by the last.
+    # Its items by prompt digest, by the first part of their fuzzy digests, and by the last part.
     forms: tuple[Prompts, ...] = ()
     runs: list[tuple[str, Prompts]] = field(default_factory=list)  # Each with its time.
     piloted: Prompts = 0
@@ -137,14 +137,14 @@ def second_tries(own: Footprint, others: Iterable[Footprint]) -> Iterator[tuple[
 
 def _forms(tasks: dict[str, Any], draw: Mapping[str, list[str]] | None = None) -> tuple[Prompts, ...]:
     prompts: list[str] = []
-    gists: list[str] = []
+    fuzzy_digests: list[str] = []
     for name, task in tasks.items():
         if name == task["endpoint"]:
             items = task["items"]
-            for column, found in ((items["prompts"], prompts), (items.get("gists"), gists)):
+            for column, found in ((items["prompts"], prompts), (items.get("fuzzy_digests"), fuzzy_digests)):
                 by_id = dict(zip(items["ids"], column, strict=True)) if column else {}
                 found.extend(map(by_id.__getitem__, draw[name]) if draw and column else by_id.values())
-    firsts, lasts = [gist[:GIST_DIGITS] for gist in gists], [gist[-GIST_DIGITS:] for gist in gists]
+    firsts, lasts = [fuzzy[:FUZZY_DIGITS] for fuzzy in fuzzy_digests], [fuzzy[-FUZZY_DIGITS:] for fuzzy in fuzzy_digests]
     return tuple(map(_mask, (prompts, firsts, lasts)))
 
 

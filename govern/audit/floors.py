@@ -23,7 +23,7 @@ class JudgeUse:
     subject: frozenset[str]  # The name of the items' source, and the digests of its files.
     prompts: frozenset[str]  # Those of its items and of its examples.
     source: frozenset[str]  # The name of the examples' source, and the digests of its files.
-    examples: list[frozenset[str]]  # Their digests, prompt digests and gists.
+    examples: list[frozenset[str]]  # Their digests, prompt digests and fuzzy digests.
     pool: frozenset[str] | None  # The digests of all that could be drawn. Format 1 may not tell.
     held: int  # 0 without a calibration.
     asked: int | None  # How many examples the plan draws. None for all.
@@ -89,7 +89,7 @@ def judges_in(study: str, frozen: Mapping[str, Any], time: str = "") -> list[Jud
         weights = [digest for file, digest in files.items() if file.endswith(WEIGHTS)]
         planned = frozen["plan"]["endpoints"][name].get("calibration") or {"items": "all", "floors": {}}
         digests = [digest[:LABELLED_DIGITS] for digest in examples["digests"]]
-        columns = (digests, examples["prompts"], digests_in(examples.get("gists", [])))
+        columns = (digests, examples["prompts"], digests_in(examples.get("fuzzy_digests", [])))
         is_pool_known = frozen.get("analysis") or planned["items"] == "all"
         uses.append(
             JudgeUse(

@@ -22,7 +22,7 @@ from govern.probes.base import Probe
 from govern.scorers.base import Context, Scorer
 from govern.scorers.tool_call import uses_tools
 from govern.scorers.tools import tools_of
-from govern.sources.gists import gists_as_shown, gists_of
+from govern.sources.fuzzy_digests import fuzzy_digests_as_shown, fuzzy_digests_of
 from govern.sources.item import Item
 from govern.sources.overlap import normalise
 from govern.sources.pool import Pools
@@ -143,7 +143,7 @@ class TaskMaker:
 
 def as_in_format_1(task: Task) -> Task:
     """The task without what release 0.1 did not list, so that an amendment or replay sees no change."""
-    lists = {key: one.model_copy(update={"gists": []}) for key, one in task if isinstance(one, ItemList)}
+    lists = {key: one.model_copy(update={"fuzzy_digests": []}) for key, one in task if isinstance(one, ItemList)}
     counts = dict.fromkeys(("left_by_pilots", "taken_by_examples", "left_by_examples"), 0)
     return task.model_copy(update={**lists, **counts, "piloted": []})
 
@@ -163,7 +163,7 @@ def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) 
             "ids": [item.id for item in items],
             "digests": [item.digest() for item in items],
             "prompts": [_prompt_digest(item, scorer) for item in items],
-            "gists": gists_as_shown(scorer.endpoint, items) if scorer else gists_of(items),
+            "fuzzy_digests": fuzzy_digests_as_shown(scorer.endpoint, items) if scorer else fuzzy_digests_of(items),
             "groups": [item.group for item in items] if any(item.group for item in items) else [],
             "sizes": sizes if any(size != 1 for size in sizes) else [],
             "clusters": [_short(str(cluster)) for cluster in column("cluster")],

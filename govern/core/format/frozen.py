@@ -19,12 +19,12 @@ from govern.core.format.probes import contamination_task as contamination_task
 from govern.core.format.probes import probes_in
 from govern.core.format.registry import Endpoint, Policy, ScorerSpec, Source
 
-GIST_DIGITS = 12
+FUZZY_DIGITS = 12
 LABELLED_DIGITS = 16
 
 
-def digests_in(gists: Iterable[str]) -> set[str]:
-    return {digest for gist in gists for digest in (gist[:GIST_DIGITS], gist[GIST_DIGITS:]) if digest}
+def digests_in(fuzzy_digests: Iterable[str]) -> set[str]:
+    return {digest for fuzzy in fuzzy_digests for digest in (fuzzy[:FUZZY_DIGITS], fuzzy[FUZZY_DIGITS:]) if digest}
 
 
 class ItemList(Stored):
@@ -43,7 +43,7 @@ class ItemList(Stored):
         [], description="A short digest of each normalised prompt and answer, if any two agree."
     )
     slices: list[list[str]] = Field([], description="Each item's value in each of the plan's `slices`.")
-    gists: list[str] = Field(
+    fuzzy_digests: list[str] = Field(
         [], description="One or two short digests of each prompt that survive rewording."
     )
 

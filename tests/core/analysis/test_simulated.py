@@ -29,7 +29,7 @@ EXEMPT = {
     "Plan.decoding": _ASKED,
     "Plan.reasoning": _ASKED,
     "ItemList.votes": "Only a floor reads them, and a floor can only stop a pass.",
-    "ItemList.gists": "They find items that other studies used. The analysis never reads them.",
+    "ItemList.fuzzy_digests": "They find items that other studies used. The analysis never reads them.",
     "Endpoint.template": _ASKED,
     "Endpoint.shots": _ASKED,
     "Endpoint.decoding": _ASKED,

@@ -1,9 +1,9 @@
-"""A gist survives a small rewording, and tells apart prompts that only look alike."""
+"""A fuzzy digest survives a small rewording, and tells apart prompts that only look alike."""
 
 import pytest
 
 from govern.core.format.frozen import digests_in
-from govern.sources.gists import gists_of
+from govern.sources.fuzzy_digests import fuzzy_digests_of
 from govern.sources.item import Item
 
 SUMS = [f"What is {a} + {b}?" for a in range(8) for b in range(5)]
@@ -23,8 +23,8 @@ REWORDINGS = {
 
 def matched(ours, theirs):
     """How many of our prompts share a digest with one of theirs."""
-    ours, theirs = (gists_of([Item("", {"prompt": prompt}) for prompt in one]) for one in (ours, theirs))
-    return sum(not digests_in([gist]).isdisjoint(digests_in(theirs)) for gist in ours)
+    ours, theirs = (fuzzy_digests_of([Item("", {"prompt": prompt}) for prompt in one]) for one in (ours, theirs))
+    return sum(not digests_in([fuzzy]).isdisjoint(digests_in(theirs)) for fuzzy in ours)
 
 
 @pytest.mark.parametrize("prompts", [SUMS, LONG, CHINESE], ids=["sums", "long", "chinese"])

@@ -1,6 +1,6 @@
 """Digests of a prompt that survive a small rewording. They show that a study's items were run before.
 
-A gist has one or two digests of the prompt's words, without case, punctuation or a system message. The
+A fuzzy digest has one or two parts, made from the words without case, punctuation or a system message. The
 first leaves out the sentences that most of the pool shares. The second leaves out the words with which the
 whole pool begins and ends, and is only given where enough words remain to tell the prompt from others.
 """
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import chain, takewhile
 
 from govern.core.digests import digest_text
-from govern.core.format.frozen import GIST_DIGITS
+from govern.core.format.frozen import FUZZY_DIGITS
 from govern.core.format.registry import Endpoint
 from govern.sources.item import Item, text_of
 from govern.sources.overlap.words import normalise, split_words
@@ -26,38 +26,38 @@ _INSTRUCTING = ("system", "developer")
 _Words = tuple[str, ...]
 
 
-def gists_of(pool: Sequence[Item]) -> list[str]:
-    """Each item's gist: its digests, one after the other."""
+def fuzzy_digests_of(pool: Sequence[Item]) -> list[str]:
+    """Each item's fuzzy digest, with its parts joined."""
     texts = [list(map(_words, _SENTENCE_END.split(_text(item)))) for item in pool]
     counts = Counter(sentence for sentences in texts for sentence in set(sentences))
     shared = {sentence for sentence, count in counts.items() if count > max(len(pool) / 2, 2)}
     wholes = [tuple(chain.from_iterable(sentences)) for sentences in texts]
     start = _shared_start(wholes)
     end = _shared_start([whole[start:][::-1] for whole in wholes])
-    gists = []
+    fuzzy_digests = []
     for item, sentences, whole in zip(pool, texts, wholes, strict=True):
         own = tuple(word for sentence in sentences if sentence not in shared for word in sentence)
         middle = whole[start : len(whole) - end]
         first = own if len(own) >= _FEWEST_OF_SENTENCES else whole or (item.digest(),)
         forms = [first, middle] if len(middle) >= _FEWEST_OF_WORDS and middle != first else [first]
-        gists.append("".join(digest_text(" ".join(form))[:GIST_DIGITS] for form in forms))
-    return gists
+        fuzzy_digests.append("".join(digest_text(" ".join(form))[:FUZZY_DIGITS] for form in forms))
+    return fuzzy_digests
 
 
-def gists_as_shown(endpoint: Endpoint, pool: Sequence[Item]) -> list[str]:
-    """The gists of the items in the endpoint's template.
+def fuzzy_digests_as_shown(endpoint: Endpoint, pool: Sequence[Item]) -> list[str]:
+    """The fuzzy digests of the items in the endpoint's template.
 
     Where that shows a prompt which no other item has, the second digest is of the prompt alone. A column
     that is added to the template then hides nothing.
     """
-    gists = gists_of([as_shown(endpoint, item, framed=True) for item in pool])
+    fuzzy_digests = fuzzy_digests_of([as_shown(endpoint, item, framed=True) for item in pool])
     if "prompt" not in placeholders(endpoint.template or "") and not shown_columns(endpoint, "prompt"):
-        return gists
-    alone = [gist[-GIST_DIGITS:] for gist in gists_of(pool)]
+        return fuzzy_digests
+    alone = [fuzzy[-FUZZY_DIGITS:] for fuzzy in fuzzy_digests_of(pool)]
     counts = Counter(alone)
     return [
-        gist[:GIST_DIGITS] + own if counts[own] == 1 and own != gist[:GIST_DIGITS] else gist
-        for gist, own in zip(gists, alone, strict=True)
+        fuzzy[:FUZZY_DIGITS] + own if counts[own] == 1 and own != fuzzy[:FUZZY_DIGITS] else fuzzy
+        for fuzzy, own in zip(fuzzy_digests, alone, strict=True)
     ]
 
 
