@@ -101,7 +101,7 @@ def judges_in(study: str, frozen: Mapping[str, Any], time: str = "") -> list[Jud
                 prompts=frozenset([*task["items"]["prompts"], *examples["prompts"]]),
                 source=named(endpoint["calibration"]["source"]) if digests else frozenset(),
                 examples=list(map(frozenset, columns)),
-                pool=frozenset(task.get("labelled") or digests) if is_pool_known else None,
+                pool=frozenset(task.get("calibration_pool") or digests) if is_pool_known else None,
                 held=len(digests),
                 asked=None if planned["items"] == "all" else int(planned["items"]),
                 floors={measure: float(floor) for measure, floor in planned["floors"].items()},

@@ -37,7 +37,7 @@ def removal_by_pilots(ledger: Ledger, frozen: Frozen, name: str) -> Removal:
     left = (
         len(task.items.ids)
         if _holds_its_pool(frozen, name)
-        else max(task.left_by_pilots, len(task.items.ids))
+        else max(task.left_in_pool, len(task.items.ids))
     )
     return Removal(sorted([*task.piloted, *shown.difference(task.piloted)]), left if is_counted else None)
 
@@ -120,7 +120,7 @@ def _selects_examples(endpoint: Endpoint) -> bool:
 
 def _by_examples(frozen: Frozen, name: str) -> Iterator[str]:
     task, endpoint = frozen.tasks[name], frozen.endpoints[name]
-    count, left = task.taken_by_examples, task.left_by_examples
+    count, left = task.taken_by_examples, task.left_in_pool
     if _selects_examples(endpoint):
         if count > tolerance(frozen, name) * (count + left):
             yield (

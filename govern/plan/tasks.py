@@ -86,11 +86,10 @@ class TaskMaker:
             approximations=[*scorer.approximations(), *self._notes(endpoint.source)],
             items=left,
             piloted=removed,
-            left_by_pilots=len(left.ids) if removed else 0,
             taken_by_examples=taken,
-            left_by_examples=len(left.ids) if taken else 0,
+            left_in_pool=len(left.ids) if removed or taken else 0,
             calibration=calibration,
-            labelled=_labelled(calibration, planned) if analysis > 1 else [],
+            calibration_pool=_labelled(calibration, planned) if analysis > 1 else [],
             examples=examples,
         )
 
@@ -144,8 +143,7 @@ class TaskMaker:
 def as_in_format_1(task: Task) -> Task:
     """The task without what release 0.1 did not list, so that an amendment or replay sees no change."""
     lists = {key: one.model_copy(update={"fuzzy_digests": []}) for key, one in task if isinstance(one, ItemList)}
-    counts = dict.fromkeys(("left_by_pilots", "taken_by_examples", "left_by_examples"), 0)
-    return task.model_copy(update={**lists, **counts, "piloted": []})
+    return task.model_copy(update={**lists, "piloted": [], "taken_by_examples": 0, "left_in_pool": 0})
 
 
 def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) -> ItemList:

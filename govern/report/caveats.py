@@ -57,7 +57,7 @@ def pool_limits(ledger: Ledger) -> Iterator[str]:
             )
     for name, task in frozen.tasks.items():
         if task.taken_by_examples:
-            items, left = counted(task.taken_by_examples, "item"), task.left_by_examples
+            items, left = counted(task.taken_by_examples, "item"), task.left_in_pool
             yield f"{name}: Few-shot examples took {items} out of the pool, and left {left:,}."
 
 

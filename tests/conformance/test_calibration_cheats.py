@@ -95,7 +95,7 @@ def test_a_freeze_that_lists_examples_which_its_source_lacks(tmp_path):
     lab = refusals(tmp_path, {"items": 160})
     outcome(lab)
     forgery = Forgery(lab, "study")
-    forgery.body("freeze")["frozen"]["tasks"]["quiz"]["labelled"].append("0" * 16)
+    forgery.body("freeze")["frozen"]["tasks"]["quiz"]["calibration_pool"].append("0" * 16)
     assert forgery.publish().findings("--replay", "1") == ["replay-mismatch"]
 
 

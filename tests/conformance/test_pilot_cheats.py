@@ -213,7 +213,7 @@ def test_a_pilot_of_the_part_alone_is_named(tmp_path):
 
 def test_thinning_left_out_of_the_freeze(tmp_path):
     forgery = Forgery(thinned(tmp_path, where={"topic": "hard"}), "study")
-    forgery.body("freeze")["frozen"]["tasks"]["quiz"] |= {"piloted": [], "left_by_pilots": 10**6}
+    forgery.body("freeze")["frozen"]["tasks"]["quiz"] |= {"piloted": [], "left_in_pool": 10**6}
     assert_cautioned(forgery.publish(), "took 39 items")
     assert forgery.lab.findings("--replay") == ["replay-mismatch"]
 

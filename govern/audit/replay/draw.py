@@ -102,6 +102,6 @@ class Redraw:
             draft.pools(plan, offline=True, piloted=self.ledger.piloted_prompts, signed=signed)
         )
         pairs = ((signed.tasks[task], found) for task, found in again.tasks.items())
-        removals = ("piloted", "left_by_pilots", "taken_by_examples", "left_by_examples")
-        drawn = attrgetter("items", "calibration", "labelled", "examples", "pool", *removals)
+        removals = ("piloted", "taken_by_examples", "left_in_pool")
+        drawn = attrgetter("items", "calibration", "calibration_pool", "examples", "pool", *removals)
         return all(drawn(ours) == drawn(theirs) for ours, theirs in pairs)

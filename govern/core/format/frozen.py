@@ -116,7 +116,7 @@ class Task(Stored):
     approximations: list[str] = Field([], description="Where the scorer is not exact.")
     items: ItemList = Field(description="The drawn items, or their pool until a witness gives the seed.")
     calibration: ItemList | None = Field(None, description="The labelled examples, drawn likewise.")
-    labelled: list[str] = Field(
+    calibration_pool: list[str] = Field(
         [], description="A short digest of every labelled example, if the plan draws a number of them."
     )
     examples: ItemList | None = Field(None, description="The few-shot examples.")
@@ -124,9 +124,8 @@ class Task(Stored):
     piloted: list[str] = Field(
         [], description="The prompt digest of each item that pilots took from the pool."
     )
-    left_by_pilots: int = Field(0, ge=0, description="The items then left in the pool, if pilots took any.")
     taken_by_examples: int = Field(0, ge=0, description="The items that few-shot examples took from it.")
-    left_by_examples: int = Field(0, ge=0, description="The items then left, if examples took any.")
+    left_in_pool: int = Field(0, ge=0, description="The items that were left, if pilots or examples took any.")
 
     def is_labelled(self, metric: Metric) -> bool:
         """Whether a label or a grade speaks of this metric: it does of the main one, and of each group's."""
