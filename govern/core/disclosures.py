@@ -93,9 +93,9 @@ def _second_tries(ledger: Ledger, run: Run) -> Iterator[tuple[str, str]]:
     if restarts := max(pushed, signed.restarts if signed else 0):
         times = "once" if restarts == 1 else f"{restarts} times"
         yield "restarted", f"was restarted from nothing at least {times}, and any earlier responses are gone"
-    if signed and signed.lost_lines:
-        yield "lost-responses", f"had at least {signed.lost_lines} of its stored answers deleted or changed"
-    if signed and signed.lost_copies:
-        yield "lost-responses", f"left {signed.lost_copies} of its packed copies uncollected, and perhaps run"
+    if signed and signed.lost_responses:
+        yield "lost-responses", f"had at least {signed.lost_responses} of its stored answers deleted or changed"
+    if signed and signed.uncollected_jobs:
+        yield "lost-responses", f"left {signed.uncollected_jobs} of its packed copies uncollected, and perhaps run"
     if run.result and not run.result.runner and INDEPENDENT_RUN in ledger.required:
         yield "missing-runner", "was closed without its independent run, whose outcome is not known"

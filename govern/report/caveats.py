@@ -128,19 +128,19 @@ def outcome_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
 
 
 def _reply_warnings(environment: Environment) -> Iterator[str]:
-    for doubt in environment.doubts:
-        whose = f"of the responses of {doubt.arm} to {doubt.endpoint}"
-        if doubt.unknown_marks:
+    for problem in environment.reasoning_problems:
+        whose = f"of the responses of {problem.arm} to {problem.endpoint}"
+        if problem.unknown_marks:
             yield (
-                f"Unknown reasoning marks seem to be in {doubt.unknown_marks:,} {whose}. All their text was "
+                f"Unknown reasoning marks seem to be in {problem.unknown_marks:,} {whose}. All their text was "
                 "scored as the answer. Read them with `govern show --text`."
             )
-        if doubt.unclosed:
+        if problem.unclosed:
             yield (
-                f"The prompt seems to open a reasoning block, and no mark closes it in {doubt.unclosed:,} "
+                f"The prompt seems to open a reasoning block, and no mark closes it in {problem.unclosed:,} "
                 f"{whose}. Their reasoning may have been scored as the answer."
             )
-        if doubt.never_closed:
+        if problem.never_closed:
             yield (
                 f"The prompt opens a reasoning block, and none {whose} closes it, so they count as blank. "
                 "Allow more tokens. If a harness removed the reasoning, record the responses whole."
@@ -191,7 +191,7 @@ def _log_warnings(frozen: Frozen, outcome: Outcome) -> Iterator[str]:
                 f"Caution: in the log of {log.arm}, the model under test graded its own responses to "
                 f"{log.endpoint}, {counted(log.self_graded, 'time')}."
             )
-        if log.graded and (task := frozen.tasks.get(log.endpoint)) and not task.scorer.model_graded:
+        if log.model_graded and (task := frozen.tasks.get(log.endpoint)) and not task.scorer.model_graded:
             yield (
                 f"Caution: the log of {log.arm} shows that a model grades {log.endpoint}, although the "
                 "endpoint does not say `model_graded: true`. Its scores are taken as true."

@@ -25,7 +25,7 @@ def summaries_of(job: Job) -> Iterator[LogSummary]:
                 endpoint=name,
                 scores={} if endpoint.scorer.kind in ("imported", "task") else _means(responses),
                 requeued=sum(REQUEUED in one.notes for one in responses.values()),
-                graded=sum(GRADED in one.notes for one in responses.values()),
+                model_graded=sum(GRADED in one.notes for one in responses.values()),
                 self_graded=sum(SELF_GRADED in one.notes for one in responses.values()),
                 leaked=sum(LEAKED in one.notes for one in responses.values()),
                 more_repeats=any(MORE_REPEATS in one.notes for one in responses.values()),

@@ -12,7 +12,7 @@ from govern.run.job import SITTINGS, Job
 from govern.run.logs import summaries_of
 from govern.run.looks import last_stage
 from govern.run.rating.sheet import Sheet
-from govern.run.replies import doubts_of
+from govern.run.replies import reasoning_problems_of
 from govern.run.scoring import rows_of
 from govern.run.served_judge import usage
 from govern.run.sittings import counts
@@ -46,7 +46,7 @@ def outcome_of(job: Job, settled: Settled) -> tuple[Outcome, list[bytes]]:
         scorers={name: task.code for name, task in job.frozen.tasks.items()},
         closed_early=bool(job.given_up) or not is_stage_complete(job),
         **counts(job),
-        doubts=list(doubts_of(job)),
+        reasoning_problems=list(reasoning_problems_of(job)),
         logs=list(summaries_of(job)),
     )
     files = split_rows(data, LARGEST_FILE)

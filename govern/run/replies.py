@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from govern.backends.base import Key, Response
-from govern.core.format.records import Doubt
+from govern.core.format.records import ReasoningProblem
 from govern.run.job import Job
 from govern.scorers.blank import is_blank
 from govern.scorers.v1.reasoning import strip_reasoning
@@ -46,17 +46,17 @@ def scored_text(job: Job, response: Response) -> str:
     return "" if is_blank(text) else text
 
 
-def doubts_of(job: Job) -> Iterator[Doubt]:
+def reasoning_problems_of(job: Job) -> Iterator[ReasoningProblem]:
     """For each arm and endpoint, the signs that reasoning was mistaken for the answer, or the reverse."""
     if job.frozen.message_handling == 1 or job.frozen.plan.reasoning == "keep":
         return
     for arm in (name for name, arm in job.frozen.plan.arms.items() if not arm.trivial):
         for task in job.frozen.tasks:
-            if (doubt := _doubt(job, arm, task)) != Doubt(arm=arm, endpoint=task):
-                yield doubt
+            if (problem := _problem(job, arm, task)) != ReasoningProblem(arm=arm, endpoint=task):
+                yield problem
 
 
-def _doubt(job: Job, arm: str, task: str) -> Doubt:
+def _problem(job: Job, arm: str, task: str) -> ReasoningProblem:
     counts: Counter[str] = Counter()
     for key, item in job.asked(task):
         if (response := taken(job, arm, key, item)).text:
@@ -67,7 +67,7 @@ def _doubt(job: Job, arm: str, task: str) -> Doubt:
             counts["unmarked"] += answer == text
             counts["answered"] += bool(answer)
             counts["inside"] += bool(response.opened) and not answer
-    return Doubt(
+    return ReasoningProblem(
         arm=arm,
         endpoint=task,
         unknown_marks=counts["unknown"],

@@ -12,7 +12,7 @@ from govern.run.job import RECEIPTS, SITTINGS, Job
 from govern.run.journal import Entry, Journal, receipt_of
 from govern.support.errors import InputError
 
-_COUNTS = ("sittings", "restarts", "lost_lines", "lost_copies")  # Keys of the signed environment.
+_COUNTS = ("sittings", "restarts", "lost_responses", "uncollected_jobs")  # Keys of the signed environment.
 
 
 def note(job: Job, **entry: object) -> None:
@@ -24,7 +24,7 @@ def begin_sitting(job: Job, machine: dict[str, str]) -> None:
     if not (receipts := job.journal(RECEIPTS)).path.exists():
         # Release 0.1 kept no receipts, and gave its sittings no id.
         if any({"id", "machine"} <= entry.keys() for entry in job.journal(SITTINGS).read()):
-            note(job, lost_lines=1)
+            note(job, lost_responses=1)
         receipts.replace([])
     note(job, machine=machine)
 
@@ -49,13 +49,13 @@ def counts(job: Job) -> dict[str, int]:
     entries = list(job.journal(SITTINGS).read())
     found = Counter(
         sittings=sum("machine" in entry for entry in entries),
-        lost_lines=_lost_lines(job),
-        lost_copies=_lost_copies(job, entries),
+        lost_responses=_lost_responses(job),
+        uncollected_jobs=_uncollected_jobs(job, entries),
     )
     return {name: found[name] + sum(entry.get(name, 0) for entry in entries) for name in _COUNTS}
 
 
-def _lost_lines(job: Job) -> int:
+def _lost_responses(job: Job) -> int:
     """Second try: a line that was deleted and asked again has two receipts, and is there once."""
     owed = Counter((entry["journal"], entry["line"]) for entry in job.journal(RECEIPTS).read())
     for name in {name for name, _ in owed}:
@@ -63,7 +63,7 @@ def _lost_lines(job: Job) -> int:
     return (+owed).total()
 
 
-def _lost_copies(job: Job, entries: list[Entry]) -> int:
+def _uncollected_jobs(job: Job, entries: list[Entry]) -> int:
     """Best of many: a packed copy that was not collected, unless it can be seen that nobody worked on it."""
     folders = {entry["copy"]: Path(entry["folder"]) for entry in packings(job).read() if "copy" in entry}
     collected = copies_in(job)

@@ -90,5 +90,5 @@ def _check_nothing_stored(writer: Writer, run: Run) -> bool:
             )
     counts = sittings.counts(job)
     return sittings.is_opened(job) and not (
-        counts["restarts"] or counts["lost_copies"] or counts["lost_lines"]
+        counts["restarts"] or counts["uncollected_jobs"] or counts["lost_responses"]
     )

@@ -71,7 +71,7 @@ class Artifact(Stored):
         return cls(arm=arm, files=files, adapter_files=adapter_files, fingerprint=fingerprint)
 
 
-class Doubt(Stored):
+class ReasoningProblem(Stored):
     """An arm's responses to an endpoint, where reasoning and answer may have been taken for each other."""
 
     arm: str = Field("", description="The arm.")
@@ -89,7 +89,7 @@ class LogSummary(Stored):
     scores: dict[str, float] = Field({}, description="The mean of each score that govern did not use.")
     requeued: int = Field(0, description="How many samples it holds more than one run of.")
     more_repeats: bool = Field(False, description="Whether it has repeats beyond the plan's.")
-    graded: int = Field(0, description="How many of the scores that were taken came from another model.")
+    model_graded: int = Field(0, description="How many of the scores that were taken came from another model.")
     self_graded: int = Field(0, description="How many came from the model under test.")
     leaked: int = Field(0, description="How many rows had their own item among the solved examples.")
 
@@ -103,12 +103,12 @@ class Environment(Stored):
     sittings: int = Field(ge=0, description="How often the work was started: above 1, it was resumed.")
     closed_early: bool = Field(False, description="Whether `run --finish` left responses missing.")
     restarts: int = Field(0, ge=0, description="How often it was resumed with its earlier work gone.")
-    lost_lines: int = Field(0, ge=0, description="The stored responses and verdicts deleted or changed.")
-    lost_copies: int = Field(0, ge=0, description="The packed copies that may have been run, uncollected.")
+    lost_responses: int = Field(0, ge=0, description="The stored responses and verdicts deleted or changed.")
+    uncollected_jobs: int = Field(0, ge=0, description="The packed copies that may have been run, uncollected.")
     judges: dict[str, dict[str, str]] = Field(
         {}, description="What each served judge's server said of itself, and the tokens that it used."
     )
-    doubts: list[Doubt] = Field([], description="Where reasoning could not be told from the answer.")
+    reasoning_problems: list[ReasoningProblem] = Field([], description="Where reasoning could not be told from the answer.")
     logs: list[LogSummary] = Field([], description="What recorded arms' logs hold that the rows do not.")
 
 
