@@ -7,7 +7,7 @@ from govern.core.format.registry import Endpoint
 
 def may_be_sampled(planned: Decoding, endpoint: Endpoint, facts: SourceFacts | None) -> bool:
     """Whether the temperature may be above 0. `facts` are those of the endpoint's source."""
-    if facts and (task := facts.task) and not task.weighs:
+    if facts and (task := facts.task) and not task.needs_likelihoods:
         # A task that does not state its temperature may choose one for each call.
         stated = task.decoding.temperature if task.decoding else None
         planned = planned.model_copy(update={"temperature": 1.0 if stated is None else stated})

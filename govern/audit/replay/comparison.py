@@ -112,7 +112,7 @@ class Comparison:
         if task.scorer.kind == "perplexity":
             return _BITS_OF_A_TOKEN * math.sqrt(max(row.get("totals", {}).get("perplexity", 0), 0))
         harness = self.frozen.facts[self.frozen.endpoints[task.endpoint].source].task
-        return _SCORE_OF_A_SAMPLE if harness and harness.weighs else 0
+        return _SCORE_OF_A_SAMPLE if harness and harness.needs_likelihoods else 0
 
     def _pair(self, signed: ItemRow, again: ItemRow) -> _Pair:
         """People are not asked again, so only the responses that they graded can be compared."""

@@ -75,11 +75,11 @@ def _of_plan(path: KeyPath, plan: Plan, name: str, task: TaskFacts) -> Iterator[
         why = "That test needs prompts that govern makes itself."
         yield Problem((*path, probe.key), f"a task cannot have `{probe.key}`", why, "Remove it.")
     arms = {key: arm for key, arm in plan.arms.items() if not arm.recorded}
-    if task.weighs:
+    if task.needs_likelihoods:
         fix = "Run them as local models, or use a variant of the task that generates text."
         yield from lacking_likelihoods(path, f"`{name}`", arms, fix)
     ignored = [key for key, arm in arms.items() if not arm.runner and (arm.system or arm.template_options)]
-    if task.plain and ignored:
+    if task.plain_text and ignored:
         yield Problem(
             path,
             f"`{name}` asks in plain text, without `system` or `template_options` of {shortlist(ignored)}",
@@ -102,8 +102,8 @@ def _counted_backwards(path: KeyPath, plan: Plan, name: str, task: TaskFacts) ->
 
 
 def _score_problem(score: str, task: TaskFacts) -> str:
-    if score in task.unusable:
-        return f"the score `{score}` cannot be kept: {task.unusable[score]}"
+    if score in task.unusable_scores:
+        return f"the score `{score}` cannot be kept: {task.unusable_scores[score]}"
     if task.scores is not None and score not in task.scores:
         return f"the task has no score `{score}`{did_you_mean(score, task.scores)}"
     return ""

@@ -113,15 +113,15 @@ class OpenTask:
         task = TaskFacts(
             harness=loaded.version,
             files=own,
-            packaged=digest_text(json.dumps(packaged, sort_keys=True)),
+            installed_files=digest_text(json.dumps(packaged, sort_keys=True)),
             settings=digest_text(json.dumps(loaded.settings, sort_keys=True)),
             datasets=list(self.data.seen.values()),
             scores=None if loaded.scores is None else list(loaded.scores),
-            unusable=dict(loaded.unusable),
+            unusable_scores=dict(loaded.unusable),
             lower_is_better=list(loaded.lower_is_better),
             with_other_model=list(loaded.with_other_model),
-            weighs=loaded.weighs,
-            plain=not loaded.conversations,
+            needs_likelihoods=loaded.weighs,
+            plain_text=not loaded.conversations,
             decoding=loaded.decoding,
             notes=list(loaded.notes),
             leaked=list(loaded.leaked),
@@ -233,7 +233,7 @@ def _changes(signed: SourceFacts, found: SourceFacts) -> list[str]:
     if signed.task.harness != found.task.harness:
         return [f"it needs {signed.task.harness}, and {found.task.harness} is installed"]
     changes = file_changes(signed.task.files, found.task.files)
-    if signed.task.packaged != found.task.packaged:
+    if signed.task.installed_files != found.task.installed_files:
         changes.append("its files in the installed package differ")
     if signed.files != found.files:
         changes.append("its samples differ (if it shuffles or draws at random, give it a seed)")
