@@ -40,7 +40,7 @@ _LEVEL = Between(0.5, 0.9999)
     help="The share of true negatives that the scorer clears. Default: the plan's floor, or 0.98.",
 )
 @click.option(
-    "--doubt",
+    "--unusable",
     type=_SHARE,
     help="The share of responses without an answer that count against a rule. Default: 0.",
 )

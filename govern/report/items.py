@@ -105,9 +105,9 @@ def _lists(
 ) -> Iterator[tuple[ItemsKind, Iterable[str], str]]:
     arm, versus = found.rule.arm, found.rule.versus
     if found.cause in ("gaps", "empty"):
-        flags = map(any, zip(*(_doubted(one) for one in (ours, theirs) if one), strict=True))
+        flags = map(any, zip(*(_unusable(one) for one in (ours, theirs) if one), strict=True))
         yield (
-            "doubted",
+            "unusable",
             compress(ours.ids, flags),
             "had a response that was missing, unclear, blank or cut off",
         )
@@ -147,7 +147,7 @@ def _lowest(ours: Series, theirs: Series | None) -> list[str]:
     return sorted((id_ for id_, loss in losses.items() if loss > 0), key=lambda id_: -losses[id_])
 
 
-def _doubted(series: Series) -> list[bool]:
+def _unusable(series: Series) -> list[bool]:
     if isinstance(series, Sample):
         flags = [score is None for score in series.certain.scores]
     else:

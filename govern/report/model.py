@@ -22,7 +22,7 @@ from govern.core.format.plan import Rule
 from govern.core.format.records import Change, Seen
 from govern.support.wording import counted
 
-ItemsKind = Literal["broke", "mended", "wrong", "lowest", "doubted"]
+ItemsKind = Literal["broke", "mended", "wrong", "lowest", "unusable"]
 
 
 class MetricReport(MetricFigure):
@@ -37,7 +37,7 @@ class ItemsReport(Model):
     """The items that count for or against a rule in one way."""
 
     kind: ItemsKind = Field(
-        description="lowest: short of the best score. doubted: missing, unclear, blank or cut off."
+        description="lowest: short of the best score. unusable: missing, unclear, blank or cut off."
     )
     attempt: int = Field(description="The attempt that they are from: an earlier one, for a carried fail.")
     slice: str | None = Field(description="The slice that they are from, as COLUMN=VALUE.")

@@ -57,7 +57,7 @@ class Truth(NamedTuple):
 
     value: float
     discordance: float = 0.0  # For a difference, the share of items on which the two verdicts differ.
-    doubt: float = 0.0  # How far the value moves when responses without an answer count against the rule.
+    unusable: float = 0.0  # How far the value moves when responses without an answer count against the rule.
 
 
 class _Measured(NamedTuple):
@@ -93,7 +93,7 @@ class Bound:
         results = _calibrations(judge, self.confidence) if judge else [None]
         return fmean(
             prod(
-                self._chance(self._doubted(truth), units, measured, index * sqrt(2) % 1) ** times
+                self._chance(self._with_unusable(truth), units, measured, index * sqrt(2) % 1) ** times
                 for units, times in slices.items()
             )
             for index, measured in enumerate(results)
@@ -116,12 +116,12 @@ class Bound:
             if side
         )
 
-    def _doubted(self, truth: Truth) -> Truth:
-        """With its doubt counted against the nearer threshold."""
+    def _with_unusable(self, truth: Truth) -> Truth:
+        """With its unusable responses counted against the nearer threshold."""
         least = -inf if self.at_least is None else self.at_least
         most = inf if self.at_most is None else self.at_most
-        value = truth.value + (truth.doubt if most - truth.value < truth.value - least else -truth.doubt)
-        return Truth(min(1.0, max(-1.0 * self.paired, value)), min(1.0, truth.discordance + truth.doubt))
+        value = truth.value + (truth.unusable if most - truth.value < truth.value - least else -truth.unusable)
+        return Truth(min(1.0, max(-1.0 * self.paired, value)), min(1.0, truth.discordance + truth.unusable))
 
     def _chance(self, truth: Truth, units: Units, measured: _Measured | None, spot: float) -> float:
         # The rarer kind of change is enumerated and the commoner summed exactly, so a loss is mirrored.

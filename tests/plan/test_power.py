@@ -84,8 +84,8 @@ def simulated(frozen, truth, draw):
     for arm in frozen.plan.arms:
         for id_, unit in zip(task.items.ids, units, strict=True):
             score = float(right[arm](spots[unit]))
-            # Only wrong answers of the new arm are cut off, so their doubt goes one way.
-            is_cut = arm == "new" and spots[unit] > 1 - (truth.doubt or 0)
+            # Only wrong answers of the new arm are cut off, so they count one way.
+            is_cut = arm == "new" and spots[unit] > 1 - (truth.unusable or 0)
             row = {"arm": arm, "endpoint": "quiz", "id": id_, "repeat": 1, "response": "", "length": 1}
             scores = {metric.name: score for metric in task.metrics}
             items.append(row | {"finish": "length" if is_cut else "stop", "scores": scores})
@@ -137,7 +137,7 @@ STUDIES = {
     ),
     "cut-off": (
         lambda home: plain(home, [rule(at_most=0.4)], questions(100)),
-        Assumptions(rate=0.2, difference=0, discordance=0, doubt=0.1),
+        Assumptions(rate=0.2, difference=0, discordance=0, unusable=0.1),
     ),
 }
 
@@ -222,8 +222,8 @@ def test_a_pilot_s_cut_off_responses_count_only_against_a_rule_that_they_would_h
     lab = quiz(tmp_path, arms, [rule(versus="old", at_least=0.5), rule("own", arm="old", at_least=0.1)])
     lab.ok("pilot", "study", "--items", 10)
     ahead, own = powers(lab, "study")
-    assert (ahead["assumed"]["doubt"], ahead["chance"] < 0.01, "doubt" in own["assumed"]) == (1, True, False)
-    assert powers(lab, "study", "--doubt", 0)[0]["chance"] == 1
+    assert (ahead["assumed"]["unusable"], ahead["chance"] < 0.01, "unusable" in own["assumed"]) == (1, True, False)
+    assert powers(lab, "study", "--unusable", 0)[0]["chance"] == 1
 
 
 def test_a_study_frozen_with_analysis_1_is_planned_and_amended_as_analysis_1(tmp_path, monkeypatch):
@@ -326,7 +326,7 @@ def test_with_looks_power_gives_the_expected_and_the_largest_number_of_items(tmp
     for rate in (0.4, 0.6, 0.75, 0.85):
         (found,) = lab.ok("power", "study", "--rate", rate, "--format", "json").json["rules"]
         exact = ending(schedule(4), 500, 0.7, rate)
-        assert found["largest_items"] == 500
+        assert found["most_items"] == 500
         assert found["expected_items"] == pytest.approx(500 * exact.used, rel=0.03)
         assert found["chance"] == pytest.approx(exact.passes, abs=0.01)
     # A count needs all its items to pass, and fails as soon as one item too many is wrong.

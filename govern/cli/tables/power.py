@@ -11,8 +11,8 @@ def power_section(rules: Sequence[RulePower], target: float, facts: Mapping[str,
     columns = ["Rule", "Items", "Passes", f"Items for {target:.0%}", "Fewest"]
     is_judged = any(rule.positive_examples is not None for rule in rules)
     columns += ["Examples", f"Examples for {target:.0%}"] * is_judged
-    has_looks = any(rule.largest_items for rule in rules)
-    columns += ["Expected", "Largest"] * has_looks
+    has_looks = any(rule.most_items for rule in rules)
+    columns += ["Expected", "Most"] * has_looks
     rows = [
         [*_items(rule), *_examples(rule) * is_judged, *_used(rule) * has_looks, _assumed(rule)]
         for rule in rules
@@ -47,7 +47,7 @@ def _examples(rule: RulePower) -> list[str]:
 
 
 def _used(rule: RulePower) -> list[str]:
-    return [_count(rule.expected_items), _count(rule.largest_items)]
+    return [_count(rule.expected_items), _count(rule.most_items)]
 
 
 def _needed(rule: RulePower, count: int | None) -> str:
@@ -71,8 +71,8 @@ def _lines(rules: Sequence[RulePower], target: float, facts: Mapping[str, float 
         yield "For a margin, a perfect result is two equal arms, unless the arm is assumed to be better."
     if any(rule.positive_examples is not None for rule in rules):
         yield "Examples: positive + negative. Passes allows for the judge's errors, if it meets its floors."
-    if any(rule.largest_items for rule in rules):
-        yield "Expected, Largest: the endpoint's items that a run with looks uses, on average and at most."
+    if any(rule.most_items for rule in rules):
+        yield "Expected, Most: the endpoint's items that a run with looks uses, on average and at most."
     if any(rule.from_pilot for rule in rules):
         yield "A small pilot gives rough figures: try a higher --discordance too."
     if bound := facts.get("zero_failure_bound"):

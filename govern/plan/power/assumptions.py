@@ -26,7 +26,7 @@ class Assumptions:
     baseline_rate: float | None = None  # The rate of an unchanged model. By default the arm's.
     sensitivity: float | None = None
     specificity: float | None = None
-    doubt: float | None = None  # The share of responses that give no answer and so count against the rule.
+    unusable: float | None = None  # The share of responses that give no answer and so count against the rule.
 
     def over(self, other: "Assumptions") -> "Assumptions":
         """These assumptions, with the other's in place of those that are left out."""
@@ -61,7 +61,7 @@ class Piloted:
             discordance=_mean(map(abs, between_arms)),
             instability=_mean(map(abs, between_repeats)),
             baseline_rate=_mean(theirs),
-            doubt=_doubt(rule, sample, other if rule.versus else None) if sample else None,
+            unusable=_unusable(rule, sample, other if rule.versus else None) if sample else None,
         )
         scorer = self._scorers.get(rule.endpoint) if corrected else None
         return _corrected(judged, scorer) if scorer else judged
@@ -89,14 +89,14 @@ def _corrected(judged: Assumptions, scorer: Calibrated) -> Assumptions:
     )
 
 
-def _doubt(rule: Rule, ours: Sample, theirs: Sample | None) -> float | None:
+def _unusable(rule: Rule, ours: Sample, theirs: Sample | None) -> float | None:
     def moved(sample: Sample | None, lean: int) -> float:
         before, after = _mean(_shares(sample)), _mean(_shares(sample and sample.leaning(lean)))
         return 0.0 if after is None else 1.0 if before is None else abs(after - before)
 
     leans = [lean for lean, bound in ((-1, rule.at_least), (1, rule.at_most)) if bound is not None]
-    doubts = (moved(ours, lean) + moved(theirs, -lean) for lean in leans or [-1 if ours.right else 1])
-    return min(1.0, max(doubts)) or None
+    shares = (moved(ours, lean) + moved(theirs, -lean) for lean in leans or [-1 if ours.right else 1])
+    return min(1.0, max(shares)) or None
 
 
 def _shares(sample: Sample | None) -> list[float | None]:

@@ -39,7 +39,7 @@ def early_chances(
             return Chances()
         seen = replace(basis, parts=[replace(part, count=look.items(part.count)) for part in basis.parts])
         held = rule_power(
-            rule, replace(given, doubt=0.0), seen, confidence, repeats, 0.5, better=better
+            rule, replace(given, unusable=0.0), seen, confidence, repeats, 0.5, better=better
         ).chance
         return Chances(fails=1 - (held or 0.0) if basis.items else 0.0)
 
@@ -61,4 +61,4 @@ def with_items_used(
             each = [chances[look.number - 1] for chances in blocking]
             decides = prod(one.passes for one in each) + 1 - prod(1 - one.fails for one in each)
             stopped = max(stopped, min(1.0, decides))
-    return replace(found, expected_items=min(drawn, ceil(round(expected, 1))), largest_items=drawn)
+    return replace(found, expected_items=min(drawn, ceil(round(expected, 1))), most_items=drawn)

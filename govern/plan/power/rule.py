@@ -13,7 +13,7 @@ from govern.support import power as chances
 from govern.support.bound_power import Bound, Judge, Truth
 from govern.support.wording import counted
 
-DEFAULTS = Assumptions(instability=0.02, sensitivity=0.9, specificity=0.98, doubt=0.0)
+DEFAULTS = Assumptions(instability=0.02, sensitivity=0.9, specificity=0.98, unusable=0.0)
 _DISCORDANCE = 0.1
 _MOST_ITEMS, MOST_EXAMPLES = 2**24, 2**14  # Past these, a search gives up.
 _SLACK = 0.02  # With a judge the chance is good to about a point, so a finer search would add nothing.
@@ -37,7 +37,7 @@ class RulePower:
     examples_needed_at: int | None = None  # The items that go with them: today's, if those can be enough.
     grades_needed: int | None = None  # The `spot_check` that reaches the target chance, with these items.
     expected_items: int | None = None  # With `looks`, how many of its endpoint's items a run uses on average,
-    largest_items: int | None = None  # and at most.
+    most_items: int | None = None  # and at most.
     notes: list[str] = field(default_factory=list)
 
 
@@ -59,12 +59,12 @@ def rule_power(
             found = _count_power(rule, given, basis, judge, repeats, better)
     except ValueError as error:
         raise GovernError(f"{rule.id}: {error}", fix="Give assumptions that can hold together.") from error
-    assumed = found.assumed | ({"doubt": given.doubt} if given.doubt else {})
+    assumed = found.assumed | ({"unusable": given.unusable} if given.unusable else {})
     if judge:
         assumed |= {"sensitivity": judge.sensitivity, "specificity": judge.specificity}
     notes = [*slice_notes(basis), *basis.remarks, *found.notes]
-    if given.doubt:
-        notes.append(f"Blank, cut-off, unread or missing responses count {given.doubt:.1%} against it.")
+    if given.unusable:
+        notes.append(f"Blank, cut-off, unread or missing responses count {given.unusable:.1%} against it.")
     if rule.templates == "worst":
         notes.append("These figures are for one template, and every template must pass.")
     return replace(found, assumed=assumed, notes=notes)
@@ -80,7 +80,7 @@ def bound_chances(
     def beyond(least: float | None, most: float | None) -> float:
         side = replace(bound, at_least=least, at_most=most)
         spared = (
-            (1 - side.chance(truth._replace(doubt=0.0), {units: 1})) ** times
+            (1 - side.chance(truth._replace(unusable=0.0), {units: 1})) ** times
             for units, times in slices.items()
         )
         return 0.0 if least is None and most is None else 1 - prod(spared)
@@ -174,15 +174,15 @@ def _bound_power(
 
 def truths(rule: Rule, given: Assumptions, judge: Judge | None) -> tuple[dict[str, float], Truth, Truth]:
     """What is assumed, and what the scorer would show of the arm and of an unchanged copy."""
-    doubt, instability = given.doubt or 0.0, given.instability or 0.0
+    unusable, instability = given.unusable or 0.0, given.instability or 0.0
     if rule.versus:
         assumed = _paired(given)
         shown = assumed["difference"] * (judge.skill if judge else 1)
-        return assumed, Truth(shown, assumed["discordance"], doubt), Truth(0.0, instability, doubt)
+        return assumed, Truth(shown, assumed["discordance"], unusable), Truth(0.0, instability, unusable)
     halfway = ((rule.at_least or 0) + (1 if rule.at_most is None else rule.at_most)) / 2
     rate = min(1.0, max(0.0, halfway)) if given.rate is None else given.rate
     rates = (rate, rate if given.baseline_rate is None else given.baseline_rate)
-    ours, theirs = (Truth(judge.shows(one) if judge else one, doubt=doubt) for one in rates)
+    ours, theirs = (Truth(judge.shows(one) if judge else one, unusable=unusable) for one in rates)
     return {"rate": rate}, ours, theirs
 
 
@@ -249,11 +249,11 @@ def _count_power(
     rule: Rule, given: Assumptions, basis: Basis, judge: Judge | None, repeats: int, better: str
 ) -> RulePower:
     """The power of a rule that counts items. It has no `items_needed`: more items only make it harder."""
-    doubt, instability = given.doubt or 0.0, given.instability or 0.0
+    unusable, instability = given.unusable or 0.0, given.instability or 0.0
 
     def in_every_slice(chance: Callable[[float, int], float], share: float) -> float:
         return prod(
-            chance(min(1.0, share + doubt), part.count) if part.count else 0.0 for part in basis.parts
+            chance(min(1.0, share + unusable), part.count) if part.count else 0.0 for part in basis.parts
         )
 
     if rule.flips:

@@ -29,7 +29,7 @@ def spot_check_power(
         "specificity": given.specificity or 0.0,
     }
     assumed.pop("instability", None)
-    chances, doubt = _chances(assumed), given.doubt or 0.0
+    chances, unusable = _chances(assumed), given.unusable or 0.0
     if min(chances.values()) < 0:
         message = f"{rule.id}: the arms cannot differ by more than their discordance"
         raise GovernError(message, fix="Give assumptions that can hold together.")
@@ -38,7 +38,7 @@ def spot_check_power(
     def chance(count: int) -> float:
         graded = count * basis.parts[0].efficiency * basis.parts[0].items / basis.drawn
         return prod(
-            _chance(rule, chances, units, round(graded * units.number / max(1, least)), confidence, doubt)
+            _chance(rule, chances, units, round(graded * units.number / max(1, least)), confidence, unusable)
             ** times
             for units, times in slices.items()
         )
@@ -57,7 +57,7 @@ def spot_check_power(
         f"People's grades of {count:,} responses decide it.",
         advice,
     ]
-    assumed |= {"doubt": doubt} if doubt else {}
+    assumed |= {"unusable": unusable} if unusable else {}
     return RulePower(rule.id, basis.items, assumed, chance=chance(count), grades_needed=needed, notes=notes)
 
 
@@ -79,14 +79,14 @@ def _chances(assumed: dict[str, float]) -> _Chances:
 
 
 def _chance(
-    rule: Rule, chances: _Chances, units: Units, graded: int, confidence: float, doubt: float
+    rule: Rule, chances: _Chances, units: Units, graded: int, confidence: float, unusable: float
 ) -> float:
     if not (graded := min(graded, units.number)):
         return 0.0
     random, least, passes = Random(0), -1.0 if rule.versus else 0.0, 0
-    # Each threshold as the interval must clear it, before doubts and undrawn strata count against it.
+    # Each threshold as the interval must clear it, before unusable responses and undrawn strata.
     ends = [
-        (side, (bound - side * doubt - units.unseen * worst) / (1 - units.unseen))
+        (side, (bound - side * unusable - units.unseen * worst) / (1 - units.unseen))
         for side, bound, worst in ((-1, rule.at_least, least), (1, rule.at_most, 1.0))
         if bound is not None and bound != worst
     ]

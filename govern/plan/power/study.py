@@ -57,7 +57,7 @@ def powers_of(frozen: Frozen, given: Assumptions, pilot: Piloted | None, target:
             seen = Assumptions()  # Nobody grades a pilot.
         assumed = given.over(seen).over(_at_floors(frozen, rule.endpoint))
         if frozen.analysis_version == 1:
-            assumed = replace(assumed, doubt=None)
+            assumed = replace(assumed, unusable=None)
         if rule.is_bound and frozen.is_spot_checked(rule.endpoint, offer.metric):
             grades = plan.endpoints[rule.endpoint].spot_check or 0
             found = spot_check_power(rule, assumed, basis, grades, frozen.gate_confidence, target)
