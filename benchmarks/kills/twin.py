@@ -18,7 +18,10 @@ from tests.support.server import ChatServer
 IN_FLIGHT = 2  # Each command that asks a model gets this as its --batch-size.
 _RECORD = re.compile(r"\d{4}-[a-z-]+\.json")
 # These follow from the time of signing, or count the starts.
-_VARYING = {"attempt", "plan", "head", "after", "record", "result", "token", "signature", "sittings"}
+_VARYING = {
+    *("attempt", "plan", "head", "after", "record", "result", "token", "signature"),
+    *("sittings", "times_started"),
+}
 
 
 @dataclass(frozen=True)

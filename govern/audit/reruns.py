@@ -11,17 +11,17 @@ from govern.core.state import Ledger
 from govern.support.wording import listed
 
 
-class RunnerReport(Model):
+class IndependentRunner(Model):
     """The second signer who did an attempt's job, and signed its rows."""
 
     name: str = Field(description="The name that their key is enrolled under.")
     key: str = Field(description="That key's fingerprint.")
 
 
-def independent_runner(ledger: Ledger) -> RunnerReport | None:
+def independent_runner(ledger: Ledger) -> IndependentRunner | None:
     """Who ran the latest attempt, if a second signer did."""
     result = ledger.runs[-1].result if ledger.runs else None
-    return RunnerReport(name=result.runner.name, key=result.runner.key) if result and result.runner else None
+    return IndependentRunner(name=result.runner.name, key=result.runner.key) if result and result.runner else None
 
 
 def rerun_assurance(ledger: Ledger) -> str:

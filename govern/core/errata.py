@@ -42,7 +42,7 @@ class Subject(NamedTuple):
 
 class Erratum(NamedTuple):
     id: str
-    of: str  # The flawed version: analysis/N, message-handling/N or scorer/KIND/VERSION.
+    applies_to: str  # The flawed version: analysis/N, message-handling/N or scorer/KIND/VERSION.
     text: str
     touches: Callable[[Subject], object]
     is_mendable: bool = False  # Whether the freeze and the rows hold all that the latest analysis needs.
@@ -245,10 +245,10 @@ def errata_for(frozen: Frozen, figures: Figures | None) -> Iterator[tuple[Erratu
         for name in frozen.endpoints
     ]
     for erratum in ERRATA:
-        used = (one for one in subjects if erratum.of in _versions(frozen, one.task))
+        used = (one for one in subjects if erratum.applies_to in _versions(frozen, one.task))
         touched = [one.rule.id for one in used if erratum.touches(one)]
-        is_shown = erratum.of.startswith("scorer/") and any(
-            erratum.of in _versions(frozen, one.task) and erratum.touches(one) for one in whole
+        is_shown = erratum.applies_to.startswith("scorer/") and any(
+            erratum.applies_to in _versions(frozen, one.task) and erratum.touches(one) for one in whole
         )
         if touched or is_shown:
             yield erratum, touched

@@ -145,7 +145,7 @@ def _fields_of(
         fields["raters"] = list(map(raters_report, outcome.figures.raters))
         fields["machine"] = outcome.environment.machine
         fields["served_judges"] = outcome.environment.judges
-        fields["sittings"] = outcome.environment.sittings
+        fields["times_started"] = outcome.environment.sittings
         fields["warnings"] += caveats.outcome_warnings(frozen, outcome)
         fields["warnings"] += raters_warnings(frozen, outcome.figures)
     return fields

@@ -22,7 +22,7 @@ def errata_of(evidence: Evidence, frozen: Frozen) -> list[ErratumReport]:
     return [
         ErratumReport(
             id=erratum.id,
-            of=erratum.of,
+            applies_to=erratum.applies_to,
             text=erratum.text,
             rules=rules,
             today=[rule for rule in today if erratum.is_mendable and rule.id in rules],
@@ -34,7 +34,7 @@ def errata_of(evidence: Evidence, frozen: Frozen) -> list[ErratumReport]:
 def errata_words(errata: Sequence[ErratumReport]) -> Iterator[str]:
     """Each erratum, and then each rule that they touch as it would stand today."""
     for erratum in errata:
-        version = erratum.of.replace("/", " ")
+        version = erratum.applies_to.replace("/", " ")
         touched = listed(erratum.rules) if erratum.rules else "figures that no rule uses"
         yield f"Erratum {erratum.id} ({version}), for {touched}: {erratum.text}"
     for rule in {rule.id: rule for erratum in errata for rule in erratum.today}.values():
@@ -57,7 +57,7 @@ def _has_all_it_needs(rule: RuleReport, frozen: Frozen, found: _Touches) -> bool
     unmended = (
         erratum
         for erratum, rules in found
-        if rule.id in rules and erratum.of.startswith("analysis/") and not erratum.is_mendable
+        if rule.id in rules and erratum.applies_to.startswith("analysis/") and not erratum.is_mendable
     )
     return all(erratum.only_spoils_a_pass and rule.verdict != "pass" for erratum in unmended)
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from govern.audit.exposure import Exposure
-from govern.audit.reruns import RunnerReport
+from govern.audit.reruns import IndependentRunner
 from govern.audit.witnesses import WitnessReport
 from govern.core.evidence import State
 from govern.core.format.base import Model
@@ -81,7 +81,7 @@ class ErratumReport(Model):
     """A known flaw in the analysis or scorer that the study was frozen with. It changes no signed verdict."""
 
     id: str = Field(description="The erratum's name.")
-    of: str = Field(description="The flawed version: analysis/N, or scorer/KIND/VERSION.")
+    applies_to: str = Field(description="The flawed version: analysis/N, or scorer/KIND/VERSION.")
     text: str = Field(description="What is wrong.")
     rules: list[str] = Field(description="The ids of the rules that it touches.")
     today: list[RuleReport] = Field(
@@ -238,8 +238,8 @@ class Report(Model):
         [], description="The rules of the last post hoc plan, on the same rows."
     )
     witnesses: list[WitnessReport] = Field([], description="Every witness.")
-    independent_runner: RunnerReport | None = Field(None, description="Who else ran the latest attempt.")
-    sittings: int | None = Field(None, description="How often the latest attempt's work was started.")
+    independent_runner: IndependentRunner | None = Field(None, description="Who else ran the latest attempt.")
+    times_started: int | None = Field(None, description="How often the latest attempt's work was started.")
     assurance: str = Field("", description="What the signatures and witnesses show, and no more.")
     exposure: list[Exposure] = Field([], description="Other studies' runs on the same prompts.")
     analysis: int | None = Field(None, description="The version of the analysis that the freeze names.")

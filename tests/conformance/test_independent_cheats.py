@@ -98,7 +98,7 @@ def test_the_runners_own_interrupted_work_resumes(lab, job, server):
     interrupt(lab, job)
     assert not list(job.rglob("responses-*"))  # The team sees nothing until it is signed.
     report = collected(lab, shutil.move(job, job.with_name("moved"))).report()
-    assert (report["verdict"], report["sittings"]) == ("pass", 2)
+    assert (report["verdict"], report["times_started"]) == ("pass", 2)
     assert [server.prompts.count(prompt) for prompt in server.prompts[:5]] == [1] * 5
     assert_clean(lab)
 

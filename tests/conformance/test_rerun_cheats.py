@@ -98,7 +98,7 @@ def test_an_honest_pushed_run_that_is_interrupted_is_clean(tmp_path, server):
     assert "started 2 times" in lab.ok("run", STUDY).out
     assert_clean(lab)
     report = lab.report()
-    assert (report["verdict"], report["sittings"], report["warnings"]) == ("pass", 2, [])
+    assert (report["verdict"], report["times_started"], report["warnings"]) == ("pass", 2, [])
     assert lab.records() == ["freeze", "attempt", "witness", "result"]
 
 
@@ -177,7 +177,7 @@ def test_an_honest_job_may_be_packed_twice_moved_resumed_and_collected_elsewhere
     server.script = answer
     lab.ok("work", job)
     for one in (lab, clone):
-        assert one.ok("run", STUDY, "--collect", job, "--format", "json").json["sittings"] == 2
+        assert one.ok("run", STUDY, "--collect", job, "--format", "json").json["times_started"] == 2
         assert_clean(one)
 
 

@@ -55,6 +55,6 @@ def test_an_erratum_touches_only_the_studies_that_it_concerns(
     found = [
         one["id"]
         for one in lab.ok("run", "study", "--format", "json").json["errata"]
-        if "scorer" in one["of"]
+        if "scorer" in one["applies_to"]
     ]
     assert found == (errata if version == "1" else [])

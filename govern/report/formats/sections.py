@@ -122,8 +122,8 @@ def _evidence(report: Report) -> Iterator[str]:
     if report.assurance:
         yield report.assurance
     yield from (f"{witness.method}: {witness.description}" for witness in report.witnesses)
-    if report.sittings and report.sittings > 1:
-        yield f"The work was started {report.sittings} times: it was stopped and resumed."
+    if report.times_started and report.times_started > 1:
+        yield f"The work was started {report.times_started} times: it was stopped and resumed."
     if methods := methods_words(report):
         yield methods
     if report.head:
