@@ -91,7 +91,7 @@ class SignedData:
         for path, reason in sorted(self.unseen.items()):
             message = f"a finished study signed an earlier content, which was not found: {reason}"
             fix = "Verify a full clone. If the file is in Git LFS, run `git lfs fetch --all` in it."
-            yield Finding("source-unseen", "warning", path, 1, message, fix=fix)
+            yield Finding("source-unchecked", "warning", path, 1, message, fix=fix)
 
     def _is_present(self, record: Declaration, departure: Departure) -> bool:
         return (

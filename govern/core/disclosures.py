@@ -82,7 +82,7 @@ def _of_witnesses(ledger: Ledger, in_force: Declaration) -> Iterator[_Disclosure
     for record in ledger.crossed:
         if isinstance(record.body, Witness) and not ledger.has_witness(method := record.body.method):
             message = f"the {method} by {record.signer} crossed with an amendment, so it must be given again"
-            yield "crossed-witness", record, message
+            yield "stale-witness", record, message
 
 
 def _second_tries(ledger: Ledger, run: Run) -> Iterator[tuple[str, str]]:
@@ -98,4 +98,4 @@ def _second_tries(ledger: Ledger, run: Run) -> Iterator[tuple[str, str]]:
     if signed and signed.uncollected_jobs:
         yield "lost-responses", f"left {signed.uncollected_jobs} of its packed copies uncollected, and perhaps run"
     if run.result and not run.result.runner and INDEPENDENT_RUN in ledger.required:
-        yield "missing-runner", "was closed without its independent run, whose outcome is not known"
+        yield "missing-independent-run", "was closed without its independent run, whose outcome is not known"

@@ -31,7 +31,7 @@ def runner_of(result: Result, signers: Signers, time: datetime) -> SecondSigner 
     try:
         name = signers.check(text, signed.signature.encode(), signed.key, time)
     except BreachError as breach:
-        raise BreachError("bad-runner", f"its independent run does not hold: {breach.message}") from None
+        raise BreachError("bad-independent-run", f"its independent run does not hold: {breach.message}") from None
     return SecondSigner(signed.key, name, signers.names_of(signed.key))
 
 
@@ -39,7 +39,7 @@ def check_runner(ledger: Ledger, runner: SecondSigner) -> None:
     """Own runner: whoever signed the plan or an attempt cannot be its second signer, with any key."""
     if ledger.is_of_team(runner.names):
         raise BreachError(
-            "bad-runner",
+            "bad-independent-run",
             f"an independent run needs a second signer, and {runner.name} signed the plan or an attempt",
             fix="Have another enrolled signer run `govern work DIR --key FILE`.",
         )
@@ -50,7 +50,7 @@ def check_result(ledger: Ledger, record: Record[Result], rows: Sequence[bytes]) 
     if record.runner:
         check_runner(ledger, record.runner)
     elif INDEPENDENT_RUN in ledger.required and not _is_empty(record.body.outcome, rows):
-        raise BreachError("missing-runner", "the policy requires an independent run, and it has none")
+        raise BreachError("missing-independent-run", "the policy requires an independent run, and it has none")
 
 
 def _is_empty(outcome: Outcome, rows: Sequence[bytes]) -> bool:

@@ -123,7 +123,7 @@ def _admit_declaration(ledger: Ledger, record: Declaration) -> None:
 
 def _check_standing(ledger: Ledger, body: Freeze | Amendment) -> None:
     if body.frozen.run and not ledger.gate:
-        raise BreachError("not-derived", "it says that it is a run, and its gate has not been checked")
+        raise BreachError("gate-mismatch", "it says that it is a run, and its gate has not been checked")
     if isinstance(body, Amendment):
         ledger.check_may_amend()
         # Best of many: as an ordinary study, a gate would get the whole budget back.
@@ -156,7 +156,7 @@ def _admit_void(ledger: Ledger, record: Record[Void]) -> None:
     # Run until it passes: the team could otherwise drop every independent run that it did not like.
     if INDEPENDENT_RUN in ledger.required and ledger.is_of_team(record.names):
         raise BreachError(
-            "bad-runner",
+            "bad-independent-run",
             "the policy requires an independent run, so only a second signer can void an attempt",
             fix="Have the signer who was to run it give this command.",
         )
@@ -171,7 +171,7 @@ def _admit_attempt(ledger: Ledger, record: Record[Attempt]) -> None:
     if (record.body.number, record.body.plan) != (len(ledger.runs) + 1, ledger.check_frozen().digest):
         raise BreachError("out-of-order", "it is not the next attempt at the plan that binds")
     if record.body.candidate != (frozen.run.candidate if frozen.run else None):
-        raise BreachError("wrong-candidate", "it gives the candidate another number than its freeze does")
+        raise BreachError("wrong-candidate-number", "it gives the candidate another number than its freeze does")
     invariants.check_artifacts(frozen, record.body)
     ledger.runs.append(Run(record))
 

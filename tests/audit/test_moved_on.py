@@ -195,7 +195,7 @@ def test_a_copy_without_the_history_neither_blames_nor_vouches(done, copy):
     report = clone.report("study")
     assert (report["verdict"], report["warnings"]) == ("pass", warnings)
     assert "The signed content was not found" in report["moved_on"][0]
-    assert {"source-unseen", "not-replayed"} <= set(replay(clone)[0])
+    assert {"source-unchecked", "not-replayed"} <= set(replay(clone)[0])
     assert_refused(clone.govern("items", "study"), "not in this clone as it was signed")
 
 
@@ -204,7 +204,7 @@ def test_a_partial_clone_that_cannot_reach_its_remote(done):
     done.git("config", "uploadpack.allowFilter", "true")
     clone = done.clone("partial", "--filter=blob:none")
     clone.git("remote", "set-url", "origin", done.home / "gone")
-    assert clone.findings(severity="warning") == ["source-unseen"]
+    assert clone.findings(severity="warning") == ["source-unchecked"]
 
 
 def test_data_in_a_submodule(tmp_path):
@@ -220,7 +220,7 @@ def test_data_in_a_submodule(tmp_path):
     inner.commit()
     registry(lab, lambda _: None)
     assert_replays(lab)
-    assert lab.clone().findings(severity="warning") == ["source-unseen"]
+    assert lab.clone().findings(severity="warning") == ["source-unchecked"]
 
 
 def test_data_in_git_lfs(done):
@@ -230,7 +230,7 @@ def test_data_in_git_lfs(done):
     done.commit()
     squash(done)
     grow(done)
-    assert done.findings(severity="warning") == ["source-unseen"]
+    assert done.findings(severity="warning") == ["source-unchecked"]
     done.write(f".git/lfs/objects/{name[:2]}/{name[2:4]}/{name}", signed.decode())
     assert_replays(done)
 

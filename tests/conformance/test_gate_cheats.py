@@ -64,7 +64,7 @@ def test_signing_a_run_again_unchanged_is_no_cheat(passed):
 
 def test_k_understated(passed):
     as_first(forgery := Forgery(passed, PASSED))
-    assert_caught(forgery.publish(recompute=True), "wrong-candidate", study=PASSED)
+    assert_caught(forgery.publish(recompute=True), "wrong-candidate-number", study=PASSED)
     assert passed.govern("report", GATE).code == 3
 
 
@@ -130,7 +130,7 @@ def test_recorded_baseline_made_worse_after_a_fail(tmp_path):
 def test_run_with_rules_of_its_own(failed):
     forgery = Forgery(failed, FAILED)
     frozen_of(forgery)["plan"]["rules"][0]["at_least"] = 0.01
-    assert_caught(forgery.publish(recompute=True), "not-derived", study=FAILED)
+    assert_caught(forgery.publish(recompute=True), "gate-mismatch", study=FAILED)
 
 
 def test_study_that_is_only_named_like_a_run(failed):

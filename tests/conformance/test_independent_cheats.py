@@ -213,12 +213,12 @@ def test_being_ones_own_runner(lab, job):
     collected(lab, job)
     lab.edit("registry/allowed_signers", RUNNER, "Owner@example.org")
     lab.commit()
-    assert_caught(lab, "bad-runner")
+    assert_caught(lab, "bad-independent-run")
 
 
 def test_a_revoked_runner(lab, job):
     collected(lab, job).write("registry/revoked_signers", (lab.home / "evaluator.key.pub").read_text())
-    assert_caught(lab, "bad-runner")
+    assert_caught(lab, "bad-independent-run")
 
 
 def test_a_runner_who_was_enrolled_after_the_freeze_is_disclosed(lab, tmp_path):
@@ -240,7 +240,7 @@ def test_changing_what_the_runner_signed(lab, job, server, change):
         forgery.body("result")["outcome"]["environment"]["sittings"] = 2
     else:
         forgery.record("attempt")["govern"] = "0.0"
-    assert_caught(forgery.publish(recompute=True), "bad-runner")
+    assert_caught(forgery.publish(recompute=True), "bad-independent-run")
 
 
 def test_changing_the_rows_before_collecting(lab, job):
@@ -259,7 +259,7 @@ def test_a_result_without_the_runner(lab, job, server, closed_early):
     forgery = Forgery(collected(lab, job))
     del forgery.body("result")["independent"]
     forgery.body("result")["outcome"]["environment"]["closed_early"] = closed_early
-    assert_caught(forgery.publish(), "missing-runner")
+    assert_caught(forgery.publish(), "missing-independent-run")
 
 
 def test_running_it_oneself_even_after_an_amendment(lab, server, tmp_path):
@@ -277,7 +277,7 @@ def test_running_it_oneself_even_after_an_amendment(lab, server, tmp_path):
 def test_a_run_that_never_comes_back_ends_without_a_pass(lab, job, server):
     assert_refused(lab.govern("work", job), "is for an independent run")
     assert lab.ok("run", STUDY, "--finish", "--format", "json").json["verdict"] == "inconclusive"
-    assert_disclosed(lab, "missing-runner")
+    assert_disclosed(lab, "missing-independent-run")
     assert server.visits == []
 
 
@@ -286,4 +286,4 @@ def test_recorded_arms_do_not_pass_by_closing_the_attempt(draft, tmp_path):
     draft.ok("freeze", STUDY)
     draft.ok("run", STUDY, "--pack", tmp_path / "job")
     assert draft.ok("run", STUDY, "--finish", "--format", "json").json["verdict"] == "inconclusive"
-    assert_disclosed(draft, "missing-runner")
+    assert_disclosed(draft, "missing-independent-run")

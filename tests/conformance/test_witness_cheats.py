@@ -204,5 +204,5 @@ def test_a_witness_that_did_cross_meets_expect_and_may_be_quoted(draft):
     retitle(draft)
     draft.git("pull", "--no-rebase", "--no-edit", theirs.root)
     retitle(draft, f"Asked for with the countersignature {head}.")
-    assert_disclosed(draft, "crossed-witness")
+    assert_disclosed(draft, "stale-witness")
     assert draft.findings("--expect", head) == []

@@ -85,7 +85,7 @@ def test_a_countersignature_that_crossed_with_an_amendment_is_asked_for_again(dr
     merge(first, second)
     merge(second, first)
     for lab in (draft, theirs):
-        assert_disclosed(lab, "crossed-witness")
+        assert_disclosed(lab, "stale-witness")
         lab.ok("validate", "--staged")
     assert_refused(draft.govern("run", STUDY), "requires a countersignature")
     assert f"govern witness {STUDY}" in draft.ok("status").out
@@ -104,7 +104,7 @@ def test_two_crossed_witnesses_are_both_given_again_and_neither_is_replaced(draf
     theirs.ok("witness", STUDY, "--timestamp")
     amend(draft)
     merge(draft, theirs)
-    assert_disclosed(draft, "crossed-witness", "crossed-witness")
+    assert_disclosed(draft, "stale-witness", "stale-witness")
     countersign(draft)
     draft.ok("witness", STUDY, "--timestamp")
     draft.ok("run", STUDY)

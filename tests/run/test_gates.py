@@ -85,7 +85,7 @@ def test_branches_share_a_number_and_both_count_afterwards(lab):
     assert (report["verdict"], report["run"]["candidate"]) == ("pass", 2)
     assert "another branch holds the run" in report["warnings"][0]
     lab.git("merge", "--quiet", "--no-edit", "side")
-    assert (lab.findings(), lab.findings(severity="warning")) == ([], ["shared-candidate"])
+    assert (lab.findings(), lab.findings(severity="warning")) == ([], ["shared-candidate-number"])
     assert "is candidate 2 too" in lab.report(f"{GATE}.main")["warnings"][0]
     # The pass ends the count for the run that it knew of, and not for the one beside it.
     assert run(lab, "next", "bad-3")["run"]["candidate"] == 2

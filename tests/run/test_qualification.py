@@ -229,4 +229,4 @@ def test_an_independent_runner_signs_the_judges_verdicts(tmp_path, monkeypatch):
     for row in forgery.rows():
         if "calibration" in row:
             row["prediction"] = row["label"]
-    assert forgery.publish(recompute=True).findings() == ["bad-runner"]
+    assert forgery.publish(recompute=True).findings() == ["bad-independent-run"]

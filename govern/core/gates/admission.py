@@ -28,19 +28,19 @@ def adopt(ledger: Ledger, frozen: Frozen, family: Family | None) -> None:
     gate = as_of(family.gate.ledger, run.head) if family and family.gate.study == run.gate else None
     if family is None or gate is None or gate.frozen is None or not gate.frozen.is_gate:
         raise BreachError(
-            "not-derived", f"it names a record of the gate {run.gate} that is missing or broken"
+            "gate-mismatch", f"it names a record of the gate {run.gate} that is missing or broken"
         )
     gate.check_not_withdrawn()
     gate.check_witnessed(gate.required)
     # Moved goalposts: a run that wrote its own rules could pass anything.
     if ledger.records or run.plan != gate.check_frozen().digest or not is_derived(frozen, run, gate.frozen):
-        raise BreachError("not-derived", f"it differs from the gate {run.gate} in more than what was bound")
+        raise BreachError("gate-mismatch", f"it differs from the gate {run.gate} in more than what was bound")
     earlier = earlier_runs(family, run.after)
     _check_earlier(run, gate, earlier)
     # Best of many: each candidate since the last pass makes the next one's share smaller.
     if run.candidate != (number := candidate_number(frozen, earlier)):
         message = f"it says k = {run.candidate}, and the runs before it give {number}"
-        raise BreachError("wrong-candidate", message)
+        raise BreachError("wrong-candidate-number", message)
     ledger.gate = gate
     ledger.reused = reusable(frozen, earlier, family, independent=INDEPENDENT_RUN in gate.required)
 

@@ -88,7 +88,7 @@ def _beside_others(
                 else "ran beside this one"
             )
             spent = "neither run counts the other, so a wrong pass is more likely than the gate allows"
-            yield "shared-candidate", f"the run {study} {how}: {spent}"
+            yield "shared-candidate-number", f"the run {study} {how}: {spent}"
         if evidence.ledger.runs and other.ledger.runs:
             ours, tested = evidence.ledger.runs[-1].attempt.body, other.ledger.runs[-1].attempt.body
             if is_same_candidate(run.bound, ours.artifacts, candidates_in(other.ledger.frozen, tested)):
