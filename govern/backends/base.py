@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -106,7 +106,7 @@ class Response:
             text.
         notes: Remarks on the log that it came from.
         likelihoods: The likelihood of each continuation, if those were asked for.
-        opened: The reasoning mark in which the prompt ended, where the chat template is known.
+        opening_mark: The mark, such as `<think>`, with which the prompt itself opened a reasoning block.
         options: The item's options, in the order that another harness lettered them.
         tool_calls: The tools that it called.
         tokens: The tokens of the prompt and of the reply, or None if nobody counted them.
@@ -119,7 +119,8 @@ class Response:
     scores: Mapping[str, float | None] = field(default_factory=dict, kw_only=True, compare=False)
     notes: Sequence[str] = field(default=(), kw_only=True, compare=False)
     likelihoods: Sequence[Likelihood] = ()
-    opened: str = ""
+    _: KW_ONLY
+    opening_mark: str = ""
     options: Sequence[str] = ()
     tool_calls: Sequence[ToolCall] = ()
     tokens: Tokens | None = field(default=None, compare=False)

@@ -52,8 +52,8 @@ def rate(
     imported = import_sheets(options.current_workspace(), study, sheets, key=key, confirm=confirm)
     for file in imported.replaced:
         hint(f"This replaces the grades of {file}. Another rater's sheet needs a file name of its own.")
-    if not imported.raters_owed or output_format != "text":
+    if not imported.sheets_needed or output_format != "text":
         print_report(imported.report, output_format)
-    if imported.raters_owed:
-        hint(f"Took the grades. {study} is still awaiting those of {counted(imported.raters_owed, 'rater')}.")
+    if imported.sheets_needed:
+        hint(f"Took the grades. {study} is still awaiting those of {counted(imported.sheets_needed, 'rater')}.")
         hint(f"Next: govern rate {study} --import FILE")

@@ -101,7 +101,7 @@ def _replies(row: dict[str, Any], name: str, line: int, takes_scores: bool) -> l
         raise ValueError
     opened = opened_by(request[0]) if isinstance(request[0], str) else ""
     first, *repeats = (
-        Reply(name, line, Response(text, "unknown", opened=opened), item, prompt, repeat)
+        Reply(name, line, Response(text, "unknown", opening_mark=opened), item, prompt, repeat)
         for repeat, text in enumerate(texts, 1)
     )
     return [first._replace(logged=logged), *(one._replace(logged=Logged(is_scored=False)) for one in repeats)]

@@ -285,7 +285,7 @@ class _Steps:
         """Sign the result, unless grades are owed. The first `finish` only closes the responses."""
         job.is_closing |= finish
         is_given_up = finish and awaiting_mark(job).exists()
-        if graded_endpoints(job.frozen) and not is_given_up and Sheet(job, rows_of(job).items).raters_owed:
+        if graded_endpoints(job.frozen) and not is_given_up and Sheet(job, rows_of(job).items).sheets_needed:
             write_atomically(awaiting_mark(job), "")
             raise AwaitingGradesError(job)
         ledger = self.writer.ledger

@@ -7,7 +7,7 @@ from govern.backends.base import Key, Likelihood, Response, Tokens, ToolCall
 from govern.run.journal import Entry
 
 # These fields of a response are left out while they are empty.
-_OPTIONAL = ("greedy", "notes", "opened", "options", "tool_calls", "reasoning", "tokens", "likelihoods")
+_OPTIONAL = ("greedy", "notes", "opening_mark", "options", "tool_calls", "reasoning", "tokens", "likelihoods")
 
 
 def key_of(row: Mapping[str, Any]) -> Key:
@@ -28,7 +28,7 @@ def as_response(entry: Entry) -> Response:
         scores=entry.get("scores", {}),
         greedy=tuple(entry.get("greedy", ())),
         notes=tuple(entry.get("notes", ())),
-        opened=entry.get("opened", ""),
+        opening_mark=entry.get("opening_mark", ""),
         options=tuple(entry.get("options", ())),
         tool_calls=tuple(ToolCall(*call) for call in entry.get("tool_calls", ())),
         reasoning=entry.get("reasoning", ""),

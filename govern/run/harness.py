@@ -141,13 +141,13 @@ class _TaskRun:
 def _is_whole(verdict: Response) -> bool:
     """Whether the judge finished its answer. Otherwise a scorer may read its reasoning, or use a default."""
     return verdict.finish in ("stop", "unknown") and bool(
-        answer_of(verdict.opened + (verdict.text or "")).strip() or verdict.tool_calls
+        answer_of(verdict.opening_mark + (verdict.text or "")).strip() or verdict.tool_calls
     )
 
 
 def _joined(replies: Sequence[Response], scores: Mapping[str, float | None], is_cut: bool) -> Response:
     """All of a sample's replies as one response, so that its digest covers them all."""
-    texts = [reply.opened + reply.text for reply in replies if reply.text is not None]
+    texts = [reply.opening_mark + reply.text for reply in replies if reply.text is not None]
     counted = [reply.tokens for reply in replies if reply.tokens]
     unfinished = (reply.finish for reply in replies if reply.finish in ("length", "filtered"))
     return Response(

@@ -130,12 +130,12 @@ class HarnessModel:
             # If it was cut off, all its tokens went on reasoning, which the server sends apart from the text.
             return replace(reply, text="") if reply.finish == "length" else reply
         is_kept, is_cut = self.frozen.plan.reasoning == "keep", reply.finish == "length"
-        cut = reasoning.before_stop(reply.text, ask.decoding.stop, reply.opened, is_kept, is_cut)
+        cut = reasoning.before_stop(reply.text, ask.decoding.stop, reply.opening_mark, is_kept, is_cut)
         return reply if cut is None else replace(reply, text=cut, finish="stop")
 
     def _shown(self, reply: Response | Failure) -> Response | Failure:
         is_kept = self.frozen.plan.reasoning == "keep" and not self.is_judge
         if isinstance(reply, Failure) or reply.text is None or is_kept:
             return reply
-        answer = reasoning.answer_of(reply.opened + reply.text, reply.finish == "length")
-        return replace(reply, text=answer, opened="")
+        answer = reasoning.answer_of(reply.opening_mark + reply.text, reply.finish == "length")
+        return replace(reply, text=answer, opening_mark="")

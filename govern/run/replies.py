@@ -28,10 +28,10 @@ def as_taken(job: Job, response: Response, key: Key, item: Item | None) -> Respo
     if response.scores and frozen.tasks[key.endpoint].scorer.kind in ("task", "imported"):
         return response  # The harness has scored it as it is.
     if item and "prompt" in item.fields and (opened := reasoning.opened_by(text_of(item.messages[-1]))):
-        response = replace(response, opened=opened)
+        response = replace(response, opening_mark=opened)
     if stops := job.decodings.get(key.endpoint.partition("/")[0], frozen.plan.decoding).stop:
         is_kept, is_cut = frozen.plan.reasoning == "keep", response.finish == "length"
-        cut = reasoning.before_stop(text, stops, response.opened, is_kept, is_cut)
+        cut = reasoning.before_stop(text, stops, response.opening_mark, is_kept, is_cut)
         if cut is not None:
             return replace(response, text=cut, finish="stop")
     return response
@@ -42,7 +42,7 @@ def scored_text(job: Job, response: Response) -> str:
     text = response.text or ""
     if job.frozen.plan.reasoning == "strip":
         is_first_rule, is_cut = job.frozen.message_handling == 1, response.finish == "length"
-        text = strip_reasoning(text) if is_first_rule else reasoning.answer_of(response.opened + text, is_cut)
+        text = strip_reasoning(text) if is_first_rule else reasoning.answer_of(response.opening_mark + text, is_cut)
     return "" if is_blank(text) else text
 
 
@@ -60,13 +60,13 @@ def _problem(job: Job, arm: str, task: str) -> ReasoningProblem:
     counts: Counter[str] = Counter()
     for key, item in job.asked(task):
         if (response := taken(job, arm, key, item)).text:
-            text = response.opened + response.text
+            text = response.opening_mark + response.text
             answer = reasoning.answer_of(text)
             counts["unknown"] += reasoning.has_unknown_marks(answer)
             counts["unopened"] += reasoning.closes_unopened(text)
             counts["unmarked"] += answer == text
             counts["answered"] += bool(answer)
-            counts["inside"] += bool(response.opened) and not answer
+            counts["inside"] += bool(response.opening_mark) and not answer
     return ReasoningProblem(
         arm=arm,
         endpoint=task,

@@ -16,14 +16,14 @@ from govern.workspace.layout import AnyPath, Workspace, as_workspace
 
 
 @dataclass(frozen=True)
-class Ended(Appended):
+class Voided(Appended):
     """The record of a void."""
 
     next: str  # The next command.
     advice: str  # What to do first if an arm could not be reached.
 
 
-def void(workspace: Workspace | AnyPath, study: str, reason: str, *, key: str | Path | None = None) -> Ended:
+def void(workspace: Workspace | AnyPath, study: str, reason: str, *, key: str | Path | None = None) -> Voided:
     """Take back an unfinished attempt that has stored no response, so that it is not used up.
 
     Afterwards, only an amendment to how an arm is reached is binding. Every report mentions the void.
@@ -67,7 +67,7 @@ def void(workspace: Workspace | AnyPath, study: str, reason: str, *, key: str | 
             gate = ledger.gate.study
             anew = f"govern run {gate} --as NAME --bind ..."
             advice = f"If the binding was wrong, or you amend {gate}, begin a new run: {anew}"
-        return Ended(done.file, done.digest, next_command(writer.audit.study(study), workspace.root), advice)
+        return Voided(done.file, done.digest, next_command(writer.audit.study(study), workspace.root), advice)
 
 
 def _check_nothing_stored(writer: Writer, run: Run) -> bool:

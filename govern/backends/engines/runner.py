@@ -292,7 +292,7 @@ class EngineRunner(ServedRunner):
             decoding = decoding.model_copy(update={"stop": []})
         outcome = super()._complete(connection, replace(setup, arm=arm), ask, seed, decoding)
         if opened and isinstance(outcome, Completion):
-            return replace(outcome, response=replace(outcome.response, opened=opened))
+            return replace(outcome, response=replace(outcome.response, opening_mark=opened))
         return outcome
 
     @cached_property

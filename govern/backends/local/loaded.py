@@ -98,7 +98,7 @@ class LoadedModel:
         for generation in halving(run, generations, self._budget):
             if generation.end == "stop" or generation.end == "length":
                 text, tokens = reader.text(generation), Tokens(len(generation.prompt), len(generation.tokens))
-                response = Response(text, generation.end, opened=generation.opened, tokens=tokens)
+                response = Response(text, generation.end, opening_mark=generation.opened, tokens=tokens)
                 yield generation.request.key, self._calls.with_calls(response, generation)
             else:
                 yield generation.request.key, OVERFLOW

@@ -70,14 +70,14 @@ class CallReader:
         if message and calls:
             thought = message.get("reasoning_content") or message.get("thinking")
             text = f"<think>{thought}</think>" * bool(thought) + str(message.get("content") or "")
-            return replace(response, text=text, opened="", tool_calls=calls)
-        answer = answer_of(response.opened + text, response.finish == "length")
+            return replace(response, text=text, opening_mark="", tool_calls=calls)
+        answer = answer_of(response.opening_mark + text, response.finish == "length")
         rest, written = written_calls(answer)
         if not written:
             return replace(response, tool_calls=calls)
         before, found, after = text.rpartition(answer)
-        text, opened = (before + rest + after, response.opened) if found else (rest, "")
-        return replace(response, text=text, opened=opened, tool_calls=tuple(written))
+        text, opened = (before + rest + after, response.opening_mark) if found else (rest, "")
+        return replace(response, text=text, opening_mark=opened, tool_calls=tuple(written))
 
     def _parsed(self, generation: Generation, ask: Generate, template: Any) -> dict[str, Any]:
         if template is None or not generation.tokens:

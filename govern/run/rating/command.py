@@ -34,7 +34,7 @@ class Exported:
 @dataclass(frozen=True)
 class Imported:
     report: Report
-    raters_owed: int = 0
+    sheets_needed: int = 0
     replaced: Sequence[str] = ()  # The files whose grades a newer sheet of the same rater has replaced.
 
 
@@ -89,7 +89,7 @@ def import_sheets(
         confirm: Take a sheet even if most of its grades are the opposite of the scorer's verdicts.
 
     Returns:
-        The study's `report`, the number of `raters_owed`, and the earlier sheets that were `replaced`.
+        The study's `report`, the number of `sheets_needed`, and the earlier sheets that were `replaced`.
 
     Raises:
         EvidenceError: The study's records do not verify.
@@ -111,9 +111,9 @@ def import_sheets(
             returned.append(new)
             _keep_copy(sheet, path, new)
         sheet.store(returned)
-        if not sheet.raters_owed:
+        if not sheet.sheets_needed:
             attempt.sign_graded(writer, sheet.job)
-        return Imported(report_of_written(writer.audit, writer.evidence), sheet.raters_owed, replaced)
+        return Imported(report_of_written(writer.audit, writer.evidence), sheet.sheets_needed, replaced)
 
 
 def _sheet(writer: Writer) -> Sheet:

@@ -79,7 +79,7 @@ class Sheet:
         return [one for one in stored if one.grades.keys() == self.lines.keys()]
 
     @property
-    def raters_owed(self) -> int:
+    def sheets_needed(self) -> int:
         return raters_of(self.job.frozen) - len(self.returned) if self.lines else 0
 
     def store(self, returned: Sequence[Returned]) -> None:

@@ -86,8 +86,8 @@ def test_a_model_reasons_only_as_the_plan_and_the_template_say(tmp_path):
         (unasked,) = answers(runner, ["Hi"])
     with llama(model, {"stop": ["\n"]}, template_options={"enable_thinking": True}) as runner:
         whole, cut = answers(runner, ["Hi", Generate(user("Hi"), decoding=Decoding(max_new_tokens=1))])
-    assert (unasked.opened, unasked.tokens.input) == ("", whole.tokens.input - len("<think>"))
-    assert [answer_of(one.opened + one.text) for one in (whole, cut)] == ["Oslo", ""]
+    assert (unasked.opening_mark, unasked.tokens.input) == ("", whole.tokens.input - len("<think>"))
+    assert [answer_of(one.opening_mark + one.text) for one in (whole, cut)] == ["Oslo", ""]
 
 
 def test_a_tool_call_is_read(tmp_path):

@@ -85,7 +85,7 @@ def test_the_server_gets_the_plan_and_none_of_the_users_variables(model, log, mo
     with vllm(model, sampling, dtype="bfloat16", engine_options=options, **arm) as runner:
         (reply,), described = answers(runner, ["Hi"]), runner.describe()
     (start,), (call,) = log("flags"), log("body")
-    assert (reply.text, reply.opened) == ("Oslo", "<think>")
+    assert (reply.text, reply.opening_mark) == ("Oslo", "<think>")
     assert start["template"] == template
     flags = {"host": "127.0.0.1", "generation_config": "vllm", "dtype": "bfloat16", "max_model_len": 300}
     assert start["flags"].items() >= (flags | {"tensor_parallel_size": "4", "tokenizer_mode": "hf"}).items()

@@ -63,7 +63,7 @@ def test_marks_that_are_special_tokens_are_kept_and_a_stop_text_between_them_is_
 
 def test_a_chat_template_can_open_the_reasoning(saying):
     response, _ = saying("Perhaps\n12", ["\n"], chat_template=CHAT_TEMPLATE + "<think>\n")
-    assert response == Response("Perhaps\n12", "stop", opened="<think>")
+    assert response == Response("Perhaps\n12", "stop", opening_mark="<think>")
 
 
 def test_the_first_rules_drop_every_special_token(saying):

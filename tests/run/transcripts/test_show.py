@@ -123,7 +123,7 @@ def test_a_key_that_no_digest_covers_cannot_change_the_part_that_was_scored(read
     lab = read.copy(tmp_path)
     (path,) = lab.root.glob(".govern/studies/study/attempt-2-*/**/responses-*-old.jsonl")
     first, *lines = path.read_text().splitlines()
-    edited = (json.dumps(json.loads(line) | {"opened": opened, "finish": "length"}) for line in lines)
+    edited = (json.dumps(json.loads(line) | {"opening_mark": opened, "finish": "length"}) for line in lines)
     path.write_text("\n".join([first, *edited, ""]))
     rows = show(lab, text=True, arm="old", endpoint="quiz").items
     assert {(row["text"], row.get("scored")) for row in rows} == {(text, None)}
