@@ -8,7 +8,7 @@ from govern.core.analysis.offered import offered_in
 from govern.core.analysis.qualification import arrange
 from govern.core.analysis.settled import Settled
 from govern.core.analysis.table import calibration_scores
-from govern.core.analysis.v2.estimates import Reading
+from govern.core.analysis.v2.estimates import EstimateSettings
 from govern.core.analysis.v2.measures import Measures, measure_all
 from govern.core.analysis.v2.people import raters_figures
 from govern.core.analysis.v2.verdicts import Referee
@@ -69,8 +69,8 @@ def analyse_look(frozen: Frozen, rows: Rows, settled: Settled, look: Look) -> Fi
     # A slice has no noise floor of its own in the report.
     samples = {key: one.sample for key, one in measures.items() if "=" not in key[0].partition("@")[2]}
     # A metric is widened with its rules, so that one figure has one interval.
-    reading = Reading(confidence, gate=True) if is_widened else Reading(plan.confidence)
-    metrics = list(_metric_figures(frozen, measures, reading))
+    settings = EstimateSettings(confidence, gate=True) if is_widened else EstimateSettings(plan.confidence)
+    metrics = list(_metric_figures(frozen, measures, settings))
     referee = Referee(frozen, measures, confidence, look.is_last)
     stop = {"look": look.number if plan.looks > 1 else None, "confidence": confidence if is_widened else None}
     figures = conclude(frozen, settled, judges, metrics, samples, referee.judge)
@@ -78,7 +78,7 @@ def analyse_look(frozen: Frozen, rows: Rows, settled: Settled, look: Look) -> Fi
     return figures.model_copy(update={**stop, **more})
 
 
-def _metric_figures(frozen: Frozen, measures: Measures, reading: Reading) -> Iterator[MetricFigure]:
+def _metric_figures(frozen: Frozen, measures: Measures, settings: EstimateSettings) -> Iterator[MetricFigure]:
     for name, offered in offered_in(frozen).items():
         arms: Sequence[str | None] = offered.arms or [None]
         for arm in arms:
@@ -91,8 +91,8 @@ def _metric_figures(frozen: Frozen, measures: Measures, reading: Reading) -> Ite
                 metric=name,
                 failures=sum(sample.wrong_in_any()) if sample and sample.metric.has_verdicts else None,
                 p_value=measure.p_value,
-                corrected=measure.at(reading._replace(correction=correction)) if correction else None,
-                **dict(measure.at(measure.reading(frozen, reading))),
+                corrected=measure.at(settings._replace(correction=correction)) if correction else None,
+                **dict(measure.at(measure.settings_for(frozen, settings))),
                 **dict(measure.counts),
             )
 

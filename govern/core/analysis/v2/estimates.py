@@ -37,7 +37,7 @@ class Calibrated:
         return cls(*(_summed(side, ones, ones, clusters) for side in sides))
 
 
-class Reading(NamedTuple):
+class EstimateSettings(NamedTuple):
     """The settings with which a figure's value and interval are computed."""
 
     confidence: float
@@ -47,16 +47,16 @@ class Reading(NamedTuple):
     standing_level: float | None = None  # As in the plan. Only an uncorrected rate goes by it.
 
 
-def estimate(ours: Sample, theirs: Sample | None, reading: Reading) -> Estimate:
+def estimate(ours: Sample, theirs: Sample | None, settings: EstimateSettings) -> Estimate:
     """`ours`, or `ours` minus `theirs` on the items that both have a score for."""
-    ours, theirs = ours.leaning(reading.lean), theirs and theirs.leaning(-reading.lean)
+    ours, theirs = ours.leaning(settings.lean), theirs and theirs.leaning(-settings.lean)
     if not ours.metric.is_rate:
-        return _unbounded(ours, theirs, reading)
-    correction = reading.correction
+        return _unbounded(ours, theirs, settings)
+    correction = settings.correction
     if isinstance(correction, SpotChecked):
-        found = spot_checked(ours, theirs, reading.confidence)
+        found = spot_checked(ours, theirs, settings.confidence)
     else:
-        found = _corrected(ours, theirs, reading, correction) if correction else _rate(ours, theirs, reading)
+        found = _corrected(ours, theirs, settings, correction) if correction else _rate(ours, theirs, settings)
     if found is None or not ours.design.undrawn:
         return as_estimate(found)
     # Nothing is known of a stratum that was not drawn. That is no sampling error, so it comes on top.
@@ -66,7 +66,7 @@ def estimate(ours: Sample, theirs: Sample | None, reading: Reading) -> Estimate:
     return as_estimate(found._replace(low=low, high=high))
 
 
-def _corrected(ours: Sample, theirs: Sample | None, reading: Reading, by: Calibrated) -> Interval | None:
+def _corrected(ours: Sample, theirs: Sample | None, settings: EstimateSettings, by: Calibrated) -> Interval | None:
     def as_if_judged(*errors: float) -> tuple[Sample, Sample | None]:
         return ours.as_if_judged(*errors), theirs and theirs.as_if_judged(*errors)
 
@@ -77,8 +77,8 @@ def _corrected(ours: Sample, theirs: Sample | None, reading: Reading, by: Calibr
     sides = (by.positives, by.negatives)
     if not all(amounts for amounts, _ in sides):
         return None
-    sensitivity, alarms = (_gaffke(side, 0.0, 1.0, reading.confidence) for side in sides)
-    if (judged := _rate(*as_if_judged(sensitivity.value, alarms.value), reading)) is None:
+    sensitivity, alarms = (_gaffke(side, 0.0, 1.0, settings.confidence) for side in sides)
+    if (judged := _rate(*as_if_judged(sensitivity.value, alarms.value), settings)) is None:
         return None
     unjudged = (0.0, 0.0)
     if ours.unjudged or (theirs and theirs.unjudged):
@@ -86,21 +86,21 @@ def _corrected(ours: Sample, theirs: Sample | None, reading: Reading, by: Calibr
     return corrected(judged, sensitivity, alarms, paired=theirs is not None, unjudged=unjudged)
 
 
-def _rate(ours: Sample, theirs: Sample | None, reading: Reading) -> Interval | None:
+def _rate(ours: Sample, theirs: Sample | None, settings: EstimateSettings) -> Interval | None:
     (amounts, totals), design = _differences(ours, theirs), ours.design
     if not amounts:
         return None
     is_plain = design.largest == max(totals) == 1 and not design.undrawn
-    if is_plain and not (theirs or reading.correction or ours.metric.kind == "rank"):
+    if is_plain and not (theirs or settings.correction or ours.metric.kind == "rank"):
         counts = min(fsum(amounts), len(amounts)), len(amounts)
-        if reading.gate:
-            return rates.gate_interval(*counts, reading.confidence, reading.standing_level)
-        return rates.wilson(*counts, reading.confidence)
+        if settings.gate:
+            return rates.gate_interval(*counts, settings.confidence, settings.standing_level)
+        return rates.wilson(*counts, settings.confidence)
     kinds = ["paired"] if theirs else []
     if not is_plain:
         kinds.append("weighted" if max(design.weights) > 1 else "clustered")
-    level = reading.confidence
-    if reading.standing_level and not reading.correction:
+    level = settings.confidence
+    if settings.standing_level and not settings.correction:
         level, kinds = Budget(level).two_sided, ["one-sided", *kinds]
     found = _gaffke((amounts, totals), -1.0 if theirs else 0.0, design.largest, level)
     return found._replace(method=f"{', '.join(kinds)} Gaffke".strip())
@@ -126,18 +126,18 @@ def _bounds(
     return bounded.bounds(dict(tally), worst, confidence)
 
 
-def _unbounded(ours: Sample, theirs: Sample | None, reading: Reading) -> Estimate:
+def _unbounded(ours: Sample, theirs: Sample | None, settings: EstimateSettings) -> Estimate:
     own, other = _units(ours, theirs), theirs and _units(theirs, ours)
     # A score without bounds has no worst case.
-    if not own[0] or (reading.lean and (ours.has_gaps or (theirs and theirs.has_gaps))):
+    if not own[0] or (settings.lean and (ours.has_gaps or (theirs and theirs.has_gaps))):
         return Estimate()
     if other:
-        found = unbounded_difference(ours.metric, own, other, reading.confidence)
+        found = unbounded_difference(ours.metric, own, other, settings.confidence)
         pairs = (pair for columns in zip(own, other, strict=True) for pair in zip(*columns, strict=True))
         if found.low is None and len(own[0]) > 1 and all(isclose(*pair) for pair in pairs):
             found = Estimate(value=0.0, low=0.0, high=0.0, method="equal on every item")
     else:
-        found = unbounded_value(ours.metric, own, reading.confidence)
+        found = unbounded_value(ours.metric, own, settings.confidence)
     return Estimate(value=found.value) if ours.design.undrawn else found
 
 

@@ -11,7 +11,7 @@ from govern.core.analysis import derived
 from govern.core.analysis.offered import LENGTH_CONTROLLED, RATING, has_gap
 from govern.core.analysis.table import Table
 from govern.core.analysis.v2.design import Design
-from govern.core.analysis.v2.estimates import Calibrated, Reading, estimate
+from govern.core.analysis.v2.estimates import Calibrated, EstimateSettings, estimate
 from govern.core.analysis.v2.people import SpotChecked
 from govern.core.analysis.v2.sample import Sample
 from govern.core.budget import Budget
@@ -26,15 +26,15 @@ from govern.core.stats import means
 class Measure:
     """A metric of one arm. Only one that has a score for each item has `sample`."""
 
-    at: Callable[[Reading], Estimate]
+    at: Callable[[EstimateSettings], Estimate]
     counts: Counts
     sample: Sample | None = None
     correction: Calibrated | SpotChecked | None = None  # Only where this figure's errors are measured.
     p_value: float | None = None
 
-    def reading(self, frozen: Frozen, reading: Reading) -> Reading:
+    def settings_for(self, frozen: Frozen, settings: EstimateSettings) -> EstimateSettings:
         """A figure that is made of several bounds may need both ends of each, so it stays two-sided."""
-        return reading._replace(standing_level=frozen.plan.standing_level) if self.sample else reading
+        return settings._replace(standing_level=frozen.plan.standing_level) if self.sample else settings
 
     @classmethod
     def of(cls, sample: Sample, correction: Calibrated | SpotChecked | None = None) -> "Measure":
@@ -133,11 +133,11 @@ class _Endpoint:
         for (column, value), drawn in slices_of(self.frozen, self.name, sample.metric.group).items():
             yield f"@{column}={value}", Measure.of(sample.of_items(drawn), own)
 
-    def _length_controlled(self, wins: Sample, reading: Reading) -> Estimate:
+    def _length_controlled(self, wins: Sample, settings: EstimateSettings) -> Estimate:
         """A pair without two answers has no lengths to match, so it keeps its score and its share."""
         baseline = self.table[self.name, str(self.frozen.plan.baseline)]
-        matched = derived.length_controlled_win_rate(wins.certain, baseline).at(reading.confidence)
-        pairs = zip(wins.leaning(reading.lean).scores, wins.certain.scores, strict=True)
+        matched = derived.length_controlled_win_rate(wins.certain, baseline).at(settings.confidence)
+        pairs = zip(wins.leaning(settings.lean).scores, wins.certain.scores, strict=True)
         others = [score for score, certain in pairs if certain is None and score is not None]
         count = len(wins.scores) - wins.certain.scores.count(None)
         ends = {
@@ -148,18 +148,18 @@ class _Endpoint:
         return matched.model_copy(update=ends)
 
     def _rating(
-        self, mains: Mapping[str, Sample], arm: str, rating: derived.Measure, reading: Reading
+        self, mains: Mapping[str, Sample], arm: str, rating: derived.Measure, settings: EstimateSettings
     ) -> Estimate:
         sides = {
-            name: reading.lean * (1 if name == arm else -1) * (-1 if one.metric.better == "lower" else 1)
+            name: settings.lean * (1 if name == arm else -1) * (-1 if one.metric.better == "lower" else 1)
             for name, one in mains.items()
         }
         leaned = {name: one.leaning(sides[name]) for name, one in mains.items()}
-        if reading.lean and any(one.has_gaps for one in leaned.values()):
+        if settings.lean and any(one.has_gaps for one in leaned.values()):
             return Estimate()
         if any(leaned[name].scores != one.scores for name, one in mains.items()):
             rating = derived.ratings_of(self.frozen, self.name, leaned)[arm]
-        return rating.at(reading.confidence)
+        return rating.at(settings.confidence)
 
 
 def _contamination(gains: Sample) -> Iterator[tuple[Metric, Measure]]:
@@ -175,10 +175,10 @@ def _substitution(ranks: Sample) -> Iterator[tuple[Metric, Measure]]:
 _PROBE_MEASURES = {"contamination": _contamination, "substitution": _substitution}
 
 
-def _spread(templates: Sequence[Sample], reading: Reading) -> Estimate:
+def _spread(templates: Sequence[Sample], settings: EstimateSettings) -> Estimate:
     """The best template's score minus the worst's, bounded by simultaneous intervals of every pair."""
-    level = Budget(reading.confidence).divided(comb(len(templates), 2)).confidence
-    gaps = [estimate(*pair, reading._replace(confidence=level)) for pair in permutations(templates, 2)]
+    level = Budget(settings.confidence).divided(comb(len(templates), 2)).confidence
+    gaps = [estimate(*pair, settings._replace(confidence=level)) for pair in permutations(templates, 2)]
     if any(gap.low is None for gap in gaps):
         return Estimate()
     ends = {key: max(0.0, *(getattr(gap, key) for gap in gaps)) for key in ("value", "low", "high")}
@@ -186,14 +186,14 @@ def _spread(templates: Sequence[Sample], reading: Reading) -> Estimate:
 
 
 def _as_scored(measure: Measure, confidence: float) -> Estimate:
-    return measure.at(Reading(confidence))
+    return measure.at(EstimateSettings(confidence))
 
 
 def _without_worst_case(measure: derived.Measure) -> Measure:
     """Nothing says how far a gap could move this figure, so with one it cannot pass."""
 
-    def at(reading: Reading) -> Estimate:
+    def at(settings: EstimateSettings) -> Estimate:
         has_gaps = measure.counts.missing or measure.counts.unclear
-        return Estimate() if reading.lean and has_gaps else measure.at(reading.confidence)
+        return Estimate() if settings.lean and has_gaps else measure.at(settings.confidence)
 
     return Measure(at, measure.counts, p_value=measure.p_value)

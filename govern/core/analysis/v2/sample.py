@@ -111,7 +111,7 @@ class Sample(Series):
         ]
         return replace(self, scores=[one.score for one in ranges], ranges=ranges)
 
-    def is_doubted(self, side: int) -> bool:
+    def has_unusable(self, side: int) -> bool:
         """Whether leaning that way changes a score that is no gap."""
         leaned = self.leaning(side).scores
         return any(score not in (None, other) for score, other in zip(self.scores, leaned, strict=True))

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from govern.core.analysis.offered import Offered, offered_in
 from govern.core.analysis.rules import allowed_by, compare, ends_of, has_data, p_value_of, unsound, worst_of
 from govern.core.analysis.series import flipped
-from govern.core.analysis.v2.estimates import Reading, estimate
+from govern.core.analysis.v2.estimates import EstimateSettings, estimate
 from govern.core.analysis.v2.measures import Measure, Measures, slices_of
 from govern.core.analysis.v2.people import SpotChecked
 from govern.core.analysis.v2.sample import Sample
@@ -74,34 +74,34 @@ class Referee:
                     yield figure.model_copy(update={"slice": "=".join(cell)})
 
     def _judge_on(self, rule: Rule, ours: Measure, theirs: Sample | None) -> RuleFigure:
-        reading = ours.reading(self.frozen, Reading(self.confidence, gate=True))
+        settings = ours.settings_for(self.frozen, EstimateSettings(self.confidence, gate=True))
         if rule.is_bound:
-            return _judge_bound(rule, ours, theirs, reading)
+            return _judge_bound(rule, ours, theirs, settings)
         if ours.sample and ours.sample.metric.has_verdicts:
-            judged = _judge_count(rule, ours.sample, theirs, reading, self.is_last)
+            judged = _judge_count(rule, ours.sample, theirs, settings, self.is_last)
             if judged.verdict != "pass" or not ours.sample.grades:
                 return judged
             # A failure that people have seen counts, although the scorer missed it.
             graded = _judge_count(
-                rule, ours.sample.as_graded(), theirs and theirs.as_graded(), reading, self.is_last
+                rule, ours.sample.as_graded(), theirs and theirs.as_graded(), settings, self.is_last
             )
             cause = "corrected" if graded.cause == "measured" else graded.cause
             return judged if graded.verdict == "pass" else graded.model_copy(update={"cause": cause})
         return unsound(rule)
 
 
-def _judge_bound(rule: Rule, ours: Measure, theirs: Sample | None, reading: Reading) -> RuleFigure:
+def _judge_bound(rule: Rule, ours: Measure, theirs: Sample | None, settings: EstimateSettings) -> RuleFigure:
     """A bound must hold as judged and as corrected, and then with all that is in doubt against it.
 
     Under a spot check, it need not hold as judged.
     """
     at = partial(estimate, ours.sample, theirs) if ours.sample else ours.at
-    readings = [reading, reading._replace(correction=ours.correction)][: 1 + bool(ours.correction)]
-    judged, *corrected = map(at, readings)
+    variants = [settings, settings._replace(correction=ours.correction)][: 1 + bool(ours.correction)]
+    judged, *corrected = map(at, variants)
     verdict = compare(rule, judged)
     cause: Cause = "no-data" if None in ends_of(rule, judged) else "measured"
     if is_alone := isinstance(ours.correction, SpotChecked):
-        readings, verdict = readings[1:], compare(rule, corrected[0])
+        variants, verdict = variants[1:], compare(rule, corrected[0])
         cause = "no-data" if corrected[0].value is None else "corrected"
     elif corrected and verdict != "fail" and compare(rule, corrected[0]) not in ("pass", verdict):
         verdict, cause = compare(rule, corrected[0]), "corrected"
@@ -109,7 +109,7 @@ def _judge_bound(rule: Rule, ours: Measure, theirs: Sample | None, reading: Read
     for lean, other_bound in ((-1, "at_most"), (1, "at_least")):
         half = rule.model_copy(update={other_bound: None})
         if verdict == "pass" and half.is_bound and (is_alone or _may_move(ours, theirs, lean)):
-            leaned = (at(one._replace(lean=lean)) for one in readings)
+            leaned = (at(one._replace(lean=lean)) for one in variants)
             if worst_case := next((figure for figure in leaned if compare(half, figure) != "pass"), None):
                 verdict, cause = "inconclusive", _doubt(ours, theirs, lean)
     # The worst of many slices would give a p-value that is too small.
@@ -118,7 +118,7 @@ def _judge_bound(rule: Rule, ours: Measure, theirs: Sample | None, reading: Read
     p_value, p_method = (
         p_value_of(
             rule,
-            lambda level: at(readings[0]._replace(confidence=level, standing_level=None)),
+            lambda level: at(variants[0]._replace(confidence=level, standing_level=None)),
             ours.sample,
             paired,
         )
@@ -139,17 +139,17 @@ def _judge_bound(rule: Rule, ours: Measure, theirs: Sample | None, reading: Read
 
 def _may_move(ours: Measure, theirs: Sample | None, lean: int) -> bool:
     samples = ((ours.sample, lean), (theirs, -lean))
-    return not ours.sample or any(one and (one.has_gaps or one.is_doubted(side)) for one, side in samples)
+    return not ours.sample or any(one and (one.has_gaps or one.has_unusable(side)) for one, side in samples)
 
 
 def _doubt(ours: Measure, theirs: Sample | None, lean: int) -> Cause:
     if ours.sample is None:
         return "gaps" if ours.counts.missing or ours.counts.unclear else "empty"
-    return "empty" if ours.sample.is_doubted(lean) or (theirs and theirs.is_doubted(-lean)) else "gaps"
+    return "empty" if ours.sample.has_unusable(lean) or (theirs and theirs.has_unusable(-lean)) else "gaps"
 
 
 def _judge_count(
-    rule: Rule, ours: Sample, theirs: Sample | None, reading: Reading, is_last: bool
+    rule: Rule, ours: Sample, theirs: Sample | None, settings: EstimateSettings, is_last: bool
 ) -> RuleFigure:
     def broken(ours: Sample, theirs: Sample | None) -> int:
         return sum(flipped(theirs, ours) if theirs else ours.wrong_in_any())
@@ -163,7 +163,7 @@ def _judge_count(
         verdict = "fail"
     elif not has_data(ours, theirs):
         verdict, cause = "inconclusive", "no-data"
-    elif rule.flips == "noise" and _is_net_loss(ours, theirs, reading):
+    elif rule.flips == "noise" and _is_net_loss(ours, theirs, settings):
         verdict, cause = "fail", "net-loss"
     elif may_rise:
         verdict, cause = "inconclusive", "stopped"
@@ -186,7 +186,7 @@ def _judge_count(
     )
 
 
-def _is_net_loss(ours: Sample, theirs: Sample | None, reading: Reading) -> bool:
+def _is_net_loss(ours: Sample, theirs: Sample | None, settings: EstimateSettings) -> bool:
     """Whether the arm is surely worse overall. A high noise floor must not hide that."""
-    change = estimate(ours, theirs, reading)
+    change = estimate(ours, theirs, settings)
     return (change.high or 0) < 0 if ours.right else (change.low or 0) > 0
