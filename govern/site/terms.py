@@ -90,7 +90,6 @@ TERMS = {
     "temperature, top-p, top-k": "A setting for how much chance enters the choice of each word.",
     "few-shot, solved example": "Questions with their answers, shown to the model before the real question.",
     "reasoning block": "The working that some models write out before they give their answer.",
-    "sitting": "One stretch of work on a run. A run that was interrupted and resumed has several.",
     "token": "A piece of a word. Models read and write in these.",
     "harness": "Another program that runs tests on models, such as Inspect or lm-eval.",
     "engine": "The program that runs a model's files, such as vLLM or llama.cpp.",
