@@ -21,7 +21,11 @@ class IndependentRunner(Model):
 def independent_runner(ledger: Ledger) -> IndependentRunner | None:
     """Who ran the latest attempt, if a second signer did."""
     result = ledger.runs[-1].result if ledger.runs else None
-    return IndependentRunner(name=result.runner.name, key=result.runner.key) if result and result.runner else None
+    return (
+        IndependentRunner(name=result.runner.name, key=result.runner.key)
+        if result and result.runner
+        else None
+    )
 
 
 def rerun_assurance(ledger: Ledger) -> str:

@@ -55,5 +55,7 @@ def rate(
     if not imported.sheets_needed or output_format != "text":
         print_report(imported.report, output_format)
     if imported.sheets_needed:
-        hint(f"Took the grades. {study} is still awaiting those of {counted(imported.sheets_needed, 'rater')}.")
+        hint(
+            f"Took the grades. {study} is still awaiting those of {counted(imported.sheets_needed, 'rater')}."
+        )
         hint(f"Next: govern rate {study} --import FILE")

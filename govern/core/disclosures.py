@@ -94,8 +94,14 @@ def _second_tries(ledger: Ledger, run: Run) -> Iterator[tuple[str, str]]:
         times = "once" if restarts == 1 else f"{restarts} times"
         yield "restarted", f"was restarted from nothing at least {times}, and any earlier responses are gone"
     if signed and signed.lost_responses:
-        yield "lost-responses", f"had at least {signed.lost_responses} of its stored answers deleted or changed"
+        yield (
+            "lost-responses",
+            f"had at least {signed.lost_responses} of its stored answers deleted or changed",
+        )
     if signed and signed.uncollected_jobs:
-        yield "lost-responses", f"left {signed.uncollected_jobs} of its packed copies uncollected, and perhaps run"
+        yield (
+            "lost-responses",
+            f"left {signed.uncollected_jobs} of its packed copies uncollected, and perhaps run",
+        )
     if run.result and not run.result.runner and INDEPENDENT_RUN in ledger.required:
         yield "missing-independent-run", "was closed without its independent run, whose outcome is not known"

@@ -31,7 +31,9 @@ def runner_of(result: Result, signers: Signers, time: datetime) -> SecondSigner 
     try:
         name = signers.check(text, signed.signature.encode(), signed.key, time)
     except BreachError as breach:
-        raise BreachError("bad-independent-run", f"its independent run does not hold: {breach.message}") from None
+        raise BreachError(
+            "bad-independent-run", f"its independent run does not hold: {breach.message}"
+        ) from None
     return SecondSigner(signed.key, name, signers.names_of(signed.key))
 
 
@@ -50,7 +52,9 @@ def check_result(ledger: Ledger, record: Record[Result], rows: Sequence[bytes]) 
     if record.runner:
         check_runner(ledger, record.runner)
     elif INDEPENDENT_RUN in ledger.required and not _is_empty(record.body.outcome, rows):
-        raise BreachError("missing-independent-run", "the policy requires an independent run, and it has none")
+        raise BreachError(
+            "missing-independent-run", "the policy requires an independent run, and it has none"
+        )
 
 
 def _is_empty(outcome: Outcome, rows: Sequence[bytes]) -> bool:

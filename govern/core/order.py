@@ -171,7 +171,9 @@ def _admit_attempt(ledger: Ledger, record: Record[Attempt]) -> None:
     if (record.body.number, record.body.plan) != (len(ledger.runs) + 1, ledger.check_frozen().digest):
         raise BreachError("out-of-order", "it is not the next attempt at the plan that binds")
     if record.body.candidate != (frozen.run.candidate if frozen.run else None):
-        raise BreachError("wrong-candidate-number", "it gives the candidate another number than its freeze does")
+        raise BreachError(
+            "wrong-candidate-number", "it gives the candidate another number than its freeze does"
+        )
     invariants.check_artifacts(frozen, record.body)
     ledger.runs.append(Run(record))
 

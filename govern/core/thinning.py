@@ -35,9 +35,7 @@ def removal_by_pilots(ledger: Ledger, frozen: Frozen, name: str) -> Removal:
         for prompt in pilot.tasks[other].items.prompts
     }
     left = (
-        len(task.items.ids)
-        if _holds_its_pool(frozen, name)
-        else max(task.left_in_pool, len(task.items.ids))
+        len(task.items.ids) if _holds_its_pool(frozen, name) else max(task.left_in_pool, len(task.items.ids))
     )
     return Removal(sorted([*task.piloted, *shown.difference(task.piloted)]), left if is_counted else None)
 

@@ -127,7 +127,9 @@ class Draft:
     def _tasks(
         self, plan: Plan, piloted: Collection[str], signed: Frozen | None
     ) -> Iterator[tuple[str, Task]]:
-        maker = TaskMaker(self.workspace.root, self.contents, keeps_calls=not signed or signed.message_handling > 1)
+        maker = TaskMaker(
+            self.workspace.root, self.contents, keeps_calls=not signed or signed.message_handling > 1
+        )
         for name in plan.endpoints:
             is_unchanged = signed and signed.endpoints.get(name) == self.contents.registry.endpoints[name]
             version = signed.tasks[name].code.version if signed and is_unchanged else None

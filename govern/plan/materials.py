@@ -31,7 +31,9 @@ class Materials:
 
 def fetch_materials(root: Path, frozen: Frozen) -> dict[str, Materials]:
     """Read the pinned sources, and find every frozen item in them."""
-    pools = unfiltered_pools(root, frozen.endpoints, frozen.sources, frozen.facts, whole=frozen.message_handling > 1)
+    pools = unfiltered_pools(
+        root, frozen.endpoints, frozen.sources, frozen.facts, whole=frozen.message_handling > 1
+    )
     materials, probes = {}, {probe.planned.task: probe for probe in open_probes(frozen.plan)}
     for name, task in frozen.tasks.items():
         items = [member.item for member in pools.selection(task.endpoint).members]

@@ -142,7 +142,9 @@ class TaskMaker:
 
 def as_in_format_1(task: Task) -> Task:
     """The task without what release 0.1 did not list, so that an amendment or replay sees no change."""
-    lists = {key: one.model_copy(update={"fuzzy_digests": []}) for key, one in task if isinstance(one, ItemList)}
+    lists = {
+        key: one.model_copy(update={"fuzzy_digests": []}) for key, one in task if isinstance(one, ItemList)
+    }
     return task.model_copy(update={**lists, "piloted": [], "taken_by_examples": 0, "left_in_pool": 0})
 
 
@@ -161,7 +163,9 @@ def _listed(endpoint: str, items: Sequence[Item], scorer: Scorer | None = None) 
             "ids": [item.id for item in items],
             "digests": [item.digest() for item in items],
             "prompts": [_prompt_digest(item, scorer) for item in items],
-            "fuzzy_digests": fuzzy_digests_as_shown(scorer.endpoint, items) if scorer else fuzzy_digests_of(items),
+            "fuzzy_digests": fuzzy_digests_as_shown(scorer.endpoint, items)
+            if scorer
+            else fuzzy_digests_of(items),
             "groups": [item.group for item in items] if any(item.group for item in items) else [],
             "sizes": sizes if any(size != 1 for size in sizes) else [],
             "clusters": [_short(str(cluster)) for cluster in column("cluster")],

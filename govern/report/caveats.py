@@ -132,8 +132,8 @@ def _reply_warnings(environment: Environment) -> Iterator[str]:
         whose = f"of the responses of {problem.arm} to {problem.endpoint}"
         if problem.unknown_marks:
             yield (
-                f"Unknown reasoning marks seem to be in {problem.unknown_marks:,} {whose}. All their text was "
-                "scored as the answer. Read them with `govern show --text`."
+                f"Unknown reasoning marks seem to be in {problem.unknown_marks:,} {whose}. All their text "
+                "was scored as the answer. Read them with `govern show --text`."
             )
         if problem.unclosed:
             yield (

@@ -24,7 +24,11 @@ def as_taken(job: Job, response: Response, key: Key, item: Item | None) -> Respo
     text, frozen = response.text, job.frozen
     if text is None:
         # If it was cut off, all its tokens went on reasoning, which the server sends apart from the text.
-        return replace(response, text="") if frozen.message_handling > 1 and response.finish == "length" else response
+        return (
+            replace(response, text="")
+            if frozen.message_handling > 1 and response.finish == "length"
+            else response
+        )
     if response.scores and frozen.tasks[key.endpoint].scorer.kind in ("task", "imported"):
         return response  # The harness has scored it as it is.
     if item and "prompt" in item.fields and (opened := reasoning.opened_by(text_of(item.messages[-1]))):
@@ -42,7 +46,11 @@ def scored_text(job: Job, response: Response) -> str:
     text = response.text or ""
     if job.frozen.plan.reasoning == "strip":
         is_first_rule, is_cut = job.frozen.message_handling == 1, response.finish == "length"
-        text = strip_reasoning(text) if is_first_rule else reasoning.answer_of(response.opening_mark + text, is_cut)
+        text = (
+            strip_reasoning(text)
+            if is_first_rule
+            else reasoning.answer_of(response.opening_mark + text, is_cut)
+        )
     return "" if is_blank(text) else text
 
 

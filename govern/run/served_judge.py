@@ -100,7 +100,11 @@ def usage(job: Job, backend: str) -> dict[str, str]:
 
 def _with_opening(reply: Response) -> Response:
     """The reply after the reasoning mark that its prompt ended in, so that its reasoning is recognised."""
-    return replace(reply, text=reply.opening_mark + reply.text, opening_mark="") if reply.opening_mark and reply.text else reply
+    return (
+        replace(reply, text=reply.opening_mark + reply.text, opening_mark="")
+        if reply.opening_mark and reply.text
+        else reply
+    )
 
 
 def _requests(job: Job, messages: Sequence[str]) -> list[Request]:

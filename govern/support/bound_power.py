@@ -120,7 +120,9 @@ class Bound:
         """With its unusable responses counted against the nearer threshold."""
         least = -inf if self.at_least is None else self.at_least
         most = inf if self.at_most is None else self.at_most
-        value = truth.value + (truth.unusable if most - truth.value < truth.value - least else -truth.unusable)
+        value = truth.value + (
+            truth.unusable if most - truth.value < truth.value - least else -truth.unusable
+        )
         return Truth(min(1.0, max(-1.0 * self.paired, value)), min(1.0, truth.discordance + truth.unusable))
 
     def _chance(self, truth: Truth, units: Units, measured: _Measured | None, spot: float) -> float:

@@ -27,7 +27,15 @@ def on_disk(monkeypatch):
 
 def test_every_part_of_a_response_comes_back():
     given = [
-        Response(LONG, "stop", [Likelihood(-1.5, 2)], opening_mark="<think>", options=("a",), scores={"s": 1.0}, notes=("n",)),
+        Response(
+            LONG,
+            "stop",
+            [Likelihood(-1.5, 2)],
+            opening_mark="<think>",
+            options=("a",),
+            scores={"s": 1.0},
+            notes=("n",),
+        ),
         Response(None, "length", tokens=Tokens(1, 2), reasoning=LONG),
         Response("", "stop", tool_calls=(ToolCall("f", LONG, "id"),), greedy=(True,)),
         Response("short", "stop"),

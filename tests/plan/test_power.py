@@ -222,7 +222,11 @@ def test_a_pilot_s_cut_off_responses_count_only_against_a_rule_that_they_would_h
     lab = quiz(tmp_path, arms, [rule(versus="old", at_least=0.5), rule("own", arm="old", at_least=0.1)])
     lab.ok("pilot", "study", "--items", 10)
     ahead, own = powers(lab, "study")
-    assert (ahead["assumed"]["unusable"], ahead["chance"] < 0.01, "unusable" in own["assumed"]) == (1, True, False)
+    assert (ahead["assumed"]["unusable"], ahead["chance"] < 0.01, "unusable" in own["assumed"]) == (
+        1,
+        True,
+        False,
+    )
     assert powers(lab, "study", "--unusable", 0)[0]["chance"] == 1
 
 

@@ -88,7 +88,9 @@ def test_a_ceiling_that_unread_replies_may_have_helped_gets_no_figure(tmp_path):
 
 def test_a_scorers_flaw_is_named_for_figures_that_no_rule_uses(lab):
     frozen = verified(Audit.of(Workspace(lab.root)).study("judged")).ledger.check_drawn()
-    flaws = {erratum.id for erratum, _ in errata_for(frozen, None) if erratum.applies_to.startswith("scorer/")}
+    flaws = {
+        erratum.id for erratum, _ in errata_for(frozen, None) if erratum.applies_to.startswith("scorer/")
+    }
     unruled = frozen.model_copy(update={"plan": frozen.plan.model_copy(update={"rules": []})})
     assert (
         {erratum.id: rules for erratum, rules in errata_for(unruled, None)}
@@ -112,7 +114,11 @@ def test_a_study_frozen_today_has_none(finished):
 
 def test_the_first_rules_for_replies_touch_only_the_plans_that_they_concern(lab):
     def touched(frozen):
-        return {erratum.id: rules for erratum, rules in errata_for(frozen, None) if erratum.applies_to == "message-handling/1"}
+        return {
+            erratum.id: rules
+            for erratum, rules in errata_for(frozen, None)
+            if erratum.applies_to == "message-handling/1"
+        }
 
     def frozen_of(study):
         return verified(Audit.of(Workspace(lab.root)).study(study)).ledger.check_drawn()

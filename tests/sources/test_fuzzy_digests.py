@@ -23,7 +23,9 @@ REWORDINGS = {
 
 def matched(ours, theirs):
     """How many of our prompts share a digest with one of theirs."""
-    ours, theirs = (fuzzy_digests_of([Item("", {"prompt": prompt}) for prompt in one]) for one in (ours, theirs))
+    ours, theirs = (
+        fuzzy_digests_of([Item("", {"prompt": prompt}) for prompt in one]) for one in (ours, theirs)
+    )
     return sum(not digests_in([fuzzy]).isdisjoint(digests_in(theirs)) for fuzzy in ours)
 
 

@@ -24,7 +24,9 @@ LABELLED_DIGITS = 16
 
 
 def digests_in(fuzzy_digests: Iterable[str]) -> set[str]:
-    return {digest for fuzzy in fuzzy_digests for digest in (fuzzy[:FUZZY_DIGITS], fuzzy[FUZZY_DIGITS:]) if digest}
+    return {
+        digest for fuzzy in fuzzy_digests for digest in (fuzzy[:FUZZY_DIGITS], fuzzy[FUZZY_DIGITS:]) if digest
+    }
 
 
 class ItemList(Stored):
@@ -125,7 +127,9 @@ class Task(Stored):
         [], description="The prompt digest of each item that pilots took from the pool."
     )
     taken_by_examples: int = Field(0, ge=0, description="The items that few-shot examples took from it.")
-    left_in_pool: int = Field(0, ge=0, description="The items that were left, if pilots or examples took any.")
+    left_in_pool: int = Field(
+        0, ge=0, description="The items that were left, if pilots or examples took any."
+    )
 
     def is_labelled(self, metric: Metric) -> bool:
         """Whether a label or a grade speaks of this metric: it does of the main one, and of each group's."""

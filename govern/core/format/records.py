@@ -89,7 +89,9 @@ class LogSummary(Stored):
     scores: dict[str, float] = Field({}, description="The mean of each score that govern did not use.")
     requeued: int = Field(0, description="How many samples it holds more than one run of.")
     more_repeats: bool = Field(False, description="Whether it has repeats beyond the plan's.")
-    model_graded: int = Field(0, description="How many of the scores that were taken came from another model.")
+    model_graded: int = Field(
+        0, description="How many of the scores that were taken came from another model."
+    )
     self_graded: int = Field(0, description="How many came from the model under test.")
     leaked: int = Field(0, description="How many rows had their own item among the solved examples.")
 
@@ -104,11 +106,15 @@ class Environment(Stored):
     closed_early: bool = Field(False, description="Whether `run --finish` left responses missing.")
     restarts: int = Field(0, ge=0, description="How often it was resumed with its earlier work gone.")
     lost_responses: int = Field(0, ge=0, description="The stored responses and verdicts deleted or changed.")
-    uncollected_jobs: int = Field(0, ge=0, description="The packed copies that may have been run, uncollected.")
+    uncollected_jobs: int = Field(
+        0, ge=0, description="The packed copies that may have been run, uncollected."
+    )
     judges: dict[str, dict[str, str]] = Field(
         {}, description="What each served judge's server said of itself, and the tokens that it used."
     )
-    reasoning_problems: list[ReasoningProblem] = Field([], description="Where reasoning could not be told from the answer.")
+    reasoning_problems: list[ReasoningProblem] = Field(
+        [], description="Where reasoning could not be told from the answer."
+    )
     logs: list[LogSummary] = Field([], description="What recorded arms' logs hold that the rows do not.")
 
 

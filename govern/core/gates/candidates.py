@@ -89,7 +89,9 @@ def candidate_number(frozen: Frozen, earlier: Sequence[Earlier]) -> int:
 def item_marks(frozen: Frozen) -> set[str]:
     """The digests by which its items are known, under another id or in another wording too."""
     lists = [frozen.tasks[name].items for name in frozen.endpoints]
-    return {mark for items in lists for mark in (*items.digests, *items.prompts, *digests_in(items.fuzzy_digests))}
+    return {
+        mark for items in lists for mark in (*items.digests, *items.prompts, *digests_in(items.fuzzy_digests))
+    }
 
 
 def has_seen(run: Earlier, marks: set[str]) -> bool:

@@ -34,7 +34,9 @@ KEY = "a-long-test-key"
 
 def runner_for(server, decoding=None, needs=(), message_handling=2, **arm):
     arm = Arm(**{"url": server.url, "name": getattr(server, "name", "mock")} | arm)
-    setup = Setup(arm, decoding or Decoding(), batch_size=1, needs=frozenset(needs), message_handling=message_handling)
+    setup = Setup(
+        arm, decoding or Decoding(), batch_size=1, needs=frozenset(needs), message_handling=message_handling
+    )
     return ServedRunner(setup, RetryPolicy(first_pause=0.0001))
 
 

@@ -56,7 +56,9 @@ def estimate(ours: Sample, theirs: Sample | None, settings: EstimateSettings) ->
     if isinstance(correction, SpotChecked):
         found = spot_checked(ours, theirs, settings.confidence)
     else:
-        found = _corrected(ours, theirs, settings, correction) if correction else _rate(ours, theirs, settings)
+        found = (
+            _corrected(ours, theirs, settings, correction) if correction else _rate(ours, theirs, settings)
+        )
     if found is None or not ours.design.undrawn:
         return as_estimate(found)
     # Nothing is known of a stratum that was not drawn. That is no sampling error, so it comes on top.
@@ -66,7 +68,9 @@ def estimate(ours: Sample, theirs: Sample | None, settings: EstimateSettings) ->
     return as_estimate(found._replace(low=low, high=high))
 
 
-def _corrected(ours: Sample, theirs: Sample | None, settings: EstimateSettings, by: Calibrated) -> Interval | None:
+def _corrected(
+    ours: Sample, theirs: Sample | None, settings: EstimateSettings, by: Calibrated
+) -> Interval | None:
     def as_if_judged(*errors: float) -> tuple[Sample, Sample | None]:
         return ours.as_if_judged(*errors), theirs and theirs.as_if_judged(*errors)
 
