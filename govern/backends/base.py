@@ -134,7 +134,7 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A runner's word that a call did not complete. It is never stored as an answer.
+    """A runner's report that a call did not complete. It is never stored as an answer.
 
     Attributes:
         reason: What went wrong, for the person who runs the study.

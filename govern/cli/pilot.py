@@ -19,7 +19,9 @@ from govern.cli.output import REPORT_FORMATS, hint, print_report
     help="How many items of each endpoint to run.",
 )
 @options.bind_option
-@click.option("--finish", is_flag=True, help="Close the unfinished pilot, with what is left as missing.")
+@click.option(
+    "--finish", is_flag=True, help="Close the unfinished pilot, and count the unanswered items as missing."
+)
 @options.machine_options
 @options.allow_code_option
 @options.key_option

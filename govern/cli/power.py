@@ -27,7 +27,9 @@ _LEVEL = Between(0.5, 0.9999)
     "--discordance", type=_SHARE, help="The share of items on which the arms disagree. Default: 0.1."
 )
 @click.option(
-    "--instability", type=_SHARE, help="The share on which two runs of a model disagree. Default: 0.02."
+    "--instability",
+    type=_SHARE,
+    help="The share of items on which two runs of a model disagree. Default: 0.02.",
 )
 @click.option(
     "--sensitivity",
@@ -42,7 +44,7 @@ _LEVEL = Between(0.5, 0.9999)
 @click.option(
     "--unusable",
     type=_SHARE,
-    help="The share of responses without an answer that count against a rule. Default: 0.",
+    help="The share of blank, cut-off, unread or missing responses that count against a rule. Default: 0.",
 )
 @click.option(
     "--target", type=_LEVEL, default=0.8, show_default=True, help="The chance of passing to aim for."

@@ -14,9 +14,11 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @options.study_argument()
 @click.option("--export", type=_FILE, metavar="FILE", help="Write the sheet for raters, as .csv or .xlsx.")
 @click.option(
-    "--import", "sheets", type=_FILE, metavar="FILE", multiple=True, help="Take one rater's graded sheet."
+    "--import", "sheets", type=_FILE, metavar="FILE", multiple=True, help="Import one rater's graded sheet."
 )
-@click.option("--confirm", is_flag=True, help="Take a sheet that mostly contradicts the scorer.")
+@click.option(
+    "--confirm", is_flag=True, help="Import a sheet even if most of its grades contradict the scorer."
+)
 @options.key_option
 @options.format_option(*REPORT_FORMATS)
 def rate(
@@ -29,7 +31,8 @@ def rate(
 ) -> None:
     """Have people grade a run's responses, without knowing the arms.
 
-    The last rater's sheet signs the result. Exits 0 whatever the verdict: gate a release on `govern report`.
+    The result is signed when the last sheet is imported.
+    Exits 0 whatever the verdict: gate a release on `govern report`.
 
     \b
     Examples:

@@ -18,8 +18,10 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     "--as", "name", metavar="NAME", help="For a standing gate: names this run, the study STUDY.NAME."
 )
 @options.bind_option
-@click.option("--finish", is_flag=True, help="Close the unfinished attempt, with what is left as missing.")
-@click.option("--void", is_flag=True, help="Take back the unfinished attempt, if it has stored no response.")
+@click.option(
+    "--finish", is_flag=True, help="Close the unfinished attempt, and count the unanswered items as missing."
+)
+@click.option("--void", is_flag=True, help="Cancel the unfinished attempt, if it has stored no response.")
 @click.option("--reason", metavar="TEXT", help="With --void: what went wrong, for whoever reads the ledger.")
 @click.option(
     "--pack", type=_FOLDER, metavar="DIR", help="Sign the attempt, and write a job for `govern work`."

@@ -13,7 +13,9 @@ from govern.cli.output import say
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--key", metavar="FILE", help="Do an independent run: once, signed with this second key.")
-@click.option("--finish", is_flag=True, help="With --key, sign the outcome with what is left as missing.")
+@click.option(
+    "--finish", is_flag=True, help="With --key, sign now, and count the unanswered items as missing."
+)
 @machine_options
 @allow_code_option
 def work(folder: Path, key: str | None, finish: bool, **settings: Any) -> None:

@@ -24,7 +24,7 @@ class Voided(Appended):
 
 
 def void(workspace: Workspace | AnyPath, study: str, reason: str, *, key: str | Path | None = None) -> Voided:
-    """Take back an unfinished attempt that has stored no response, so that it is not used up.
+    """Cancel an unfinished attempt that has stored no response, so that it does not count as used.
 
     Afterwards, only an amendment to how an arm is reached is binding. Every report mentions the void.
 

@@ -79,14 +79,14 @@ def import_sheets(
     key: str | Path | None = None,
     confirm: bool = False,
 ) -> Imported:
-    """Take raters' graded sheets. The last sheet that the study needs signs the result.
+    """Import raters' graded sheets, and sign the result once the study has all that it needs.
 
     Args:
         workspace: A `Workspace`, or the path of its folder or of a folder in it.
         study: The study's name: its plan's file name, without `.yaml`.
         files: The graded sheets, one from each rater.
         key: The SSH key that signs. By default, GOVERN_KEY, then git's `govern.key` or `user.signingkey`.
-        confirm: Take a sheet even if most of its grades are the opposite of the scorer's verdicts.
+        confirm: Import a sheet even if most of its grades are the opposite of the scorer's verdicts.
 
     Returns:
         The study's `report`, the number of `sheets_needed`, and the earlier sheets that were `replaced`.
