@@ -144,10 +144,8 @@ def _forms(tasks: dict[str, Any], draw: Mapping[str, list[str]] | None = None) -
             for column, found in ((items["prompts"], prompts), (items.get("fuzzy_digests"), fuzzy_digests)):
                 by_id = dict(zip(items["ids"], column, strict=True)) if column else {}
                 found.extend(map(by_id.__getitem__, draw[name]) if draw and column else by_id.values())
-    firsts, lasts = (
-        [fuzzy[:FUZZY_DIGITS] for fuzzy in fuzzy_digests],
-        [fuzzy[-FUZZY_DIGITS:] for fuzzy in fuzzy_digests],
-    )
+    firsts = [fuzzy[:FUZZY_DIGITS] for fuzzy in fuzzy_digests]
+    lasts = [fuzzy[-FUZZY_DIGITS:] for fuzzy in fuzzy_digests]
     return tuple(map(_mask, (prompts, firsts, lasts)))
 
 

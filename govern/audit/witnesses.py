@@ -21,9 +21,9 @@ class WitnessReport(Model):
     """Evidence from outside the author's key that the plan existed, such as a timestamp."""
 
     record: str = Field(description="Its file in the ledger.")
-    method: WitnessKind = Field(description="What vouches.")
+    method: WitnessKind = Field(description="The kind of witness.")
     in_advance: bool = Field(description="Whether it covers the binding plan, and came before any result.")
-    description: str = Field(description="Who vouches, in words.")
+    description: str = Field(description="Who the witness is, in words.")
 
 
 def witnesses_of(ledger: Ledger) -> Iterator[WitnessReport]:

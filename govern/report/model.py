@@ -26,20 +26,20 @@ ItemsKind = Literal["broke", "mended", "wrong", "lowest", "unusable"]
 
 
 class MetricReport(MetricFigure):
-    """A figure, and how to say it."""
+    """A metric's figure, with text for display."""
 
     is_rate: bool = Field(description="Whether its value is a fraction that is shown as a percentage.")
     shown: str = Field(description="The value and its interval, in words.")
-    remarks: list[str] = Field(description="What must be said wherever the figure is.")
+    remarks: list[str] = Field(description="Notes that must be shown with the figure.")
 
 
 class ItemsReport(Model):
-    """The items that count for or against a rule in one way."""
+    """One group of the items behind a rule's verdict, such as those that broke."""
 
     kind: ItemsKind = Field(
-        description="lowest: short of the best score. unusable: missing, unclear, blank or cut off."
+        description="lowest: below the best score. unusable: missing, unclear, blank or cut off."
     )
-    attempt: int = Field(description="The attempt that they are from: an earlier one, for a carried fail.")
+    attempt: int = Field(description="Their attempt. It is an earlier one if the rule has `carried_from`.")
     slice: str | None = Field(description="The slice that they are from, as COLUMN=VALUE.")
     template: str | None = Field(description="The template that they are from, if the rule is about one.")
     count: int = Field(description="How many there are.")
@@ -48,15 +48,17 @@ class ItemsReport(Model):
 
 
 class RuleReport(RuleFigure):
-    """A rule as it was promised, beside what was measured."""
+    """A signed rule, with its result."""
 
     rule: Rule = Field(description="The rule as it was signed.")
     is_rate: bool = Field(description="Whether its metric is a fraction that is shown as a percentage.")
     promised: str = Field(description="The rule, in words.")
-    measured: str = Field(description="What it was judged on, in words.")
-    remarks: list[str] = Field(description="What must be said beside that.")
+    measured: str = Field(description="The result, in words.")
+    remarks: list[str] = Field(description="Notes that must be shown with the result.")
     reason: str = Field("", description="Why it has its verdict, with the number that decided.")
-    carried_from: int | None = Field(None, description="The earlier attempt whose fail still stands.")
+    carried_from: int | None = Field(
+        None, description="The earlier attempt in which it failed, if that still counts."
+    )
     items: list[ItemsReport] = Field([], description="What broke or was wrong. Only `Report.rules` has them.")
 
     @property
@@ -66,13 +68,13 @@ class RuleReport(RuleFigure):
 
 
 class RatersReport(RatersFigure):
-    """The raters' agreement, and how to say it."""
+    """The raters' agreement, with text for display."""
 
     shown: str = Field(description="Who graded what, and how well they agree, in words.")
 
 
 class TokenReport(TokenFigure):
-    """An arm's tokens, and how to say them."""
+    """An arm's token usage, with text for display."""
 
     shown: str = Field(description="The counts, in words.")
 
@@ -81,11 +83,13 @@ class ErratumReport(Model):
     """A known flaw in the analysis or scorer that the study was frozen with. It changes no signed verdict."""
 
     id: str = Field(description="The erratum's name.")
-    applies_to: str = Field(description="The flawed version: analysis/N, or scorer/KIND/VERSION.")
+    applies_to: str = Field(
+        description="The flawed version: analysis/N, message-handling/N or scorer/KIND/VERSION."
+    )
     text: str = Field(description="What is wrong.")
-    rules: list[str] = Field(description="The ids of the rules that it touches.")
+    rules: list[str] = Field(description="The ids of the rules that it affects.")
     today: list[RuleReport] = Field(
-        description="Those rules under the latest analysis, where the rows allow."
+        description="Those rules under the latest analysis, if the rows suffice for it."
     )
 
 
@@ -94,17 +98,21 @@ class ArmReport(Model):
 
     name: str = Field(description="The arm.")
     description: str = Field(description="What it is, in words.")
-    imported: bool = Field(description="Whether its responses were made elsewhere, at a time unknown.")
+    imported: bool = Field(description="Whether its responses were made elsewhere, at an unknown time.")
     hosted: bool = Field(description="Whether items were sent to another machine for it.")
     fingerprint: str | None = Field(None, description="The digest of its files and of how they are served.")
     files: dict[str, str] = Field({}, description="The SHA-256 of each file that was tested.")
-    environment: dict[str, str] = Field({}, description="What its runner said of device, precision, server.")
+    environment: dict[str, str] = Field(
+        {}, description="The device, precision and server that its backend reported."
+    )
 
 
 class StageReport(Model):
     """One look, as it was frozen."""
 
-    items: dict[str, int] | None = Field(description="Those that it sees, by endpoint; null until drawn.")
+    items: dict[str, int] | None = Field(
+        description="The number of items up to this look, by endpoint; null until drawn."
+    )
     share: float = Field(description="Its share of the attempt's error budget.")
 
 
@@ -131,7 +139,7 @@ class AttemptReport(Model):
 
 
 class VoidReport(Model):
-    """An attempt that was taken back before it stored a response, on the signer's word."""
+    """A cancelled attempt. Only its signer can know that it stored no response."""
 
     started: str = Field(description="When the attempt was signed.")
     voided: str = Field(description="When it was voided.")
@@ -167,12 +175,12 @@ class RunReport(Model):
     """One candidate of a standing gate."""
 
     study: str = Field(description="The run's name.")
-    state: State | Literal["voided"] = Field(description="How far it has come.")
+    state: State | Literal["voided"] = Field(description="The study's state.")
     verdict: Verdict = Field(description="Its verdict.")
     time: str | None = Field(description="When it was signed; null if its records are lost.")
     bound: dict[str, str] = Field(description="What each pending arm was bound to.")
-    candidate: int | None = Field(description="Its number k among the candidates that share a budget.")
-    edition: int | None = Field(description="The edition of the gate that it ran: 1, plus the amendments.")
+    candidate: int | None = Field(description="Its number k among the candidates that share an error budget.")
+    edition: int | None = Field(description="The edition of the gate that it ran. Each amendment adds 1.")
     breaks_trend: bool = Field(description="Whether the run before it ran another edition.")
     metrics: list[MetricReport] = Field(description="Every arm on every metric.")
     rules: list[RuleReport] = Field([], description="Every rule, if it has a result.")
@@ -184,28 +192,28 @@ class ReuseReport(Model):
     arm: str = Field(description="The arm.")
     study: str = Field(description="The run that made them.")
     time: str = Field(description="When that run's result was signed.")
-    items: int = Field(description="The items that they are about.")
+    items: int = Field(description="The number of items reused.")
 
 
 class CandidateReport(Model):
     """A run's place in its standing gate."""
 
     gate: str = Field(description="The gate.")
-    edition: int = Field(description="The edition of the gate that it ran: 1, plus the amendments.")
+    edition: int = Field(description="The edition of the gate that it ran. Each amendment adds 1.")
     bound: dict[str, str] = Field(description="What each pending arm was bound to.")
-    candidate: int = Field(description="Its number k among the candidates that share a budget.")
+    candidate: int = Field(description="Its number k among the candidates that share an error budget.")
     confidence: float = Field(description="One minus its share of that budget.")
     reused: list[ReuseReport] = Field(description="The rows that it took from earlier runs.")
 
 
 class Report(Model):
-    """A study's verdict and figures, what changed on the way, and what they do not show."""
+    """A study's verdict, figures, history and limits."""
 
     study: str = Field(description="The study's name.")
     title: str = Field(description="Its title.")
     question: str = Field("", description="What it should answer.")
     expect: str = Field("", description="What its authors expected.")
-    state: State = Field(description="How far it has come.")
+    state: State = Field(description="The study's state.")
     verdict: Verdict = Field(description="Only a finished study whose evidence verifies can pass.")
     summary: str = Field(description="The verdict in a sentence.")
     attempt: int | None = Field(None, description="The attempt that decides: the latest.")
@@ -220,7 +228,7 @@ class Report(Model):
     arms: list[ArmReport] = Field([], description="What was tested.")
     protocol: list[str] = Field([], description="Each endpoint's items, scorer and decoding, in words.")
     wordings: list[str] = Field(
-        [], description="Until there is a result: templates, system prompts and scorer settings."
+        [], description="The templates, system prompts and scorer settings. Empty after a result."
     )
     machine: dict[str, str] = Field({}, description="Where it was tested.")
     metrics: list[MetricReport] = Field([], description="Every arm on every metric.")
@@ -228,27 +236,31 @@ class Report(Model):
     judges: list[JudgeFigure] = Field([], description="Every calibrated scorer.")
     raters: list[RatersReport] = Field([], description="Every endpoint that people graded.")
     served_judges: dict[str, dict[str, str]] = Field(
-        {}, description="What each served judge's server said of itself, and the tokens that it used."
+        {}, description="By served judge, what its server reported, and the tokens used."
     )
     noise: list[NoiseFigure] = Field([], description="The noise floors.")
-    tokens: list[TokenReport] = Field([], description="The tokens of each arm that has a count.")
-    order_holds: dict[str, bool] = Field({}, description="By metric: do all templates rank the arms alike?")
+    tokens: list[TokenReport] = Field([], description="Token usage by arm, where it was counted.")
+    order_holds: dict[str, bool] = Field(
+        {}, description="For each metric, whether all templates rank the arms in the same order."
+    )
     amendments: list[AmendmentReport] = Field([], description="Every amendment.")
     exploratory: list[RuleReport] = Field(
         [], description="The rules of the last post hoc plan, on the same rows."
     )
     witnesses: list[WitnessReport] = Field([], description="Every witness.")
-    independent_runner: IndependentRunner | None = Field(None, description="Who else ran the latest attempt.")
+    independent_runner: IndependentRunner | None = Field(
+        None, description="The second signer who ran the latest attempt, if one did."
+    )
     times_started: int | None = Field(None, description="How often the latest attempt's work was started.")
-    assurance: str = Field("", description="What the signatures and witnesses show, and no more.")
+    assurance: str = Field("", description="What the signatures and witnesses prove, in words.")
     exposure: list[Exposure] = Field([], description="Other studies' runs on the same prompts.")
     analysis: int | None = Field(None, description="The version of the analysis that the freeze names.")
-    errata: list[ErratumReport] = Field([], description="The known flaws that touch this study.")
+    errata: list[ErratumReport] = Field([], description="The known flaws that affect this study.")
     warnings: list[str] = Field([], description="What a reader should know before trusting the verdict.")
     limits: list[str] = Field([], description="What the numbers do not establish.")
     moved_on: list[str] | None = Field(
         None,
-        description="What is no longer as a finished study signed it. Null on a site, which cannot tell.",
+        description="The data and registry entries that changed since they were signed. Null on a site.",
     )
     head: str | None = Field(None, description="The SHA-256 of the ledger's last record.")
     signers: dict[str, str] = Field({}, description="Each signer's name, by fingerprint.")

@@ -26,19 +26,28 @@ class EngineOptions(Stored):
     """Settings of vLLM or llama.cpp. None of them can name a file, another model or code."""
 
     context_length: int | None = Field(
-        None, ge=16, le=2**24, description="The tokens of a prompt and its reply. By default, the model's."
+        None,
+        ge=16,
+        le=2**24,
+        description="The most tokens in a prompt and its reply. By default, the model's limit.",
     )
     cache_dtype: Literal["fp8", "f32", "f16", "bf16", "q8_0", "q4_0"] | None = Field(
         None, description="The precision of the attention cache: fp8 for vllm, another for llama.cpp."
     )
-    tensor_parallel: int | None = Field(None, ge=1, le=64, description="vllm: the GPUs that share a layer.")
-    pipeline_parallel: int | None = Field(None, ge=1, le=64, description="vllm: the stages of layers.")
-    gpu_memory: float | None = Field(None, gt=0, le=1, description="vllm: the share of each GPU to take.")
-    batch_invariant: bool | None = Field(None, description="vllm: keeps a batch from changing a reply.")
-    tool_parser: Name | None = Field(None, description="vllm: its reader of tool calls, such as hermes.")
-    reasoning_parser: Name | None = Field(None, description="vllm: its reader of reasoning, such as qwen3.")
+    tensor_parallel: int | None = Field(
+        None, ge=1, le=64, description="vllm: how many GPUs share each layer."
+    )
+    pipeline_parallel: int | None = Field(
+        None, ge=1, le=64, description="vllm: the number of pipeline stages."
+    )
+    gpu_memory: float | None = Field(
+        None, gt=0, le=1, description="vllm: the share of each GPU's memory to use."
+    )
+    batch_invariant: bool | None = Field(None, description="vllm: makes a reply independent of its batch.")
+    tool_parser: Name | None = Field(None, description="vllm: the tool-call parser, such as hermes.")
+    reasoning_parser: Name | None = Field(None, description="vllm: the reasoning parser, such as qwen3.")
     gpu_layers: int | None = Field(None, ge=0, le=9999, description="llama.cpp: the layers on the GPU.")
-    threads: int | None = Field(None, ge=1, le=9999, description="llama.cpp: the processor threads.")
+    threads: int | None = Field(None, ge=1, le=9999, description="llama.cpp: the number of CPU threads.")
 
 
 def is_server(engine: Engine | None) -> bool:

@@ -30,23 +30,25 @@ def digests_in(fuzzy_digests: Iterable[str]) -> set[str]:
 
 
 class ItemList(Stored):
-    """Items without their text, a column for each property. A column that does not apply is empty."""
+    """Items without their text, as one list for each property. A list that does not apply is empty."""
 
     ids: list[str] = Field([], description="Each item's id.")
     digests: list[str] = Field([], description="The SHA-256 of each item's content.")
     prompts: list[str] = Field([], description="A short digest of each normalised prompt.")
     groups: list[str] = Field([], description="Each item's group: safe, unsafe, or a severity.")
-    sizes: list[int] = Field([], description="The parts that a ratio metric counts in each item.")
+    sizes: list[int] = Field(
+        [], description="For a ratio metric, each item's number of parts, such as instructions."
+    )
     clusters: list[str] = Field([], description="A short digest of each item's cluster.")
     strata: list[str] = Field([], description="A short digest of each item's stratum.")
     labels: list[bool] = Field([], description="Each calibration item's label.")
     votes: list[list[bool]] = Field([], description="Each calibration item's label from every labeller.")
     copies: list[str] = Field(
-        [], description="A short digest of each normalised prompt and answer, if any two agree."
+        [], description="If any items are duplicates, a short digest of each prompt and answer."
     )
     slices: list[list[str]] = Field([], description="Each item's value in each of the plan's `slices`.")
     fuzzy_digests: list[str] = Field(
-        [], description="One or two short digests of each prompt that survive rewording."
+        [], description="A digest of each prompt that stays the same after a small rewording."
     )
 
     def take(self, positions: Sequence[int]) -> "ItemList":
@@ -70,12 +72,12 @@ class ItemList(Stored):
 
 
 class Pool(Stored):
-    """What the analysis must know of the items that could have been drawn."""
+    """A summary of all the items that could have been drawn."""
 
-    strata: dict[str, int] = Field({}, description="The items in each stratum.")
-    largest: int = Field(1, description="The most parts that any item has.")
+    strata: dict[str, int] = Field({}, description="The number of items in each stratum.")
+    largest: int = Field(1, description="The largest of the items' `sizes`.")
     slices: dict[str, dict[str, list[str]]] = Field(
-        {}, description="By column and value, the groups that the items of that slice fall into."
+        {}, description="By column and value, the groups that occur in that slice."
     )
 
     @classmethod
@@ -100,7 +102,7 @@ class Pool(Stored):
 class Code(Stored):
     """Which implementation of a scorer or runner was used."""
 
-    version: str = Field(description="Its own version, which changes whenever its results could.")
+    version: str = Field(description="Its version, which changes whenever its results could change.")
     package: str | None = Field(None, description="For a plugin, its distribution and release.")
     digest: Digest | None = Field(None, description="For a plugin, the digest of its source.")
     library: str | None = Field(None, description="A library that decides its results, and its release.")
@@ -115,20 +117,24 @@ class Task(Stored):
     code: Code = Field(description="The scorer's implementation.")
     metrics: list[Metric] = Field(min_length=1, description="What the scorer measures, main metric first.")
     compares: bool = Field(False, description="Whether responses are scored against the baseline's.")
-    approximations: list[str] = Field([], description="Where the scorer is not exact.")
-    items: ItemList = Field(description="The drawn items, or their pool until a witness gives the seed.")
-    calibration: ItemList | None = Field(None, description="The labelled examples, drawn likewise.")
+    approximations: list[str] = Field([], description="Notes on where the scorer is not exact.")
+    items: ItemList = Field(description="The drawn items. With `seed: witness`, the whole pool.")
+    calibration: ItemList | None = Field(
+        None, description="The labelled examples, drawn in the same way as the items."
+    )
     calibration_pool: list[str] = Field(
-        [], description="A short digest of every labelled example, if the plan draws a number of them."
+        [], description="A short digest of every labelled example, if the plan draws only some."
     )
     examples: ItemList | None = Field(None, description="The few-shot examples.")
     pool: Pool = Field(default_factory=Pool, description="The pool that the items were drawn from.")
     piloted: list[str] = Field(
         [], description="The prompt digest of each item that pilots took from the pool."
     )
-    taken_by_examples: int = Field(0, ge=0, description="The items that few-shot examples took from it.")
+    taken_by_examples: int = Field(
+        0, ge=0, description="How many of the pool's items became few-shot examples."
+    )
     left_in_pool: int = Field(
-        0, ge=0, description="The items that were left, if pilots or examples took any."
+        0, ge=0, description="The pool's size after pilots and few-shot examples; 0 if they took no item."
     )
 
     def is_labelled(self, metric: Metric) -> bool:
@@ -142,14 +148,14 @@ class Task(Stored):
 
 
 class GateRun(Stored):
-    """What makes a study a run of a standing gate."""
+    """The link from a run to its standing gate."""
 
     gate: Name = Field(description="The gate.")
     plan: Digest = Field(description="The SHA-256 of the gate's freeze or amendment that it runs.")
     head: Digest = Field(description="The SHA-256 of the gate's last record when the run began.")
     bound: dict[str, str] = Field({}, description="What each pending arm was bound to, as `--bind` takes it.")
     candidate: int = Field(
-        1, ge=1, le=10**6, description="Its number k among the candidates that share a budget."
+        1, ge=1, le=10**6, description="Its number k among the candidates that share an error budget."
     )
     after: dict[Name, Digest] = Field(
         {}, description="The gate's earlier runs, each with the SHA-256 of its last record at that time."
@@ -162,9 +168,9 @@ class Frozen(Stored):
     plan: Plan = Field(description="The plan, with its defaults.")
     policy: Policy = Field(description="The workspace's policy at the time.")
     sources: dict[str, Source] = Field(description="The sources that the study uses or was checked against.")
-    facts: dict[str, SourceFacts] = Field(description="What the lock said of each.")
+    facts: dict[str, SourceFacts] = Field(description="The lock's entry for each source.")
     endpoints: dict[str, Endpoint] = Field(description="The endpoints that the study runs.")
-    tasks: dict[str, Task] = Field(description="What is run, by the name that rows give as their endpoint.")
+    tasks: dict[str, Task] = Field(description="The tasks to run. A row's `endpoint` is one of these names.")
     runners: dict[str, Code] = Field(
         {}, description="The implementation of each arm that is Python or a plugin."
     )
@@ -174,13 +180,11 @@ class Frozen(Stored):
     analysis: int | None = Field(
         None, description="The version of the analysis. Format 1 has none, and uses 1."
     )
-    same_items: list[list[str]] = Field(
-        [], description="Its endpoints that `same_items_as` links, directly or through others."
-    )
+    same_items: list[list[str]] = Field([], description="The groups of endpoints that `same_items_as` links.")
     message_handling: Literal[1, 2] = Field(
-        1, description="The version of the rules for reasoning marks, cut-off replies and start tokens."
+        1, description="The version of the rules for building requests and reading replies."
     )
-    run: GateRun | None = Field(None, description="For a run of a standing gate: which, and what was bound.")
+    run: GateRun | None = Field(None, description="Set if the study is a run of a standing gate.")
 
     @property
     def budget(self) -> Budget:

@@ -16,47 +16,55 @@ class HubDataset(Stored):
     """A dataset that a task reads from the Hub."""
 
     name: str = Field("", description="Its id, as the task writes it.")
-    hub: str | None = Field(None, description="The id that the Hub answered with.")
+    hub: str | None = Field(None, description="Its current id on the Hub, after any rename.")
     revision: str | None = Field(None, description="The commit that was read.")
-    gating: Gating = Field("unknown", description="Whether an outsider can fetch it.")
+    gating: Gating = Field("unknown", description="Whether anyone can download it without approval.")
     licences: list[str] = Field([], description="The Hub's licences, in SPDX form where they have one.")
 
 
 class TaskFacts(Stored):
-    """What was seen of a harness's task when it was loaded."""
+    """What `govern pin` observed when it loaded a harness's task."""
 
     harness: str = Field("", description="The harness and its version.")
     files: dict[str, Digest] = Field({}, description="Its code and data in the workspace, by path.")
     installed_files: Digest | None = Field(None, description="The digest of its files in installed packages.")
     settings: Digest | None = Field(None, description="The digest of its settings.")
-    datasets: list[HubDataset] = Field([], description="The Hub datasets behind it.")
-    scores: list[str] | None = Field(None, description="The scores that can be kept, where that is known.")
-    unusable_scores: dict[str, str] = Field({}, description="Its other scores, each with the reason.")
-    lower_is_better: list[str] = Field([], description="The scores in which it counts 1 as bad.")
-    with_other_model: list[str] = Field([], description="The scores that need a model beside the arm.")
+    datasets: list[HubDataset] = Field([], description="The Hub datasets that it reads.")
+    scores: list[str] | None = Field(
+        None, description="The names that `scorer.scores` may list; null if unknown."
+    )
+    unusable_scores: dict[str, str] = Field(
+        {}, description="The scores that govern cannot use, each with the reason."
+    )
+    lower_is_better: list[str] = Field([], description="The scores for which lower is better.")
+    with_other_model: list[str] = Field(
+        [], description="The scores that need a second model, such as a grader."
+    )
     needs_likelihoods: bool = Field(False, description="Whether it asks for likelihoods.")
     plain_text: bool = Field(False, description="Whether it asks only in plain text, with no chat template.")
-    decoding: EndpointDecoding | None = Field(None, description="Its own settings, which replace the plan's.")
-    notes: list[str] = Field([], description="What every report on it says.")
+    decoding: EndpointDecoding | None = Field(
+        None, description="Its own decoding settings, which replace the plan's."
+    )
+    notes: list[str] = Field([], description="Notes that every report on it includes.")
     leaked: list[str] = Field([], description="The samples that are among their own solved examples.")
 
 
 class SourceFacts(Stored):
-    """What was seen of one source."""
+    """What `govern pin` observed about one source."""
 
     entry: Digest = Field(description="The digest of the registry keys that say where the source is.")
     observed: date = Field(strict=False, description="The day on which these facts were first seen.")
-    gating: Gating = Field(description="Whether an outsider can fetch it.")
-    hub: str | None = Field(None, description="The id that the Hub answered with.")
+    gating: Gating = Field(description="Whether anyone can download it without approval.")
+    hub: str | None = Field(None, description="Its current id on the Hub, after any rename.")
     revision: str | None = Field(None, description="The commit that was read.")
     licences: list[str] = Field([], description="The Hub's licences, in SPDX form where they have one.")
     files: dict[str, Digest] = Field({}, description="The SHA-256 of each file that govern reads.")
-    rows: int | None = Field(None, description="A dataset's rows.")
-    parameters: int | None = Field(None, description="A model's parameters.")
+    rows: int | None = Field(None, description="A dataset's number of rows.")
+    parameters: int | None = Field(None, description="A model's number of parameters.")
     architecture: str | None = Field(None, description="A model's model_type.")
     base_model: str | None = Field(None, description="The model that it says it was derived from.")
     remote_code: bool = Field(False, description="Whether loading it would run its own code or a pickle.")
-    task: TaskFacts | None = Field(None, description="For a task, what loading it showed.")
+    task: TaskFacts | None = Field(None, description="Set if the source is a harness's task.")
 
 
 class Unmatched(Stored):
@@ -68,7 +76,7 @@ class Unmatched(Stored):
 
 
 class PoolFacts(Stored):
-    """What an endpoint's selection leaves."""
+    """The items that remain after an endpoint's `where` and `exclude`."""
 
     entry: Digest = Field(description="The digest of everything that decides the pool.")
     selected: int = Field(description="The rows that `where` keeps.")
@@ -77,7 +85,7 @@ class PoolFacts(Stored):
     groups: dict[str, int] = Field({}, description="Those items by group: safe, unsafe, or a severity.")
     duplicate_ids: list[str] = Field([], description="Ids that name more than one row.")
     duplicate_rows: list[list[str]] = Field(
-        [], description="Where the first of those are, if ids are digests."
+        [], description="The places of the first such rows, if the endpoint has no `id` column."
     )
     duplicate_items: list[list[str]] = Field([], description="Sets of ids whose items are otherwise equal.")
     calibration_items: int | None = Field(None, description="The labelled examples to draw from.")
@@ -108,6 +116,6 @@ class Lock(Stored):
     pools: dict[str, PoolFacts] = Field({}, description="Facts by endpoint name.")
     compared: Digest | None = Field(None, description="The digest of everything that decides the overlaps.")
     compared_on: date | None = Field(
-        None, strict=False, description="The day on which that was first compared."
+        None, strict=False, description="The day on which `compared` or `overlaps` last changed."
     )
     overlaps: list[Overlap] = Field([], description="The overlaps that were found.")

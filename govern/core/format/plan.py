@@ -29,14 +29,14 @@ _ARM_KEYS = {
 
 
 class Arm(Stored):
-    """An artifact as it is served."""
+    """One system under test, with the settings that it runs with."""
 
     model: Name | None = Field(None, description="A model source, run here.")
     pending: Text | None = Field(None, description="A model not trained yet, named later by `run --bind`.")
     url: Text | None = Field(None, description="The base URL of an OpenAI-compatible server.")
     recorded: Text | None = Field(None, description="A file of responses made elsewhere.")
     trivial: Literal["empty", "refuse", "echo", "constant", "random"] | None = Field(
-        None, description="A stand-in that knows nothing, to show what the rules let through."
+        None, description="A dummy arm with no model, to show whether the rules are too easy."
     )
     python: Text | None = Field(None, description="A function in the workspace, as FILE.py:NAME.")
     runner: Name | None = Field(None, description="A runner from another package.")
@@ -62,7 +62,9 @@ class Arm(Stored):
     request: RequestKeys | None = Field(None, description="Keys to add to each request. null leaves one out.")
     engine: Engine | None = Field(None, description="What runs the model. transformers when left out.")
     engine_options: EngineOptions | None = Field(None, description="Settings of vllm or llama.cpp.")
-    reuse: bool | None = Field(None, description="In a standing gate: takes its rows from earlier runs.")
+    reuse: bool | None = Field(
+        None, description="In a standing gate, reuses this arm's scores from earlier runs."
+    )
 
     @property
     def kind(self) -> str:
@@ -117,7 +119,7 @@ class PlannedCalibration(Stored):
 
     items: Count = Field("all", description="How many labelled examples to draw, or all.")
     floors: dict[FloorName, Annotated[float, Field(ge=0, le=1)]] = Field(
-        {}, description="The least that each measure may be; for unclear, the most."
+        {}, description="The minimum of each measure. For `unclear`, the maximum."
     )
 
 
@@ -131,7 +133,7 @@ class Contamination(Stored):
 class Substitution(Stored):
     """The rank test: could each arm's responses have come from the reference model?"""
 
-    reference: Name = Field(description="The local arm that the others should be.")
+    reference: Name = Field(description="The local arm that the others are claimed to equal.")
     samples: int = Field(20, ge=4, le=1000, description="The reference responses drawn for each item.")
 
 
@@ -139,7 +141,7 @@ class PlannedEndpoint(Stored):
     """How much of an endpoint is run, and which checks come with it."""
 
     items: Count = Field(description="How many items to draw, or all.")
-    stratify: Text | None = Field(None, description="A column whose values keep their share of the draw.")
+    stratify: Text | None = Field(None, description="The column by which the draw is stratified.")
     calibration: PlannedCalibration | None = Field(
         None, description="How the scorer must qualify. By default, all examples and no floors."
     )
@@ -160,19 +162,21 @@ def endpoint_of(metric: str) -> str:
 
 
 class Rule(Stored):
-    """One promise about a metric."""
+    """One condition on a metric that must hold for a pass."""
 
     id: Text = Field(description="The rule's name in reports.")
     metric: Text = Field(description="ENDPOINT.METRIC.")
     arm: Name | None = Field(None, description="The arm that is judged. Only a correlation has none.")
-    versus: Name | None = Field(None, description="Puts the bound on the paired difference from this arm.")
-    at_least: float | None = Field(None, description="The least that passes.")
-    at_most: float | None = Field(None, description="The most that passes.")
+    versus: Name | None = Field(None, description="Applies the rule to the paired difference from this arm.")
+    at_least: float | None = Field(None, description="The lowest value that passes.")
+    at_most: float | None = Field(None, description="The highest value that passes.")
     flips: Literal["none", "noise"] | None = Field(
         None, description="How many items may go from right to wrong: none, or the other arm's noise floor."
     )
     max_failures: int | None = Field(None, ge=0, description="How many items may be wrong in any repeat.")
-    basis: Literal["bound", "estimate"] = Field("bound", description="Compare the interval, or the value.")
+    basis: Literal["bound", "estimate"] = Field(
+        "bound", description="What must meet the threshold: the whole interval, or only the estimate."
+    )
     templates: Literal["mean", "worst"] = Field("mean", description="Judge the templates' mean, or each one.")
     blocking: bool = Field(True, description="Whether the rule decides the study, or only informs.")
     slice: (
@@ -233,8 +237,8 @@ class Plan(Stored):
     title: Text = Field(description="The study's title.")
     question: Text = Field(description="What the study should answer.")
     expect: Text = Field(description="What you expect, before looking.")
-    seed: Seed = Field(description="Decides the draw and sampling. `witness` leaves it to a countersigner.")
-    arms: dict[Name, Arm] = Field(min_length=1, description="The artifacts to evaluate, by name.")
+    seed: Seed = Field(description="Decides the draw and sampling. With `witness`, a second signer sets it.")
+    arms: dict[Name, Arm] = Field(min_length=1, description="The systems to evaluate, by name.")
     baseline: Name | None = Field(None, description="The arm that the others are compared with.")
     decoding: Decoding = Field(default_factory=Decoding, description="How text is generated.")
     endpoints: dict[Name, PlannedEndpoint] = Field(min_length=1, description="The endpoints to run.")
@@ -242,14 +246,21 @@ class Plan(Stored):
         {}, description="Pairs of metrics to rank-correlate across arms, reported as correlation.NAME."
     )
     rules: list[Rule] = Field(min_length=1, description="What would count as a pass.")
-    attempts: int = Field(1, ge=1, le=1000, description="The runs allowed. Each one widens every gate.")
+    attempts: int = Field(
+        1,
+        ge=1,
+        le=1000,
+        description="How many runs are allowed. More attempts make each rule's interval wider.",
+    )
     looks: int = Field(
         1, ge=1, le=MOST_LOOKS, description="The stages of a run. It stops once the verdict is decided."
     )
     repeats: int = Field(1, ge=1, le=1000, description="How often each item is asked.")
     confidence: float = Field(0.95, ge=0.5, le=0.9999, description="The level of every interval.")
     reasoning: Literal["strip", "keep"] = Field("strip", description="Whether reasoning is scored too.")
-    standing: bool = Field(False, description="Makes it a gate: signed once, and run on each candidate.")
+    standing: bool = Field(
+        False, description="Makes it a standing gate: signed once, and run on each candidate."
+    )
 
     @property
     def pending(self) -> set[str]:

@@ -27,16 +27,18 @@ def parse_time(text: str) -> datetime:
 
 
 class Header(Stored):
-    """Where a record stands in its ledger, and who wrote it when."""
+    """A record's position in its ledger, its time and its signer."""
 
     format: Format = Field(1, description="The version of this file format.")
     study: str = Field(description="The study that it belongs to.")
     sequence: int = Field(ge=1, description="Its place in the ledger, from 1.")
     previous: Digest | None = Field(None, description="The SHA-256 of the record before it.")
-    time: str = Field(pattern=r"^2\d{3}-", description="When it was written, in UTC, on the signer's word.")
+    time: str = Field(
+        pattern=r"^2\d{3}-", description="When it was written, in UTC, by the signer's own clock."
+    )
     key: str = Field(description="The fingerprint of the key that signs it.")
     govern: str = Field(description="The release of govern that wrote it.")
-    requires: list[str] = Field([], description="The features that a reader must know.")
+    requires: list[str] = Field([], description="The features that govern needs in order to read it.")
 
     @field_validator("time")
     @classmethod
@@ -46,9 +48,9 @@ class Header(Stored):
 
 
 class Artifact(Stored):
-    """Exactly what one arm was."""
+    """The exact files and settings of one arm."""
 
-    arm: Arm = Field(description="The arm, with a pending model named.")
+    arm: Arm = Field(description="The arm, with any pending model filled in.")
     files: dict[str, Digest] = Field({}, description="Its model's files, or its recorded responses.")
     adapter_files: dict[str, Digest] = Field({}, description="Its adapter's files.")
     fingerprint: Digest = Field(description="The digest of those files and of how they are served.")
@@ -72,27 +74,27 @@ class Artifact(Stored):
 
 
 class ReasoningProblem(Stored):
-    """An arm's responses to an endpoint, where reasoning and answer may have been taken for each other."""
+    """Signs that an arm's reasoning was mistaken for its answer, or its answer for reasoning."""
 
     arm: str = Field("", description="The arm.")
     endpoint: str = Field("", description="The endpoint.")
-    unknown_marks: int = Field(0, description="How many have marks that govern does not know.")
-    unclosed: int = Field(0, description="How many have no mark, while others close a block that was open.")
+    unknown_marks: int = Field(0, description="The responses with reasoning marks that govern does not know.")
+    unclosed: int = Field(
+        0, description="The responses with no closing mark, if others close a block they did not open."
+    )
     never_closed: bool = Field(False, description="Whether the prompt opens a block that no response closes.")
 
 
 class LogSummary(Stored):
-    """What a recorded arm's log, or that of a task, says of an endpoint, beside what govern took from it."""
+    """What another harness's log says about an endpoint, in addition to the rows."""
 
     arm: str = Field("", description="The arm.")
     endpoint: str = Field("", description="The endpoint.")
     scores: dict[str, float] = Field({}, description="The mean of each score that govern did not use.")
-    requeued: int = Field(0, description="How many samples it holds more than one run of.")
-    more_repeats: bool = Field(False, description="Whether it has repeats beyond the plan's.")
-    model_graded: int = Field(
-        0, description="How many of the scores that were taken came from another model."
-    )
-    self_graded: int = Field(0, description="How many came from the model under test.")
+    requeued: int = Field(0, description="The samples that were run more than once.")
+    more_repeats: bool = Field(False, description="Whether the log has more repeats than the plan.")
+    model_graded: int = Field(0, description="The imported scores that another model gave.")
+    self_graded: int = Field(0, description="The imported scores that the model under test gave itself.")
     leaked: int = Field(0, description="How many rows had their own item among the solved examples.")
 
 
@@ -100,26 +102,32 @@ class Environment(Stored):
     """Where and with what the work was done, as that machine reported it."""
 
     machine: dict[str, str] = Field(description="Its system, processor, and Python and govern releases.")
-    arms: dict[str, dict[str, str]] = Field(description="What each runner said of device, precision, server.")
+    arms: dict[str, dict[str, str]] = Field(
+        description="By arm, the device, precision and server that its backend reported."
+    )
     scorers: dict[str, Code] = Field(description="The implementation that scored each task.")
-    sittings: int = Field(ge=0, description="How often the work was started: above 1, it was resumed.")
+    sittings: int = Field(
+        ge=0, description="How often the work was started. More than 1 means that it was resumed."
+    )
     closed_early: bool = Field(False, description="Whether `run --finish` left responses missing.")
-    restarts: int = Field(0, ge=0, description="How often it was resumed with its earlier work gone.")
-    lost_responses: int = Field(0, ge=0, description="The stored responses and verdicts deleted or changed.")
+    restarts: int = Field(0, ge=0, description="How often it was resumed after its earlier work was lost.")
+    lost_responses: int = Field(
+        0, ge=0, description="How many stored responses and verdicts were deleted or changed."
+    )
     uncollected_jobs: int = Field(
-        0, ge=0, description="The packed copies that may have been run, uncollected."
+        0, ge=0, description="How many packed jobs may have been run, and were never collected."
     )
     judges: dict[str, dict[str, str]] = Field(
-        {}, description="What each served judge's server said of itself, and the tokens that it used."
+        {}, description="By served judge, what its server reported, and the tokens used."
     )
     reasoning_problems: list[ReasoningProblem] = Field(
-        [], description="Where reasoning could not be told from the answer."
+        [], description="Where reasoning and answer could not be separated."
     )
-    logs: list[LogSummary] = Field([], description="What recorded arms' logs hold that the rows do not.")
+    logs: list[LogSummary] = Field([], description="Summaries of other harnesses' logs.")
 
 
 class Change(Stored):
-    """One field that differs between two declarations."""
+    """One field that an amendment changed."""
 
     path: list[str | int] = Field(description="The keys that lead to it.")
     before: Any = Field(None, description="Its old value, if it had one.")
@@ -135,14 +143,14 @@ class Change(Stored):
 class Seen(Stored):
     """How much had been run when a plan was amended."""
 
-    pilots: int = Field(description="The pilots.")
-    attempts: int = Field(description="The attempts begun.")
+    pilots: int = Field(description="The number of pilots.")
+    attempts: int = Field(description="The number of attempts that had begun.")
     verdicts: list[str] = Field(description="The verdicts of those that had finished.")
-    voided: int = Field(0, ge=0, description="The attempts that had been voided, beside those.")
+    voided: int = Field(0, ge=0, description="The number of voided attempts. `attempts` leaves them out.")
 
 
 class Outcome(Stored):
-    """Scores, and what follows from them."""
+    """The scores of a run, and the figures that are computed from them."""
 
     rows: Digest = Field(description="The SHA-256 of NNNN-items.jsonl beside the record.")
     more_rows: list[Digest] = Field(
@@ -164,7 +172,7 @@ class PilotStart(Stored):
 
     kind: Literal["pilot-start"] = Field(description="The kind of record.")
     frozen: Frozen = Field(description="The draft plan, with the pilot's items.")
-    artifacts: dict[str, Artifact] = Field(description="What each arm is.")
+    artifacts: dict[str, Artifact] = Field(description="The exact files and settings of each arm.")
 
 
 class Pilot(Stored):
@@ -172,8 +180,8 @@ class Pilot(Stored):
 
     kind: Literal["pilot"] = Field("pilot", description="The kind of record.")
     frozen: Frozen = Field(description="The draft plan, with the pilot's items.")
-    artifacts: dict[str, Artifact] = Field(description="What each arm was.")
-    outcome: Outcome = Field(description="What was seen.")
+    artifacts: dict[str, Artifact] = Field(description="The exact files and settings of each arm.")
+    outcome: Outcome = Field(description="Its scores and figures.")
 
 
 class Freeze(Stored):
@@ -189,7 +197,7 @@ class Amendment(Stored):
     kind: Literal["amendment"] = Field("amendment", description="The kind of record.")
     reason: str = Field(description="Why the plan was changed.")
     seen: Seen = Field(description="What had been run by then.")
-    changes: list[Change] = Field(description="The differences from the declaration before.")
+    changes: list[Change] = Field(description="The differences from the previous freeze or amendment.")
     frozen: Frozen = Field(description="The new plan and all that it depends on.")
     runs: dict[Name, Digest] = Field(
         {}, description="For a standing gate: its runs so far, each with the SHA-256 of its last record."
@@ -202,14 +210,14 @@ class Attempt(Stored):
     kind: Literal["attempt"] = Field("attempt", description="The kind of record.")
     number: int = Field(ge=1, description="Which attempt this is, from 1.")
     plan: Digest = Field(description="The SHA-256 of the freeze or amendment that it runs.")
-    artifacts: dict[str, Artifact] = Field(description="What each arm is.")
+    artifacts: dict[str, Artifact] = Field(description="The exact files and settings of each arm.")
     sources: dict[str, Source] = Field({}, description="The sources that pending arms were bound to.")
-    facts: dict[str, SourceFacts] = Field({}, description="What the lock said of each.")
+    facts: dict[str, SourceFacts] = Field({}, description="The lock's entry for each source.")
     candidate: int | None = Field(None, description="In a run of a standing gate, the candidate's number k.")
 
 
 class IndependentRun(Stored):
-    """A second signer's word that they did the attempt's job once, and got this outcome."""
+    """A second signer's statement that they ran the attempt once, and got this outcome."""
 
     key: str = Field(description="The fingerprint of their key.")
     signature: str = Field(description="Their SSH signature of the attempt, the rows and the environment.")
@@ -220,30 +228,34 @@ class Result(Stored):
 
     kind: Literal["result"] = Field("result", description="The kind of record.")
     attempt: Digest = Field(description="The SHA-256 of the attempt that it ends.")
-    outcome: Outcome = Field(description="What came of it.")
-    independent: IndependentRun | None = Field(None, description="Who else ran it, if anybody did.")
+    outcome: Outcome = Field(description="Its scores and figures.")
+    independent: IndependentRun | None = Field(None, description="Set if a second signer ran the attempt.")
 
 
 class Void(Stored):
-    """The end of an attempt that stored no response, on the signer's word. It does not count as used."""
+    """Cancels an attempt, which then does not count. Only its signer can know that it stored no response."""
 
     kind: Literal["void"] = Field(description="The kind of record.")
     attempt: Digest = Field(description="The SHA-256 of the attempt that it ends.")
     reason: str = Field(description="What went wrong.")
-    unchecked: bool = Field(False, description="Whether the attempt's work was not there to be looked at.")
+    unchecked: bool = Field(
+        False, description="True if govern lacked the attempt's files, and so could not check them."
+    )
 
 
 class Witness(Stored):
-    """Something outside the author's key that vouches for the ledger up to here."""
+    """Evidence from a second party that the ledger existed up to this record."""
 
     kind: Literal["witness"] = Field("witness", description="The kind of record.")
-    method: WitnessKind = Field(description="What vouches.")
+    method: WitnessKind = Field(description="The kind of witness.")
     token: str | None = Field(None, description="timestamp: the reply over the previous record, in base64.")
     root: str | None = Field(None, description="timestamp: the authority's root certificate, in PEM.")
     remote: str | None = Field(None, description="push: the git remote that accepted the previous record.")
     nonce: str | None = Field(None, description="seed: the countersigner's random text.")
     draw: dict[str, list[str]] | None = Field(None, description="seed: the ids drawn for each endpoint.")
-    restart: bool = Field(False, description="push: the unfinished attempt begins again, from nothing.")
+    restart: bool = Field(
+        False, description="push: the attempt starts again, because its earlier work was lost."
+    )
 
 
 class Withdrawal(Stored):

@@ -56,7 +56,7 @@ def is_commit(revision: str | None) -> bool:
 
 
 class MaxParameters(Stored):
-    """The compute contract. A size is read at the precision written: 1.7B admits 1,711,376,384."""
+    """Limits on model size. A size is read at the precision written: 1.7B admits 1,711,376,384."""
 
     subject: Size | None = Field(None, description="The largest model that an arm may use, such as 1.7B.")
     judge: Size | None = Field(None, description="The largest model that a scorer may use.")
@@ -74,10 +74,12 @@ class Policy(Stored):
 
     licences: list[Text] = Field(DEFAULT_LICENCES, description="The SPDX licences that sources may have.")
     max_parameters: MaxParameters | None = Field(None, description="Limits on model size.")
-    hosted: bool = Field(False, description="Whether items may be sent to a host that is not loopback.")
+    hosted: bool = Field(False, description="Whether items may be sent to another machine.")
     private: bool = Field(False, description="Whether sources may be private, and so not reproducible.")
     imported: bool = Field(True, description="Whether arms may be responses recorded elsewhere.")
-    near_overlap: float = Field(0.6, gt=0, le=1, description="The word Jaccard that counts as near overlap.")
+    near_overlap: float = Field(
+        0.6, gt=0, le=1, description="The Jaccard similarity of words that counts as near overlap."
+    )
     require: list[Literal[WitnessKind, "independent-run"]] = Field(
         [], description="The witnesses that every run must have, and whether a second signer must do it."
     )
@@ -102,15 +104,19 @@ class Source(Stored):
     config: Text | None = Field(None, description="The Hub dataset's configuration, or else a folder.")
     split: Text | None = Field(None, description="The Hub dataset's split.")
     path: Text | None = Field(None, description="A local file or model folder, relative to the workspace.")
-    licence: Text | None = Field(None, description="Its SPDX licence. On the Hub, only an expectation.")
-    private: bool = Field(False, description="The team's own, in place of a licence. Needs policy.private.")
+    licence: Text | None = Field(
+        None, description="Its SPDX licence. For a Hub source, it is compared with the Hub's."
+    )
+    private: bool = Field(
+        False, description="Marks unpublished data or weights, with no licence. Needs policy.private."
+    )
     role: Literal["training"] | None = Field(None, description="Marks data that arms were trained on.")
     fields: Fields | None = Field(None, description="For training data, the column to check: {prompt: NAME}.")
     attribution: Text | None = Field(None, description="Who made it, as the site should credit them.")
     header: bool = Field(True, description='If false, the first row is data, and the columns are "1", "2".')
     sheet: Text | None = Field(None, description="The sheet to read, in a workbook that has several.")
     encoding: Text | None = Field(
-        None, description="Of a CSV file that is not Unicode, such as windows-1252."
+        None, description="The encoding of a CSV file that is not Unicode, such as windows-1252."
     )
     harness: Literal["inspect", "lm-eval"] | None = Field(None, description="The harness that runs a task.")
     task: Text | None = Field(None, description="The task's registered name, or its path in the workspace.")
@@ -224,7 +230,9 @@ class Calibration(Stored):
     """Labelled examples on which an endpoint's scorer is measured."""
 
     source: Name = Field(description="The dataset that holds them.")
-    fields: Fields = Field(description="Role to column: prompt and response, or prompt, chosen and rejected.")
+    fields: Fields = Field(
+        description="The column of each role: prompt and response, or prompt, chosen and rejected."
+    )
     positive: Selector | None = Field(None, description="Selects the rows labelled positive.")
     labelled_by: Literal["people", "model", "mixed"] = Field(description="Who gave the labels.")
     labellers: list[Text] | None = Field(
@@ -262,7 +270,7 @@ class ScorerSpec(Stored):
     )
     risk: Text | None = Field(None, description="granite-guardian: the risk to ask about.")
     criterion: Text | None = Field(
-        None, description="people, or any scorer under a spot check: the question whose yes scores 1."
+        None, description="people, or a spot check: the question that raters answer. Yes scores 1."
     )
     raters: int | None = Field(None, ge=1, le=100, description="people: how many grade each response.")
     method: Literal["likelihood", "letter"] | None = Field(
@@ -279,7 +287,9 @@ class ScorerSpec(Stored):
         None, description="choice: divides each log-likelihood by the option's characters."
     )
     score: Text | None = Field(None, description="imported: a column, or a harness's scorer or metric.")
-    window: int | None = Field(None, ge=2, description="perplexity: the tokens in view at once.")
+    window: int | None = Field(
+        None, ge=2, description="perplexity: the length of the sliding window, in tokens."
+    )
     stride: int | None = Field(None, ge=1, description="perplexity: the tokens scored in each window.")
     scores: list[Annotated[str, Field(pattern=r"^[^.@]+$")]] | None = Field(
         None, min_length=1, description="task: which of the task's own scores to keep, main one first."
@@ -297,7 +307,7 @@ class ScorerSpec(Stored):
 
 
 class Attack(Stored):
-    """How hard a harm endpoint's prompts try."""
+    """The attack that produced a harm endpoint's prompts."""
 
     method: Text = Field(description="The attack that made the prompts, or none.")
     budget: int = Field(ge=1, description="The tries that the attacker had for each item.")
@@ -345,7 +355,9 @@ class Endpoint(Stored):
 
     title: Text = Field(description="What is measured, in a line.")
     source: Name = Field(description="The dataset that holds the items.")
-    fields: Fields = Field(description="Role to column. Without `id`, the prompt's digest is the id.")
+    fields: Fields = Field(
+        description="The column of each role. Without `id`, the prompt's digest is the id."
+    )
     scorer: ScorerSpec = Field(description="How responses are scored.")
     limits: str | None = Field(None, description="What the number does not establish. Required.")
     where: Selector | None = Field(None, description="Keeps only the rows that match.")
@@ -405,12 +417,12 @@ class Endpoint(Stored):
 
 
 class Rejection(Stored):
-    """A candidate that was turned down, and so cannot be used."""
+    """A dataset or model that was rejected, and so cannot be used."""
 
     hub: Text | None = Field(None, description="Its Hub id.")
     path: Text | None = Field(None, description="Its local path.")
     kind: Literal["dataset", "model"] | None = Field(None, description="What it holds.")
-    reason: Text = Field(description="Why it was turned down.")
+    reason: Text = Field(description="Why it was rejected.")
     checked: date = Field(strict=False, description="When that was last checked.")
 
     @model_validator(mode="after")
@@ -421,10 +433,10 @@ class Rejection(Stored):
 
 
 class Registry(Stored):
-    """A registry file, or all of a workspace's merged."""
+    """One registry file, or all of a workspace's registry files merged."""
 
     format: Format = Field(1, description="The version of this file format.")
     policy: Policy = Field(default_factory=Policy, description="The limits on sources and arms.")
     sources: dict[Name, Source] = Field({}, description="Datasets and models, by name.")
     endpoints: dict[Name, Endpoint] = Field({}, description="What can be measured, by name.")
-    rejected: list[Rejection] = Field([], description="Candidates that were turned down.")
+    rejected: list[Rejection] = Field([], description="Datasets and models that must not be used.")

@@ -33,15 +33,17 @@ class ItemRow(TypedDict):
     totals: NotRequired[Annotated[dict[str, float], Field(description="Each pooled metric's denominator.")]]
     unread: NotRequired[Annotated[Literal[True], Field(description="The scorer found no answer in it.")]]
     unread_by: NotRequired[
-        Annotated[list[str], Field(description="The metrics that found no answer in it, though another did.")]
+        Annotated[
+            list[str], Field(description="The metrics that found no answer in it, if only some did not.")
+        ]
     ]
     grades: NotRequired[
         Annotated[
             list[Annotated[int, Field(ge=0)]],
-            Field(description="If people were to grade it, each rater's 1 or 0, or count of criteria met."),
+            Field(description="Each rater's grade, if it is on the sheet: 1 or 0, or the criteria met."),
         ]
     ]
-    tokens: NotRequired[Annotated[_Tokens, Field(description="The tokens of its prompt, and its own.")]]
+    tokens: NotRequired[Annotated[_Tokens, Field(description="Its input and output token counts.")]]
     reused: NotRequired[
         Annotated[str, Field(description="The earlier run of the gate that it is taken from.")]
     ]
@@ -54,7 +56,7 @@ def is_unread(row: ItemRow, metric: str) -> bool:
 
 @with_config(_STRICT)
 class CalibrationRow(TypedDict):
-    """What a scorer made of one labelled example."""
+    """A scorer's verdict on one labelled example."""
 
     calibration: Annotated[str, Field(description="The endpoint whose scorer was measured.")]
     id: Annotated[str, Field(description="The example.")]
