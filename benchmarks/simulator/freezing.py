@@ -8,7 +8,7 @@ from benchmarks.simulator.cell import ENDPOINT, Cell, Part, truth_of
 from govern.core.format.frozen import CONTAMINATION, Code, Frozen, ItemList, Task, contamination_task
 from govern.core.format.lock import SourceFacts
 from govern.core.format.metric import Metric
-from govern.core.format.plan import Plan
+from govern.core.format.plan import Contamination, Plan
 from govern.core.format.registry import Endpoint, Policy, ScorerSpec, Source
 from govern.core.scorers import SCORERS, ScorerVersion
 
@@ -62,7 +62,9 @@ def undrawn(cell: Cell, analysis: int) -> Frozen:
     endpoint = _endpoint(cell)
     tasks = {ENDPOINT: _task(cell, endpoint.scorer)}
     if "contamination" in cell.planned:
-        tasks[contamination_task(ENDPOINT)] = tasks[ENDPOINT].model_copy(update={"metrics": [CONTAMINATION]})
+        scorer = ScorerSpec(kind="exchangeability", options={"shuffles": Contamination().shuffles})
+        shards = {"metrics": [CONTAMINATION], "scorer": scorer}
+        tasks[contamination_task(ENDPOINT)] = tasks[ENDPOINT].model_copy(update=shards)
     plan = _plan(cell)
     names = [*endpoint.source_names(), "model"]
     facts = SourceFacts(entry=_DIGEST, observed=date(2026, 1, 1), gating="local", files={"file": _DIGEST})

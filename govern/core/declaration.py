@@ -26,10 +26,7 @@ def _problems(frozen: Frozen) -> Iterator[str]:
     for name in frozen.endpoints:
         for problems in (_count_problems, _pool_problems, _scorer_problems):
             yield from (f"'{name}' {problem}" for problem in problems(frozen, name))
-    for probe in (probe for probe in probes_in(frozen.plan) if probe.has_own_items):
-        task = frozen.tasks[probe.task]
-        if task.metrics != [probe.score] or not task.items.ids or task.calibration or task.compares:
-            yield f"'{probe.task}' is not a {probe.key} test"
+    yield from _probe_problems(frozen)
     for name, arm in frozen.plan.arms.items():
         if arm.python and not _is_hashed(arm.python, frozen.runners.get(name)):
             yield f"the code of arm '{name}' is not hashed"
@@ -41,6 +38,18 @@ def _problems(frozen: Frozen) -> Iterator[str]:
     if frozen.is_gate and not frozen.plan.pending:
         yield "it is a standing gate with no pending arm"
     yield from (flaw.message for flaw in flaws_of(frozen))
+
+
+def _probe_problems(frozen: Frozen) -> Iterator[str]:
+    for probe in (probe for probe in probes_in(frozen.plan) if probe.has_own_items):
+        task, planned = frozen.tasks[probe.task], frozen.plan.endpoints[probe.endpoint].contamination
+        if task.metrics != [probe.score] or not task.items.ids or task.calibration or task.compares:
+            yield f"'{probe.task}' is not a {probe.key} test"
+        # A test with fewer shards or shuffles than the plan shows would find less. Release 0.1 kept to both.
+        if planned and len(task.items.ids) != planned.shards:
+            yield f"'{probe.task}' holds {len(task.items.ids)} shards, and its plan asks for {planned.shards}"
+        if planned and task.scorer.options != {"shuffles": planned.shuffles}:
+            yield f"'{probe.task}' does not use the {planned.shuffles} shuffles that its plan asks for"
 
 
 def _is_hashed(function: str, code: Code | None) -> bool:

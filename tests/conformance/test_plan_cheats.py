@@ -5,7 +5,11 @@ import shutil
 
 import pytest
 
+from govern.core.declaration import check_declaration
+from govern.core.errors import BreachError
+from govern.core.format.frozen import Frozen
 from tests.support.forgery import Forgery, erase_history, remove_records
+from tests.support.format_1 import STORED
 from tests.support.lab import Lab
 from tests.support.surroundings import head_of
 from tests.support.verdicts import assert_caught, assert_disclosed, assert_refused
@@ -168,6 +172,18 @@ def test_freeze_holds_fewer_items_than_its_plan(frozen):
     task["items"] = {name: column[1:] for name, column in task["items"].items()}
     forgery.publish()
     assert_caught(frozen, "unsound-plan")
+
+
+@pytest.mark.parametrize(
+    ("key", "words"), [("shards", "shards, and its plan asks"), ("shuffles", "shuffles")]
+)
+def test_freeze_holds_a_weaker_contamination_test_than_its_plan(key, words):
+    record = STORED / "workspace/preregistrations/weighed/0001-freeze.json"
+    frozen = json.loads(record.read_bytes())["predicate"]["body"]["frozen"]
+    check_declaration(Frozen.model_validate_json(json.dumps(frozen)))
+    next(filter(None, (one["contamination"] for one in frozen["plan"]["endpoints"].values())))[key] += 1
+    with pytest.raises(BreachError, match=words):
+        check_declaration(Frozen.model_validate_json(json.dumps(frozen)))
 
 
 def test_freeze_turns_a_metric_upside_down(frozen):
