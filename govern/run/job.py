@@ -72,6 +72,7 @@ class Job:
     held: Held = field(default_factory=Held)
     is_closing: bool = False  # If so, a scorer's failure leaves the response unclear, and raises nothing.
     given_up: list[str] = field(default_factory=list)  # The scorer's failure for each such response.
+    checked: set[str] = field(default_factory=set)  # The arms that this process has checked.
     _narrowed: Frozen | None = None
     _code: Sources | None = None
     _harnesses: dict[str, "OpenTask"] = field(default_factory=dict)  # By source name.

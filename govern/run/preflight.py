@@ -46,6 +46,7 @@ def check_portable(job: Job) -> None:
 def _check_arm(job: Job, arm: str, machine: Machine) -> None:
     with _checking(job, arm, machine) as runner:
         runner.check()
+    job.checked.add(arm)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from govern.backends.base import Failure, Key, Request, Runner
+from govern.backends.served.probe import OtherModelError
 from govern.core.errors import GovernError
 from govern.run import harness, scoring, served_judge, sittings
 from govern.run.held import fit_together
@@ -33,6 +34,7 @@ _FEW = 0.05  # The share of a look's responses that may be put off.
 def do_job(job: Job, machine: Machine, progress: Progress) -> None:
     """Do what is not done yet. Raises UnfinishedError if a call failed."""
     check_scheduler(machine, job.frozen.policy)
+    _check_servers(job, machine)
     sittings.begin_sitting(job, _describe_machine())
     looks, put_off = job.frozen.plan.looks, _PutOff()
     job.held.keeps = looks > 1 and fit_together(job.models.values())
@@ -42,6 +44,23 @@ def do_job(job: Job, machine: Machine, progress: Progress) -> None:
                 _do_within_memory(stage, machine, _of_look(progress, number, looks))
     if put_off.error:
         raise put_off.error
+
+
+def _check_servers(job: Job, machine: Machine) -> None:
+    """Swapped model: a packed or resumed job meets a server that was not checked before the attempt."""
+    frozen = job.frozen
+    cells = sum(1 for task in frozen.tasks for _ in frozen.cells(task))
+    for name, arm in arms_to_run(job).items() if not frozen.is_format_1 else ():
+        if arm.url and name not in job.checked and len(job.responses(name)) + len(job.reused[name]) < cells:
+            try:
+                with closing(runner_for(job, name, machine)) as runner:
+                    runner.check()
+            except OtherModelError as error:
+                error.fix = "Have the server load that model, and run the same command again."
+                error.fix += "" if _has_answers(job) else f" {_way_out(job)}"
+                raise
+            except GovernError:
+                continue  # The work meets any other fault too, and says how to go on.
 
 
 @dataclass

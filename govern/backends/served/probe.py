@@ -23,6 +23,10 @@ _ABOUT_LENGTH = re.compile(r"max_(?:completion_|output_)?tokens")
 Send = Callable[[Setup, Generate, int, Decoding], Completion | Fault]
 
 
+class OtherModelError(GovernError):
+    """The server answers, but not with the model that was asked for."""
+
+
 def check_arm(setup: Setup, listed: Sequence[str], send: Send) -> None:
     """Raise GovernError if the server refuses the arm's name, key or settings."""
     decodings = {repr(one): one for one in (setup.decoding, *setup.decodings.values())}
@@ -33,7 +37,7 @@ def check_arm(setup: Setup, listed: Sequence[str], send: Send) -> None:
         outcome = probe.sent()
         # A gateway that falls back to the baseline would have it compared with itself, and pass.
         if isinstance(outcome, Completion) and outcome.model in setup.other_models:
-            raise GovernError(
+            raise OtherModelError(
                 f"the server was asked for '{name}', and answered as another arm's model, '{outcome.model}'",
                 fix=f"Have it load '{name}', and turn off any fallback to another model.",
             )
@@ -46,7 +50,8 @@ def check_arm(setup: Setup, listed: Sequence[str], send: Send) -> None:
             raise GovernError(fault.reason, fix=fix + " This study needs /completions." * probe.ask.raw)
     # A list can leave out aliases and deployments. But a server that takes any name would hide a typo.
     if is_unlisted and setup.message_handling > 1 and isinstance(probes[0].sent(name=NO_MODEL), Completion):
-        raise _unlisted(name, listed)
+        unlisted = _unlisted(name, listed)
+        raise OtherModelError(unlisted.message, fix=unlisted.fix)
 
 
 @dataclass(frozen=True)
