@@ -80,8 +80,8 @@ class Footprint:
                 self._running = judges_in(self.study, body["frozen"], time)
                 self.measured += self._running
             case "freeze" | "amendment" if not self.began:
+                self._pools = body["frozen"]["tasks"]  # A gate's witness may draw again, from these.
                 if not self._is_settled:
-                    self._pools = body["frozen"]["tasks"]
                     self.forms = _forms(self._pools)
                 self.judges = judges_in(self.study, body["frozen"])
                 self.gate = body["frozen"].get("run", {}).get("gate")

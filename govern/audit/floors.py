@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from govern.core.format.frozen import LABELLED_DIGITS, digests_in
+from govern.core.invariants import lowered_floors
 from govern.sources.models import WEIGHTS
 from govern.support.wording import counted, listed, shortlist
 
@@ -48,10 +49,9 @@ class JudgeUse:
     def easier_than(self, earlier: "JudgeUse") -> list[str]:
         """What the earlier plan asked and this one does not, in words."""
         eased = []
-        for measure, floor in earlier.floors.items():
-            now, sign = self.floors.get(measure), -1 if measure == "unclear" else 1
-            if now is None or sign * now < sign * floor:
-                eased.append(f"{measure} {floor:g}, now {'none' if now is None else f'{now:g}'}")
+        for measure in lowered_floors(earlier.floors, self.floors):
+            now = f"{self.floors[measure]:g}" if measure in self.floors else "none"
+            eased.append(f"{measure} {earlier.floors[measure]:g}, now {now}")
         count = earlier.asked or earlier.held
         if not self.held:
             return [*eased, f"{counted(count, 'example')}, now no calibration"]

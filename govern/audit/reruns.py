@@ -55,6 +55,8 @@ def rerun_limits(ledger: Ledger) -> Iterator[str]:
         return
     if recorded := [name for name, arm in arms.items() if arm.recorded]:
         yield f"The independent run adds nothing for {listed(recorded)}: the team recorded those responses."
+    if reused := sorted({row["arm"] for row in ledger.reused}):
+        yield f"The independent run adds nothing for the rows of {listed(reused)} that earlier runs made."
     if frozen.code_files or any(facts.task and facts.task.files for facts in frozen.facts.values()):
         yield "The independent runner ran the team's own code, which can decide the result or read their key."
     if served := [*(name for name, arm in arms.items() if arm.url), *_served_judges(frozen)]:

@@ -34,7 +34,12 @@ def draw(strata: Mapping[str, str], count: int, *, seed: int | str, endpoint: st
 
 
 def _ranked(ids: Iterable[str], seed: int | str, endpoint: str) -> list[str]:
-    return sorted(ids, key=lambda id: digest_text(f"{seed}\0{endpoint}\0{id}"))
+    return sorted(ids, key=lambda id: rank_of(id, seed, endpoint))
+
+
+def rank_of(id: str, seed: int | str, endpoint: str) -> str:
+    """Within a stratum, a draw takes the items whose ranks sort first."""
+    return digest_text(f"{seed}\0{endpoint}\0{id}")
 
 
 def order_of(items: ItemList, seed: int, endpoint: str) -> list[int]:

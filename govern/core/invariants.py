@@ -1,6 +1,6 @@
 """What a later record must keep of an earlier one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from govern.core.changes import changes_between
 from govern.core.errors import BreachError
@@ -18,20 +18,26 @@ def floors_of(frozen: Frozen, endpoint: str) -> dict[str, float]:
     return {str(name): floor for name, floor in calibration.floors.items()} if calibration else {}
 
 
+def lowered_floors(before: Mapping[str, float], now: Mapping[str, float]) -> Iterator[str]:
+    """The measures whose floor is gone, or easier to meet."""
+    for measure, floor in before.items():
+        sign = -1 if measure == "unclear" else 1
+        if measure not in now or sign * now[measure] < sign * floor:
+            yield measure
+
+
 def check_floors(new: Frozen, measured: Iterable[Frozen]) -> None:
     """Moved goalposts: a floor set after its judge's agreement is known would always be met."""
     for old in measured:
         for name in new.endpoints:
             for earlier in _same_judge(new, name, old):
-                now = floors_of(new, name)
-                for measure, floor in floors_of(old, earlier).items():
-                    sign = -1 if measure == "unclear" else 1
-                    if measure not in now or sign * now[measure] < sign * floor:
-                        raise BreachError(
-                            "floor-lowered",
-                            f"the {measure} floor of '{name}' was {floor} when its judge was measured",
-                            fix="Put that floor back, or use another judge.",
-                        )
+                floors = floors_of(old, earlier)
+                if measure := next(lowered_floors(floors, floors_of(new, name)), None):
+                    raise BreachError(
+                        "floor-lowered",
+                        f"the {measure} floor of '{name}' was {floors[measure]} when its judge was measured",
+                        fix="Put that floor back, or use another judge.",
+                    )
                 _check_examples(new, name, old, earlier)
 
 

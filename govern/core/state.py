@@ -159,7 +159,9 @@ class Ledger:
             return True
         witnesses = [witness for witness in self.witnesses if lenient or not self.is_own_witness(witness)]
         if method == "seed":
-            return any(witness.body.method == "seed" for witness in witnesses)
+            # A gate may be drawn anew, and then its earlier seeds vouch for nothing.
+            seeds = [witness for witness in self.witnesses if witness.body.method == "seed"]
+            return self.nonce is not None and seeds[-1] in witnesses
         covered = self.runs[-1].attempt if method == "push" and self.runs else self.in_force
         methods = (method, "seed") if method == "countersignature" else (method,)
         return covered is not None and any(

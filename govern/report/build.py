@@ -61,6 +61,7 @@ def build_report(evidence: Evidence, footprints: Iterable[Footprint]) -> Report:
         *fields["warnings"],
         *(sentence(finding.message) for finding in disclosures(evidence)),
         *gates.recording_warnings(ledger),
+        *gates.reuse_warnings(evidence),
     ]
     fields["warnings"] = list(dict.fromkeys(warnings))
     fields["run"], fields["standing"] = gates.candidate_of(evidence), ledger.is_gate

@@ -5,12 +5,18 @@ from collections.abc import Iterator
 
 from govern.core.evidence import Evidence, Family
 from govern.core.format.frozen import Frozen
+from govern.core.format.records import Environment
 from govern.core.gates.candidates import earlier_runs, has_seen, item_marks
 from govern.core.gates.reuse import needs_text
 from govern.core.state import Ledger
+from govern.report.caveats import outcome_warnings
 from govern.report.figures import Worded
 from govern.report.model import CandidateReport, ReuseReport, RunReport
+from govern.report.reasons import sentence
+from govern.report.served import served_warnings
 from govern.support.wording import counted, listed
+
+_SECOND_TRIES = ("restarted", "lost-responses")
 
 
 def runs_of(family: Family) -> Iterator[RunReport]:
@@ -71,6 +77,35 @@ def _reused(evidence: Evidence) -> Iterator[ReuseReport]:
     for (arm, study), count in sorted(Counter(item[:2] for item in items).items()):
         made = family.runs[study].ledger.runs[-1].result
         yield ReuseReport(arm=arm, study=study, items=count, time=made.header.time if made else "")
+
+
+def reuse_warnings(evidence: Evidence) -> Iterator[str]:
+    """What was in doubt about an arm's rows when they were made is in doubt in each run that takes them."""
+    ledger, family = evidence.ledger, evidence.family
+    if not (ledger.reused and family and ledger.runs and (result := ledger.runs[-1].result)):
+        return
+    frozen, outcome = ledger.check_drawn(), result.body.outcome
+    artifacts = ledger.runs[-1].attempt.body.artifacts
+
+    def warnings(environment: Environment) -> list[str]:
+        there = outcome.model_copy(update={"environment": environment})
+        return [*served_warnings(frozen, {}, environment), *outcome_warnings(frozen, there)]
+
+    known = warnings(outcome.environment)
+    for one in _reused(evidence):
+        source, own = family.runs[one.study], outcome.environment
+        said = [sentence(found.message) for found in source.findings if found.rule in _SECOND_TRIES]
+        said += ["That run has been withdrawn."] if source.ledger.withdrawal else []
+        attempt, made = source.ledger.runs[-1].attempt.body, source.ledger.runs[-1].result
+        for name, artifact in attempt.artifacts.items():
+            if made and artifact.fingerprint == artifacts[one.arm].fingerprint:
+                then = made.body.outcome.environment
+                its = [
+                    it.model_copy(update={"arm": one.arm}) for it in then.reasoning_problems if it.arm == name
+                ]
+                arms = own.arms | {one.arm: then.arms.get(name, {})}
+                said += warnings(own.model_copy(update={"arms": arms, "reasoning_problems": its}))
+        yield from (f"{one.arm} has rows from {one.study}: {it}" for it in said if it not in known)
 
 
 def gate_limits(evidence: Evidence, frozen: Frozen, candidate: CandidateReport | None) -> Iterator[str]:

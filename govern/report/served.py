@@ -1,6 +1,5 @@
 """Where a served arm or judge may not be what was signed, and the tokens that an arm used."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from govern.core.format.figures import TokenFigure
@@ -8,10 +7,9 @@ from govern.core.format.frozen import Frozen
 from govern.core.format.plan import Arm
 from govern.core.format.records import Environment
 from govern.core.format.request import DECODING_KEYS
+from govern.core.served_names import is_same_model
 from govern.report.model import TokenReport
 from govern.support.wording import counted, listed
-
-_VERSION = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-[01]\d{2,3}|@\w+|[:-]latest)\Z")
 
 
 def served_warnings(
@@ -37,13 +35,6 @@ def _warnings(
         differs = f"{who} asked for the model '{arm.name}', and its server answered as '{said}'."
         # A gate knows its candidate only by that name, and the server may still hold last week's.
         yield f"Caution: {differs} The verdict may be another model's." if is_candidate else differs
-
-
-def is_same_model(asked: str, said: str) -> bool:
-    """An alias may be answered by one of its versions. A version may not be answered by another."""
-    asked, said = asked.casefold().removesuffix("-latest"), said.casefold()
-    forms = (said, _VERSION.sub("", said))
-    return any(f"/{one}".endswith(f"/{asked}") or asked.endswith(f"/{one}") for one in forms)
 
 
 def token_report(tokens: TokenFigure) -> TokenReport:

@@ -113,7 +113,7 @@ def check_candidate(writer: Writer, frozen: Frozen, artifacts: Mapping[str, Arti
                 fix=f"Begin a new run: govern run {run.gate} --as NAME --bind ...",
             )
         _check_latest_edition(writer.audit, family.gate)
-    for study, tested in _candidates_in_git(writer.audit, run.gate):
+    for study, tested in _candidates_in_git(writer.audit, family):
         if is_same_candidate(run.bound, artifacts, tested):
             raise repeated(study)
 
@@ -177,18 +177,23 @@ def _check_latest_edition(audit: Audit, gate: Evidence) -> None:
             )
 
 
-def _candidates_in_git(audit: Audit, gate: str) -> Iterator[tuple[str, dict[str, Artifact]]]:
-    """What each run that is not in this checkout tested, unless it was voided."""
+def _candidates_in_git(audit: Audit, family: Family) -> Iterator[tuple[str, dict[str, Artifact]]]:
+    """What each run that is broken, or not in this checkout, tested, unless it was voided."""
     if audit.gates is None:
         return
     history = audit.gates.history
-    for one in audit.gates.absent(gate):
-        versions = (*history.own_of(one.study), *history.elsewhere_of(one.study))
-        ends = sorted((v for v in versions if v.kind in ("attempt", "void")), key=lambda v: v.name)
+    claims = {one.study: one.claim for one in audit.gates.absent(family.gate.study)}
+    claims |= {
+        one.study: run for one in family.runs.values() if one.is_broken and (run := one.ledger.gate_run)
+    }
+    for study, claim in claims.items():
+        versions = (*history.own_of(study), *history.elsewhere_of(study))
+        kinds = ("attempt",) if any(v.kind == "result" for v in versions) else ("attempt", "void")
+        ends = sorted((v for v in versions if v.kind in kinds), key=lambda v: v.name)
         with suppress(ValidationError, IndexError):
             body = Statement.model_validate_json(history.content(ends[-1])).predicate.body
             if isinstance(body, Attempt):
-                yield one.study, {arm: it for arm, it in body.artifacts.items() if arm in one.claim.bound}
+                yield study, {arm: it for arm, it in body.artifacts.items() if arm in claim.bound}
 
 
 def _normalised(draft: Draft, gate: Frozen, given: Mapping[str, str]) -> dict[str, str]:

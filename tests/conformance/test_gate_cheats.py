@@ -1,14 +1,16 @@
 """Cheating a standing gate: paying less for a candidate, or changing what it is held to."""
 
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.forgery import Forgery, erase_history
-from tests.support.gates import GATE, by_name, gate_lab, run, serve, try_run
+from govern.core.format.records import TIME_FORMAT
+from tests.support.forgery import Forgery, erase_history, remove_records
+from tests.support.gates import GATE, by_name, gate_lab, grow, run, serve, try_run
 from tests.support.lab import isolate
-from tests.support.server import ChatServer, error
-from tests.support.studies import marked, rule
+from tests.support.server import ChatServer, Reply, completion, error
+from tests.support.studies import RIGHT, marked, questions, rule
 from tests.support.verdicts import assert_caught, assert_refused, follow
 
 FAILED, PASSED = f"{GATE}.one", f"{GATE}.two"
@@ -118,13 +120,59 @@ def test_recorded_baseline_made_worse_after_a_fail(tmp_path):
     rules = [rule(arm="candidate", versus="baseline", at_least=0)]
     lab = gate_lab(tmp_path, "", items=12, arms=arms, rules=rules)
     lab.ok("freeze", GATE)
-    for name, new, old in (("one", "01" * 6, "1" * 12), ("two", "1" * 12, "0" * 12)):
+
+    def recorded(lab, name, new, old):
         lab.write("new.jsonl", marked(new))
         lab.write("old.jsonl", marked(old))
-        report = run(lab, name, "recorded:new.jsonl")
-    assert report["verdict"] == "pass"
+        return run(lab, name, "recorded:new.jsonl")
+
+    recorded(lab, "one", "01" * 6, "1" * 12)
+    grown = lab.copy(tmp_path.with_name(f"{tmp_path.name}-grown"))
+    grow(grown, questions(13))
+    for one, items in ((lab, 12), (grown, 13)):
+        report = recorded(one, "two", "1" * items, "0" * items)
+        (warning,) = report["warnings"]
+        assert report["verdict"] == "pass" and "changed the recording of baseline" in warning
+
+
+def test_recording_bound_in_place_of_an_independent_run(tmp_path):
+    policy, arms = {"require": ["independent-run"]}, {"candidate": {"pending": "The next."}}
+    lab = gate_lab(tmp_path, "", items=12, arms=arms, policy=policy)
+    lab.ok("freeze", GATE)
+    lab.write("new.jsonl", marked("1" * 12))
+    lab.ok("run", GATE, "--as", "one", "--bind", "candidate=recorded:new.jsonl", "--pack", tmp_path / "job")
+    assert "candidate is the team's own recording" in lab.report(GATE)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("said", "words"),
+    [
+        ("bad-1", f"the model that did not pass in {FAILED}"),
+        ("good-1", f"the model that passed in {PASSED}"),
+        ("base", "the same model as the arm baseline"),
+    ],
+)
+def test_known_model_under_an_alias(passed, server, monkeypatch, said, words):
+    monkeypatch.setattr(server, "models", Reply({"data": []}))
+    monkeypatch.setattr(server, "script", lambda _: completion(RIGHT, model=said))
+    report = run(passed, "three", f"{said}-latest")
     (warning,) = report["warnings"]
-    assert "changed the recording of baseline" in warning
+    assert report["verdict"] == "pass" and f"which answered as '{said}', seems to be {words}" in warning
+
+
+def test_failed_run_cut_short_and_owned_up_to_frees_no_candidate(failed):
+    remove_records(failed, 2, 3, study=FAILED)
+    failed.commit()
+    failed.ok("withdraw", FAILED, "--reason", "Lost.")
+    assert_refused(try_run(failed, "two", "bad-1"), "one artifact gets one run")
+
+
+def test_run_in_a_clone_that_missed_the_gates_withdrawal(passed):
+    passed.ok("withdraw", GATE, "--reason", "Its items have leaked.")
+    forgery = Forgery(passed, PASSED)
+    for record in forgery.records:
+        record["time"] = (datetime.now(UTC) + timedelta(minutes=1)).strftime(TIME_FORMAT)
+    assert f"after {GATE} had been withdrawn" in forgery.publish().report(PASSED)["warnings"][0]
 
 
 def test_run_with_rules_of_its_own(failed):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import govern
+from govern.audit.workspace import Audit
 from govern.core.budget import Budget
 from govern.support.power import fewest_items
 from tests.support.gates import GATE, asked_of, by_name, gate_lab, grow, run, serve, try_run
@@ -116,6 +117,22 @@ def test_candidate_that_the_server_answers_with_another_model(lab, server, monke
     monkeypatch.setattr(server, "script", lambda _: completion(RIGHT, model="last-week"))
     warnings = run(lab, "new", "good-1")["warnings"]
     assert any(one.startswith("Caution: candidate asked for the model 'good-1'") for one in warnings)
+    # The doubt stays with the rows when a later run reuses them.
+    server.script = by_name
+    lab.ok("withdraw", f"{GATE}.new", "--reason", "The server had fallen back.")
+    lab.edit_plan('"name": "base"', '"name": "good-1"', GATE)
+    lab.ok("amend", GATE, "--reason", "It has shipped.")
+    warnings = run(lab, "next", "good-2")["warnings"]
+    said = " ".join(one for one in warnings if one.startswith(f"baseline has rows from {GATE}.new"))
+    assert "answered as 'last-week'" in said and "withdrawn" in said
+
+
+def test_packed_or_resumed_candidate_that_its_server_has_not_loaded(lab, server):
+    """This server takes any name and repeats it, so only its list of models shows the mistake."""
+    lab.ok("run", GATE, "--as", "two", "--bind", "candidate=good-3", "--pack", lab.home / "job")
+    assert_refused(lab.govern("work", lab.home / "job"), "lists no model named 'good-3'")
+    assert_refused(lab.govern("run", f"{GATE}.two"), "lists no model named 'good-3'")
+    assert server.calls == []
 
 
 def test_unreachable_candidate_is_refused_until_the_items_are_fresh(lab):
@@ -213,6 +230,9 @@ def test_independent_run_of_a_packed_candidate_reuses_rows(lab, server, monkeypa
     govern.work(job, key=lab.key("second"))
     report = govern.collect(workspace, GATE, job, name="two", key=key)
     assert (report.verdict, report.warnings, asked_of(server, "base")) == ("pass", [], [])
+    assert (
+        "The independent run adds nothing for the rows of baseline that earlier runs made." in report.limits
+    )
     assert [(one.arm, one.items) for one in report.noise] == [("candidate", 0), ("baseline", 0)]
 
 
@@ -266,16 +286,20 @@ def test_withdrawn_gate_takes_no_candidate_and_keeps_its_passes(lab):
 
 
 def test_witnessed_seed_is_given_again_for_a_grown_set(tmp_path, server):
-    serve(server, "good-1", "good-2")
+    serve(server, "bad-1", "good-2")
     lab = gate_lab(tmp_path, server.url, items=12, seed="witness")
     second = lab.enrol("second")
     lab.ok("freeze", GATE)
     lab.ok("witness", GATE, "--seed", "--key", second)
-    run(lab, "one", "good-1")
-    grow(lab, questions(14))
+    run(lab, "one", "bad-1")
+    grow(lab, questions(15)[1:])
     assert_refused(try_run(lab, "two", "good-2"), "--seed")
+    # A policy that requires a seed is not met by the one of an earlier draw.
+    assert not Audit.of(govern.Workspace(lab.root)).study(GATE).ledger.has_witness("seed")
     lab.ok("witness", GATE, "--seed", "--key", second)
-    assert run(lab, "two", "good-2")["metrics"][0]["n"] == 14
+    report = run(lab, "two", "good-2")
+    (warning,) = report["warnings"]
+    assert report["metrics"][0]["n"] == 14 and "the gate changed the items of quiz, which" in warning
 
 
 def test_earlier_attempt_is_shown_and_found_by_its_files(tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from govern.core.evidence import Evidence, Family
-from govern.core.format.frozen import Frozen, digests_in
+from govern.core.format.frozen import Frozen, ItemList, digests_in
 from govern.core.format.plan import Arm
 from govern.core.format.records import Artifact, Attempt, Body, Record, Result, Void, Withdrawal
 
@@ -81,17 +81,24 @@ def since_a_pass(earlier: Sequence[Earlier]) -> list[Earlier]:
 
 
 def candidate_number(frozen: Frozen, earlier: Sequence[Earlier]) -> int:
-    """k: one more than the runs since a pass, voided ones included, that share an item with this one."""
-    marks = item_marks(frozen)
-    return 1 + sum(has_seen(one, marks) for one in since_a_pass(earlier))
+    """k: one more than the runs since a pass, voided ones included, that shared items link to this one.
+
+    The link may go through other runs. Otherwise a test set that is replaced bit by bit would keep k small.
+    """
+    marks, left, number = item_marks(frozen), {one.study: one for one in since_a_pass(earlier)}, 1
+    while linked := [left.pop(study) for study in list(left) if has_seen(left[study], marks)]:
+        number += len(linked)
+        marks = {mark for one in linked if left and one.frozen for mark in item_marks(one.frozen)}
+    return number
 
 
 def item_marks(frozen: Frozen) -> set[str]:
-    """The digests by which its items are known, under another id or in another wording too."""
-    lists = [frozen.tasks[name].items for name in frozen.endpoints]
-    return {
-        mark for items in lists for mark in (*items.digests, *items.prompts, *digests_in(items.fuzzy_digests))
-    }
+    return {mark for name in frozen.endpoints for mark in marks_of(frozen.tasks[name].items)}
+
+
+def marks_of(items: ItemList) -> set[str]:
+    """The digests by which items are known, under another id or in another wording too."""
+    return {*items.digests, *items.prompts, *digests_in(items.fuzzy_digests)}
 
 
 def has_seen(run: Earlier, marks: set[str]) -> bool:
@@ -110,9 +117,19 @@ def candidates_in(frozen: Frozen | None, attempt: Attempt) -> dict[str, Artifact
     return {name: attempt.artifacts[name] for name in frozen.run.bound} if frozen and frozen.run else {}
 
 
+def under_test(frozen: Frozen | None) -> list[str]:
+    """The bound arms that a run is about. A gate may also leave a baseline to be bound."""
+    if frozen is None or frozen.run is None:
+        return []
+    bound, plan = list(frozen.run.bound), frozen.plan
+    others = [name for name in bound if name != plan.baseline]
+    judged = {rule.arm for rule in plan.rules if rule.blocking}
+    return [name for name in others if name in judged] or others or bound
+
+
 def own_arms_bound(frozen: Frozen | None, attempt: Attempt) -> list[str]:
-    """The gate's own arms that a run tested as its candidates, if it tested nothing else."""
-    bound = candidates_in(frozen, attempt)
+    """The gate's other arms that a run tested as its candidates, if it tested nothing else."""
+    bound = {name: attempt.artifacts[name] for name in under_test(frozen)}
     own = {name: one for name, one in attempt.artifacts.items() if name not in bound}
     if not is_same_candidate(bound, bound, own):
         return []
@@ -121,7 +138,11 @@ def own_arms_bound(frozen: Frozen | None, attempt: Attempt) -> list[str]:
 
 def is_same_artifact(one: Artifact, other: Artifact) -> bool:
     """Whether both have the same weights or recording, served in the same way."""
-    if one.arm.kind != other.arm.kind or serving_of(one.arm) != serving_of(other.arm):
+    return serving_of(one.arm) == serving_of(other.arm) and has_same_files(one, other)
+
+
+def has_same_files(one: Artifact, other: Artifact) -> bool:
+    if one.arm.kind != other.arm.kind:
         return False
     if one.arm.recorded:
         ours, theirs = set(one.files.values()), set(other.files.values())

@@ -18,7 +18,7 @@ from govern.backends.served.protocol import read_completion
 from govern.backends.served.retry import RetryPolicy
 from govern.core.errors import GovernError
 from govern.core.format.plan import Arm, Decoding
-from govern.report.served import is_same_model
+from govern.core.served_names import is_same_model
 from govern.report.wording import arm_words
 from tests.support.asking import answers, asks, numbered
 from tests.support.forgery import Forgery
@@ -118,6 +118,7 @@ def test_a_name_that_is_not_listed_is_refused_with_the_nearest(server):
         ("gpt-4o-2024-08-06", "gpt-4o-2024-11-20", False),
         ("org/tiny", "other/tiny", False),
         ("ckpt", "ckpt-2000", False),
+        ("ckpt-7", "org/ckpt-6 | org/ckpt-7", False),
     ],
 )
 def test_a_dated_version_is_the_same_model(asked, said, is_same):
