@@ -1,7 +1,8 @@
 """What git knows of a standing gate's runs, beyond the ledgers that are in this checkout."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from govern.audit.history import against_history, put_back
@@ -31,13 +32,17 @@ class Absent:
 class GateHistory:
     root: Path
     history: History
-    _absent: list[Absent] | None = None
     _errors: dict[str, list[Finding]] = field(default_factory=dict)
 
+    @cached_property
+    def all_absent(self) -> list[Absent]:
+        return list(self._find_absent())
+
     def absent(self, gate: str) -> list[Absent]:
-        if self._absent is None:
-            self._absent = list(self._find_absent())
-        return [one for one in self._absent if one.claim.gate == gate]
+        return [one for one in self.all_absent if one.claim.gate == gate]
+
+    def gate_of_absent(self, study: str) -> str | None:
+        return next((one.claim.gate for one in self.all_absent if one.study == study), None)
 
     def later_unmerged(self, family: Family) -> list[Absent]:
         """The runs on other branches that began after this checkout's latest, as those made by CI do."""
@@ -52,10 +57,11 @@ class GateHistory:
             if one.study not in run.after and (latest.study in one.claim.after or one.version.time >= began)
         ]
 
-    def findings(self, evidence: Evidence, acknowledged: Mapping[str, Evidence]) -> Iterator[Finding]:
+    def findings(self, evidence: Evidence) -> Iterator[Finding]:
         """Hidden candidate: dropping a failed run would give the next one a larger share of the budget."""
         if (family := evidence.family) is None:
             return
+        acknowledged = {study for study, other in family.runs.items() if other.acknowledgement}
         run = evidence.ledger.gate_run
         if run:
             yield from self._inherited(evidence.study, run, family)

@@ -90,22 +90,14 @@ class Audit:
             evidence.findings = with_formatter_advice(self.history, evidence)
             evidence.add(list(against_history(self.history, evidence)))
         if evidence.family and self.gates:
-            evidence.add(list(self.gates.findings(evidence, self._acknowledged(evidence.family))))
+            evidence.add(list(self.gates.findings(evidence)))
         return evidence
-
-    def _acknowledged(self, family: Family) -> dict[str, Evidence]:
-        """The runs that have lost their first record, and whose withdrawal acknowledges that."""
-        absent = {one.study for one in self.gates.absent(family.gate.study)} if self.gates else set()
-        return {
-            study: run for study in sorted(absent) if (run := self.verifier.evidence(study)).acknowledgement
-        }
 
     def whole_family(self, gate: Evidence) -> Family:
         """A gate with every run that it has had, or EvidenceError if one of them does not verify."""
         family = gate.family or Family(gate)
         runs = {study: verified(self.without_sources(study)) for study in family.runs}
-        lost = {study: run for study, run in self._acknowledged(family).items() if study not in runs}
-        return replace(family, gate=gate, runs=runs | lost)
+        return replace(family, gate=gate, runs=runs)
 
     def unmerged_latest(self, family: Family) -> tuple[str, str] | None:
         """A gate's latest run and its branch, if this checkout lacks that run."""

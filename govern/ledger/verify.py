@@ -9,8 +9,15 @@ from pathlib import Path
 from govern.core.errors import ledger_finding
 from govern.core.evidence import Evidence, Family
 from govern.core.findings import PLANS, errors_in
-from govern.core.format.frozen import GateRun
-from govern.core.gates.family import FIRST_RECORD, Files, claimed_run, listed_runs, may_be_gate, verify_family
+from govern.core.gates.family import (
+    FIRST_RECORD,
+    Files,
+    claimed_gate,
+    claimed_run,
+    listed_runs,
+    may_be_gate,
+    verify_family,
+)
 from govern.core.trust import Trust
 from govern.core.verify import verify_ledger
 from govern.ledger.files import lfs_digest, read_files, studies_in
@@ -46,11 +53,13 @@ class Verifier:
 
     def family(self, gate: str) -> Family:
         if gate not in self._families:
-            runs = {study: claim for study, claim in self._claims.items() if claim.gate == gate}
-            files = self.read(gate)
+            runs = {study: self.read(study) for study, its in self._gates.items() if its == gate}
+            files, claims = self.read(gate), (claimed_run(run.get(FIRST_RECORD)) for run in runs.values())
             # A run whose first record is lost is known only by the records that name it.
-            named = {study for claim in runs.values() for study in claim.after} | listed_runs(files)
-            others = {study: self.read(study) for study in sorted({*runs, *named} - {gate})}
+            named = {study for claim in claims if claim for study in claim.after} | listed_runs(files)
+            others = {
+                study: runs.get(study) or self.read(study) for study in sorted({*runs, *named} - {gate})
+            }
             with without_collection():
                 family = verify_family(gate, files, others, self.trust, datetime.now(UTC))
             for evidence in (family.gate, *family.runs.values()):
@@ -59,9 +68,8 @@ class Verifier:
         return self._families[gate]
 
     @cached_property
-    def _claims(self) -> dict[str, GateRun]:
-        claims = {study: claimed_run(self.read(study).get(FIRST_RECORD)) for study in self.studies()}
-        return {study: claim for study, claim in claims.items() if claim}
+    def _gates(self) -> dict[str, str | None]:
+        return {study: claimed_gate(self.read(study)) for study in self.studies()}
 
 
 def _with_lfs_advice(evidence: Evidence) -> Evidence:

@@ -47,6 +47,9 @@ def withdraw(
         sequence = 1 + max(map(number_of, files), default=0)
         last = max(filter(RECORD_NAME.fullmatch, files), default=None)
         body = Withdrawal(
-            reason=reason, acknowledges=digest_of_others(files, record_name(sequence, "withdrawal"))
+            reason=reason,
+            acknowledges=digest_of_others(files, record_name(sequence, "withdrawal")),
+            # Signed, since a site or a squashed branch has no history to tell that this was a run.
+            gate=writer.audit.gates.gate_of_absent(study) if writer.audit.gates else None,
         )
         return writer.write(*writer.sign(body, sequence, digest_bytes(files[last]) if last else None))

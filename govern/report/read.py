@@ -80,7 +80,7 @@ def _of_latest(audit: Audit, evidence: Evidence) -> Reported:
 
 
 def _of_gate(audit: Audit, gate: Evidence, files: Files) -> Reported:
-    family = audit.whole_family(gate)  # With a run that was removed, which may have been the latest.
+    family = audit.whole_family(gate)
     runs, own = list(family.runs.values()), _of_latest(audit, replace(gate, family=family))
     if files.paths:
         files.check_arms(gate.study, gate.ledger.check_frozen().body.frozen.plan.arms)

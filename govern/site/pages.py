@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from govern.audit.exposure import Footprint
 from govern.core.digests import digest_value
@@ -54,10 +54,7 @@ def pages_of(evidences: Sequence[Evidence], signers: Signers, listing: Listing) 
     broken = {footprint.study for footprint in footprints if not footprint.is_whole}
     drafts = {one.study: listing.drafts.get(one.study) for one in evidences if is_draft(one)}
     studies = [
-        StudyPage(
-            one, build_report(_with_lost_runs(one, evidences), footprints), drafts.get(one.study), broken
-        )
-        for one in evidences
+        StudyPage(one, build_report(one, footprints), drafts.get(one.study), broken) for one in evidences
     ]
     # On the front page, so that a study cannot be cut out of it by hand.
     heads = digest_value({evidence.study: evidence.head for evidence in evidences})
@@ -97,27 +94,6 @@ def pages_of(evidences: Sequence[Evidence], signers: Signers, listing: Listing) 
             for path, trends in zip(paths, parts, strict=True)
         ]
     return pages + [page(one.path, one.identity.id, one.name, "model", model=one) for one in models.values()]
-
-
-def _with_lost_runs(gate: Evidence, evidences: Sequence[Evidence]) -> Evidence:
-    """A gate whose latest run has lost its records must not show the verdict of the run before it.
-
-    Only git can tell that such a study was a run, and a site has no history. So its name and the time of its
-    withdrawal decide here. A run that began later would have named it, and it would be in the family.
-    """
-    family = gate.family
-    if family is None or not gate.ledger.is_gate:
-        return gate
-    begun = max(
-        (one.header.time for run in family.runs.values() for one in run.ledger.records[:1]), default=""
-    )
-    lost = {
-        one.study: one
-        for one in evidences
-        if one.study.startswith(f"{gate.study}.") and one.study not in family.runs and not one.ledger.in_force
-        if one.acknowledgement and one.acknowledgement.header.time >= begun
-    }
-    return replace(gate, family=replace(family, runs=family.runs | lost)) if lost else gate
 
 
 def is_draft(evidence: Evidence) -> bool:

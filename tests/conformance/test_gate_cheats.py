@@ -11,7 +11,7 @@ from tests.support.gates import GATE, by_name, gate_lab, grow, run, serve, try_r
 from tests.support.lab import isolate
 from tests.support.server import ChatServer, Reply, completion, error
 from tests.support.studies import RIGHT, marked, questions, rule
-from tests.support.verdicts import assert_caught, assert_refused, follow
+from tests.support.verdicts import assert_caught, assert_refused, follow, page
 
 FAILED, PASSED = f"{GATE}.one", f"{GATE}.two"
 
@@ -111,8 +111,30 @@ def test_latest_candidate_removed_leaves_no_earlier_pass(passed):
     passed.git("rm", "--quiet", "-r", passed.ledger(f"{GATE}.three"))
     passed.commit()
     passed.ok("withdraw", f"{GATE}.three", "--reason", "Lost.")
-    report = passed.report(GATE)
-    assert (report["verdict"], report["runs"][-1]["state"]) == ("inconclusive", "broken")
+    for lab in (passed, shallow := passed.clone("shallow", "--depth", "1")):
+        report = lab.report(GATE)
+        assert (report["verdict"], report["runs"][-1]["state"]) == ("inconclusive", "broken")
+        assert lab.ok("status", "--format", "json").json["studies"][0]["verdict"] is None
+    assert run(shallow, "four", "good-2")["run"]["candidate"] == 2
+
+
+def test_lost_run_withdrawn_where_git_cannot_tell_its_gate(passed):
+    (passed.ledger(PASSED) / "0001-freeze.json").unlink()
+    passed.commit()
+    shallow = passed.clone("shallow", "--depth", "1")
+    shallow.ok("withdraw", PASSED, "--reason", "Lost.")
+    passed.git("pull", "--quiet", shallow.root, "main")
+    assert_caught(passed, "hidden-candidate", study=GATE)
+
+
+def test_lost_study_that_is_only_named_like_a_run(passed):
+    arms, rules = {"new": {"trivial": "empty"}}, [rule(at_least=0.5)]
+    passed.plan(fake := f"{GATE}.fake", arms=arms, rules=rules, endpoints={"quiz": {"items": "all"}})
+    passed.ok("freeze", fake)
+    passed.git("rm", "--quiet", "-r", passed.ledger(fake))
+    passed.commit()
+    passed.ok("withdraw", fake, "--reason", "Lost.")
+    assert "2 candidates so far" in page(passed, f"studies/{GATE}/trend")
 
 
 def test_recorded_baseline_made_worse_after_a_fail(tmp_path):

@@ -266,6 +266,7 @@ class Withdrawal(Stored):
     acknowledges: Digest | None = Field(
         None, description="For a broken ledger, the digest of its other files."
     )
+    gate: Name | None = Field(None, description="For a run that has lost its first record, its gate.")
 
 
 Body = PilotStart | Pilot | Freeze | Amendment | Attempt | Result | Void | Witness | Withdrawal

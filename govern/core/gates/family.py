@@ -28,6 +28,20 @@ class _Listing(BaseModel, defer_build=True):
     runs: dict[Name, str] = Field(validation_alias=AliasPath("predicate", "body", "runs"))
 
 
+class _Loss(BaseModel, defer_build=True):
+    gate: Name = Field(validation_alias=AliasPath("predicate", "body", "gate"))
+
+
+def claimed_gate(files: Files) -> str | None:
+    """The gate of a run, unverified. If its first record is lost, its withdrawal names the gate."""
+    if claim := claimed_run(files.get(FIRST_RECORD)):
+        return claim.gate
+    for name in (name for name in files if name.endswith("-withdrawal.json")):
+        with suppress(ValidationError):
+            return _Loss.model_validate_json(files[name]).gate
+    return None
+
+
 def listed_runs(gate: Files) -> set[str]:
     """The runs that a gate's amendments list, unverified."""
     listed: set[str] = set()
@@ -82,4 +96,7 @@ def _in_order_of_time(runs: dict[str, Evidence], now: datetime) -> dict[str, Evi
         first = run.ledger.records[0] if run.ledger.records else run.acknowledgement
         after = run.ledger.gate_run.after if run.ledger.gate_run else {}
         times[study] = max([first.time if first else now, *(times[one] for one in after)])
-    return {study: runs[study] for study in sorted(runs, key=times.__getitem__)}
+    # A lost run that no other names may be the latest, so no earlier pass is listed after it.
+    last = {study for study, run in runs.items() if not run.ledger.records}
+    last -= {one for run in runs.values() if run.ledger.gate_run for one in run.ledger.gate_run.after}
+    return {study: runs[study] for study in sorted(runs, key=lambda study: (study in last, times[study]))}
