@@ -7,7 +7,8 @@ from functools import cached_property
 from govern.core.digests import digest_value
 from govern.core.format.records import Artifact
 from govern.core.format.registry import Source
-from govern.site.withheld import last_part, public_name
+from govern.report.outside_paths import last_part
+from govern.site.withheld import public_name
 from govern.sources.models import WEIGHTS
 
 

@@ -15,12 +15,12 @@ from govern.checks.scope import Scope
 from govern.core.format.base import Digest, Model, Name
 from govern.core.format.lock import Lock, PoolFacts, SourceFacts
 from govern.core.format.registry import Endpoint, Exclusion, Policy, Registry, Rejection, Source, as_list
+from govern.report.outside_paths import is_outside
 from govern.site.freshness import Freshness, freshness_of, seen_to_change, version_of
 from govern.site.layout import ADDRESS
 from govern.site.refusals import SOURCE_RULES, endpoint_refusals, source_refusals
 from govern.site.withheld import (
     WITHHELD,
-    is_outside,
     public_address,
     public_facts,
     public_source,

@@ -14,8 +14,7 @@ from govern.site.glossary import explained
 from govern.site.layout import study_folder, trend_page
 from govern.site.listing import Listing
 from govern.site.model_page import models_of
-from govern.site.render import render
-from govern.site.served_places import served_places, without_folders
+from govern.site.render import page_shortener, render
 from govern.site.study_page import StudyPage
 from govern.site.trend import in_pages, trends_of
 from govern.site.trials import trials_of
@@ -60,7 +59,7 @@ def pages_of(evidences: Sequence[Evidence], signers: Signers, listing: Listing) 
     heads = digest_value({evidence.study: evidence.head for evidence in evidences})
     trials = {study.name: list(trials_of(study)) for study in studies}
     models = models_of(trial for group in trials.values() for trial in group)
-    places = served_places(one.ledger for one in evidences)
+    shorten = page_shortener(one.ledger for one in evidences)
     values = {
         "studies": studies,
         "by_name": {study.name: study for study in studies},
@@ -77,7 +76,7 @@ def pages_of(evidences: Sequence[Evidence], signers: Signers, listing: Listing) 
 
     def page(path: str, label: str, title: str, template: str, **more: object) -> Page:
         body = render(f"{template}.html", path=path, label=label, **values, **more)
-        return Page(path, label, title, explained(without_folders(body, places)))
+        return Page(path, label, title, explained(shorten(body)))
 
     pages = [
         page(path, label, label, "left_out" if listing.left_out and path in _FROM_THE_LISTING else path)

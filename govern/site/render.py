@@ -1,5 +1,7 @@
 """Jinja, set up so that no value can be anything but text."""
 
+import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -8,9 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from govern.core.digests import digest_text
+from govern.core.state import Ledger
 from govern.report.formats.sections import chances_words, methods_words
 from govern.report.formats.trend import break_words
 from govern.report.looks import stage_words
+from govern.report.outside_paths import Shorten, shortener
 from govern.report.reasons import sentence
 from govern.report.wording import estimate_words, level_words
 from govern.site import exclusions_page, figures, layout, meanings, plots
@@ -23,11 +27,18 @@ from govern.support.wording import counted, listed
 
 # A page is also a Markdown file, which a MkDocs plugin may read as Jinja, and which ends at its blank lines.
 _ENTITIES = {ord(character): f"&#{ord(character)};" for character in "{}\n\t"}
+_TEXT = re.compile(r"(?<=>)[^<]+")  # Values are escaped, so every < begins a tag.
 
 
 def render(template: str, **values: Any) -> str:
     text = _environment().get_template(template).render(**values)
     return "".join(f"{line.strip(' ')}\n" for line in text.split("\n") if line.strip(" "))
+
+
+def page_shortener(ledgers: Iterable[Ledger]) -> Shorten:
+    """Many sentences can quote an outside path, so it is cut in the finished page. Links stay whole."""
+    shorten = shortener(ledgers, as_html)
+    return lambda body: body if shorten(body) == body else _TEXT.sub(lambda text: shorten(text[0]), body)
 
 
 def _as_text(value: object) -> Markup:

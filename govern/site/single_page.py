@@ -7,8 +7,7 @@ from markupsafe import Markup
 
 from govern.report.read import Reported
 from govern.site.glossary import explained
-from govern.site.render import render
-from govern.site.served_places import served_places, without_folders
+from govern.site.render import page_shortener, render
 from govern.site.study_page import StudyPage
 from govern.version import __version__
 
@@ -26,9 +25,9 @@ def single_page(found: Reported, broken: Collection[str]) -> str:
     study = StudyPage(shown.evidence, report, None, broken, gate)
     heads = {one.report.study: one.report.head for one in (found, shown)}
     runs = found.evidence.family.runs.values() if found.evidence.family else ()
-    places = served_places(one.ledger for one in (found.evidence, *runs))
+    shorten = page_shortener(one.ledger for one in (found.evidence, *runs))
     body = render("study.html", study=study, single_file=True, heads=heads)
-    body = explained(without_folders(body, places))
+    body = explained(shorten(body))
     page = render("single_page.html", title=study.title, body=Markup(body), version=__version__)
     ids = {f"#{one}" for one in _ID.findall(page)}
     return _LINK.sub(lambda link: link[0] if link[1] in ids else link[2], page)

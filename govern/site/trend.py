@@ -11,11 +11,12 @@ from typing import NamedTuple
 from govern.core.format.figures import Estimate
 from govern.core.gates.binding import RECORDED
 from govern.report.model import CandidateReport, Report, RuleReport, RunReport
+from govern.report.outside_paths import last_part
 from govern.report.reasons import deciding
 from govern.report.wording import bounds_words, number
 from govern.site.badges import Badge, rule_badge
 from govern.site.plots import is_held_back
-from govern.site.withheld import last_part, public_name
+from govern.site.withheld import public_name
 
 _TOP, _BOTTOM = 22, 192
 _MARGIN = 0.12  # Of the span, above and below.

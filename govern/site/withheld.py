@@ -9,6 +9,7 @@ from typing import Any
 from govern.core.digests import digest_text
 from govern.core.format.lock import SourceFacts, TaskFacts
 from govern.core.format.registry import Endpoint, Selector, Source
+from govern.report.outside_paths import is_outside, last_part
 from govern.sources.roles import NAME_ROLES, columns_of
 from govern.sources.template import template_columns
 
@@ -21,7 +22,6 @@ _WORD = re.compile(r"(?!/)[\w*./:-]{0,40}", re.ASCII)
 _LABEL = re.compile(r"[^\n?!？！。؟]{0,48}")
 _MOST_WORDS = 6  # In a label.
 _LONGEST_NAME = 80
-_OUTSIDE = re.compile(r"[/\\~]|\.\.([/\\]|$)|[A-Za-z]:[/\\]|\w+://")
 _PASSWORD_OR_QUERY = re.compile(r"(?<=//)[^/]*@|[?#].*")
 _DIGEST = re.compile(r"\[text with SHA-256 [0-9a-f]{12}\]")
 
@@ -43,21 +43,10 @@ def withheld(value: Any, path: Sequence[str | int] = (), endpoint: Endpoint | No
     return WITHHELD if is_private else value
 
 
-def is_outside(path: str) -> bool:
-    """Whether the path tells of a folder that is not the workspace's, such as somebody's home."""
-    return _OUTSIDE.match(posixpath.normpath(path.strip())) is not None or "://" in path
-
-
 def public_name(name: str) -> str:
     """A server may name a model by its path or address, of which only the end is shown."""
     name = last_part(name) if is_outside(name) else name
     return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…"
-
-
-def last_part(place: str) -> str:
-    if "://" in place:  # Its password and its query may be secrets.
-        place = re.split(r"[?#]", place.rpartition("@")[2])[0]
-    return re.split(r"[/\\]", place.rstrip("/\\"))[-1].strip() or "unnamed"
 
 
 def public_address(address: str | None) -> str | None:

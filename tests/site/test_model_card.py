@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
 from govern.audit.workspace import Audit
-from govern.report.model_card.subject import Subject, without_folders
+from govern.report.model_card.subject import Subject
 from govern.report.read import reported
 from govern.workspace.layout import Workspace
 from tests.support.format_1 import finished_lab
@@ -181,14 +181,14 @@ def test_hub_sources_and_served_models_are_named_exactly(tmp_path, monkeypatch, 
     assert [Subject.of(found, arm, []).name for arm in local] == ["org/model", "org/model with int8 weights"]
 
 
-@pytest.mark.parametrize(
-    ("text", "shown_as"),
-    [
-        ("answered as '/srv/team/m.gguf'.", "answered as '…/m.gguf'."),
-        ("~/models/next served at", "…/next served at"),
-        (r"C:\Users\me\m.gguf", "…/m.gguf"),
-        ("org/model, 1/(k(k+1)), yes / no, https://example.org/a/b", None),
-    ],
-)
-def test_only_absolute_paths_lose_their_folders(text, shown_as):
-    assert without_folders(text) == (shown_as or text)
+def test_a_card_and_a_page_show_only_the_end_of_each_outside_path(tmp_path, server):
+    names = {"spaces": "/home/a secret/m.gguf", "bucket": "s3://secret/n", "windows": r"C:\secret\o.gguf"}
+    server.script = lambda call: RIGHT
+    server.models = Reply({"object": "list", "data": [{"id": name} for name in names.values()]})
+    arms = {arm: {"url": server.url, "name": name} for arm, name in names.items()}
+    lab = quiz(tmp_path, arms, [rule(arm="bucket", at_least=0.1)], rows=questions(4), title="Is /a/b up?")
+    outcome(lab)
+    for name in ("model-card", "html"):
+        text = unescape(lab.ok("report", "study", "--format", name).out)
+        assert "secret" not in text
+        assert all(one in text for one in ("…/m.gguf", "…/n ", "…/o.gguf", "Is /a/b up?"))

@@ -1,6 +1,5 @@
 """The one model that a card is about, and the data that it was tested on, in words fit to publish."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,12 +13,10 @@ from govern.core.format.records import Attempt
 from govern.core.format.registry import Source
 from govern.report.model import MetricReport, Report
 from govern.report.notices import cautions_beside
+from govern.report.outside_paths import Shorten, shortener
 from govern.report.read import Reported
 from govern.report.wording import arm_words
 from govern.support.wording import listed
-
-# A server often calls its model by the path that it loaded it from.
-_ABSOLUTE_PATH = re.compile(r"""(?<![^\s'"(=])(?:~|\.\.|[A-Za-z]:)?[/\\][^\s'"]*[/\\](?=[^\s'"])""")
 
 
 class Dataset(NamedTuple):
@@ -118,7 +115,7 @@ class Subject:
             f"the scaffold {arm.scaffold}": arm.scaffold,
         }
         made = listed([change for change, applies in changes.items() if applies])
-        return without_folders(
+        return self._shorten(
             (own or f"{self.arm} in {self.report.study}") + (f" with {made}" if made else "")
         )
 
@@ -129,10 +126,14 @@ class Subject:
         return arm_words(arm, {name: source for name, source in self._sources.items() if source.hub})
 
     def redacted(self, text: str) -> str:
-        """The text without the address of any arm or judge, and without the folders of an absolute path."""
+        """The text without the address of any arm or judge, and without the folders of an outside path."""
         for url in self._addresses:
             text = text.replace(url, "an address that this card leaves out")
-        return without_folders(text)
+        return self._shorten(text)
+
+    @cached_property
+    def _shorten(self) -> Shorten:
+        return shortener([self.found.evidence.ledger])
 
     @cached_property
     def _addresses(self) -> list[str]:
@@ -148,7 +149,7 @@ class Subject:
         source, facts = self._sources[name], self.frozen.facts.get(name)
         if facts and facts.task and facts.task.datasets:
             read = facts.task.datasets
-            return [Dataset(without_folders(one.name), one.hub, revision=one.revision) for one in read]
+            return [Dataset(self._shorten(one.name), one.hub, revision=one.revision) for one in read]
         if source.hub:
             revision = (facts and facts.revision) or source.revision
             return [Dataset(name, source.hub, source.config, source.split, revision)]
@@ -176,8 +177,3 @@ class Subject:
         if self.frozen and run and name in self.frozen.bound_sources - set(run.bound.values()):
             return None
         return name
-
-
-def without_folders(text: str) -> str:
-    """Keeps only the last part of each absolute path."""
-    return _ABSOLUTE_PATH.sub("…/", text)
