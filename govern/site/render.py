@@ -16,6 +16,7 @@ from govern.report.formats.trend import break_words
 from govern.report.looks import stage_words
 from govern.report.outside_paths import Shorten, shortener
 from govern.report.reasons import sentence
+from govern.report.roles import arm_judged, baselines_of
 from govern.report.wording import estimate_words, level_words
 from govern.site import exclusions_page, figures, layout, meanings, plots
 from govern.site.badges import rule_badge, run_badge
@@ -74,6 +75,8 @@ def _environment() -> Environment:
         "level_words": level_words,
         "stage_words": stage_words,
         "break_words": break_words,
+        "arm_judged": arm_judged,
+        "baselines_of": baselines_of,
         "bound_name": bound_name,
         "trends_of": trends_of,
         "tally": tally,

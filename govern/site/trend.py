@@ -105,11 +105,6 @@ class Trend:
     points: Sequence[Point]
 
     @property
-    def is_about_the_candidate(self) -> bool:
-        rule = self.latest.rule
-        return any(arm in point.run.bound for point in self.points for arm in (rule.arm, rule.versus))
-
-    @property
     def plot(self) -> Plot | None:
         figures = [point.figure for point in self.points]
         values = [v for one in figures for v in (one.value, one.low, one.high) if v is not None]

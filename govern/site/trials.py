@@ -16,6 +16,7 @@ from govern.core.invariants import pinned_artifact
 from govern.core.state import Run
 from govern.report.model import RuleReport
 from govern.report.notices import Notice
+from govern.report.roles import arm_judged, baselines_of
 from govern.site.badges import Badge
 from govern.site.identity import Identity, name_of
 from govern.site.study_page import StudyPage
@@ -86,10 +87,7 @@ class Trial:
         return "tested" if own else "measured"
 
     def _is_about_it(self, rule: Rule) -> bool:
-        """A comparison with a baseline is about the other arm, whichever of the two the rule names first."""
-        baselines = baselines_of(self.frozen)
-        is_reversed = rule.arm in baselines and rule.versus is not None and rule.versus not in baselines
-        return self.arm == (rule.versus if is_reversed else rule.arm)
+        return self.arm == arm_judged(self.frozen, rule)
 
     @property
     def _blocking_rules(self) -> list[tuple[Rule, RuleFigure]]:
@@ -219,15 +217,6 @@ def trials_of(study: StudyPage) -> Iterator[Trial]:
     for arm, planned in () if ledger.runs else frozen.plan.arms.items():
         if planned.kind in ("model", "url") and frozen.facts.keys() >= set(planned.source_names()):
             yield Trial(study, frozen, arm, pinned_artifact(frozen, arm, planned), None)
-
-
-def baselines_of(frozen: Frozen) -> set[str]:
-    """The plan's `baseline`, and in a gate's run each arm that was not bound."""
-    named = {frozen.plan.baseline} if frozen.plan.baseline else set()
-    if frozen.run is None:
-        return named
-    bound = set(frozen.run.bound)
-    return frozen.plan.arms.keys() - (bound - named or bound)
 
 
 def _limits_the_lead(rule: Rule, frozen: Frozen) -> bool:

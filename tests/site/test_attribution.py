@@ -6,7 +6,12 @@ import shutil
 from unittest import mock
 
 import pytest
+from huggingface_hub import ModelCard
 
+from govern.audit.workspace import Audit
+from govern.core.format.plan import Rule
+from govern.report.roles import arm_judged
+from govern.workspace.layout import Workspace
 from tests.support import gates
 from tests.support.fleet import model_pages
 from tests.support.lab import Lab
@@ -91,6 +96,23 @@ def built(lab):
 def test_a_verdict_goes_to_the_model_that_it_is_about(built, name, said):
     (path,) = model_pages(built, name)
     assert re.match(said, banner(path))
+
+
+@pytest.mark.parametrize(("study", "model"), [("declared", "bad-1"), (f"{gates.GATE}.failed", "bad-3")])
+def test_a_card_gives_the_verdict_to_the_same_model_as_the_site(lab, study, model):
+    card = ModelCard(lab.govern("report", study, "--format", "model-card").out)
+    assert (card.data.model_name, "**FAIL.**" in card.text) == (model, True)
+    assert "a rule on it failed" in card.data.eval_results[0].metric_name
+    assert "NO VERDICT" in lab.govern("report", study, "--format", "model-card", "--arm", "old").out
+
+
+def test_a_gates_rule_can_reach_its_candidate_through_a_pairwise_judge(lab):
+    frozen = Audit.of(Workspace(lab.root)).study(f"{gates.GATE}.failed").ledger.frozen
+    on_old = Rule(**rule(arm="old", at_most=0.5))
+    assert arm_judged(frozen, on_old) == "old"
+    plan = frozen.plan.model_copy(update={"baseline": "candidate"})
+    tasks = {"quiz": frozen.tasks["quiz"].model_copy(update={"compares": True})}
+    assert arm_judged(frozen.model_copy(update={"plan": plan, "tasks": tasks}), on_old) == "candidate"
 
 
 def test_a_gate_whose_latest_run_is_lost_does_not_show_the_pass_before_it(lab, built):

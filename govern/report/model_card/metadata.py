@@ -10,6 +10,7 @@ from govern.core.format.figures import Estimate
 from govern.core.format.plan import endpoint_of
 from govern.report.model import MetricReport
 from govern.report.model_card.subject import Dataset, Subject
+from govern.report.roles import arm_judged
 from govern.support.terminal import printable
 from govern.support.wording import counted
 
@@ -88,13 +89,13 @@ def _estimates(one: MetricReport) -> list[tuple[str, str, Estimate]]:
 
 
 def _qualifiers(subject: Subject, one: MetricReport) -> Iterator[str]:
-    report = subject.report
+    report, frozen = subject.report, subject.frozen
     yield (
         f"study verdict: {report.verdict}"
         if subject.arm in subject.judged_arms
         else "no verdict on this model"
     )
-    own = (rule for rule in report.rules if rule.rule.arm == subject.arm)
+    own = (rule for rule in report.rules if frozen and arm_judged(frozen, rule.rule) == subject.arm)
     if any(rule.verdict == "fail" and rule.rule.metric.partition("@")[0] == one.metric for rule in own):
         yield "a rule on it failed"
     if _disqualified(subject):

@@ -15,6 +15,7 @@ from govern.report.model import MetricReport, Report
 from govern.report.notices import cautions_beside
 from govern.report.outside_paths import Shorten, shortener
 from govern.report.read import Reported
+from govern.report.roles import arm_judged, baselines_of
 from govern.report.wording import arm_words
 from govern.support.wording import listed
 
@@ -78,8 +79,11 @@ class Subject:
     @property
     def judged_arms(self) -> list[str]:
         """The arms that the verdict is about. A baseline is only compared with."""
-        rules = (one.rule for one in self.report.rules)
-        return list(dict.fromkeys(rule.arm for rule in rules if rule.blocking and rule.arm))
+        if (frozen := self.frozen) is None:
+            return []
+        judged = (arm_judged(frozen, one.rule) for one in self.report.rules if one.rule.blocking)
+        arms = list(dict.fromkeys(filter(None, judged)))
+        return [arm for arm in arms if arm not in baselines_of(frozen)] or arms
 
     @property
     def has_figures(self) -> bool:
