@@ -1,8 +1,16 @@
-"""Nested values as the flat rows that a data frame takes."""
+"""Values as the rows of a data frame, or the cells of a spreadsheet."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+_FORMULA = re.compile(r"\t|\s*[-=+@＝＋－＠]")
+
+
+def without_formula(cell: str) -> str:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def flat_rows(rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:

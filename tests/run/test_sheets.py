@@ -36,7 +36,7 @@ def rows(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["=A1", " +1", "-2 apples", "@x", "007", "1/2", "3.10", "1e5", "Mar 3", "TRUE"]
+    "text", ["=A1", " +1", "-2 apples", "@x", "\tx", "#N/A", "007", "1/2", "3.10", "1e5", "Mar 3", "TRUE"]
 )
 def test_what_a_spreadsheet_would_change_is_marked_as_text(text):
     assert as_text(text) == f"'{text}"

@@ -12,6 +12,7 @@ from govern.report.formats.markup import escaped, table
 from govern.report.formats.sections import Section, sections_of
 from govern.report.formats.trend import bound_words
 from govern.report.model import Report
+from govern.support.tables import without_formula
 from govern.support.terminal import printable
 
 _CSV_COLUMNS = (
@@ -110,11 +111,9 @@ def _csv(report: Report) -> str:
 
 
 def _cell(value: str | float | Sequence[str] | None) -> str | float | None:
-    """A spreadsheet runs text that starts like a formula. Numbers stay numbers."""
     if value is None or isinstance(value, int | float):
         return value
-    text = printable(value if isinstance(value, str) else "; ".join(value))
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith("\t") else text
+    return without_formula(printable(value if isinstance(value, str) else "; ".join(value)))
 
 
 def _cautions(report: Report) -> list[str]:

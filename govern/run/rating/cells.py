@@ -3,9 +3,10 @@
 import re
 import unicodedata
 
+from govern.support.tables import without_formula
+
 _MOST_CHARACTERS = 16_000  # Excel keeps 32,767 in a cell, and counts some characters twice.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠#]")
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _VALUE = re.compile(rf"\s*(true|false)\s*|(?=.*\d)([\W\d]|{_MONTH}|[ap]m|[et])+", re.IGNORECASE | re.DOTALL)
@@ -22,7 +23,8 @@ def pieces(text: str) -> list[str]:
 def as_text(cell: str) -> str:
     """The cell, after an apostrophe if a spreadsheet would read it as a formula, a date or a number."""
     is_value = len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(cell) and not _WHOLE_NUMBER.fullmatch(cell)
-    return f"'{cell}" if is_value or _FORMULA.match(cell) else cell
+    is_error = cell.lstrip().startswith("#")  # Such as #N/A.
+    return f"'{cell}" if is_value or is_error else without_formula(cell)
 
 
 def squeezed(cell: str) -> str:
