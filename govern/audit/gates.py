@@ -70,6 +70,13 @@ class GateHistory:
             if one.study != evidence.study and not is_counted and (run or one.study not in acknowledged):
                 yield self._uncounted(evidence, one, is_acknowledged=one.study in acknowledged)
 
+    def unmerged(self, one: Absent) -> Finding:
+        """It is the same for the gate and each of its runs, so that it is printed once."""
+        branch = self.history.branch_with(one.version)
+        fix = f"Merge {branch}, even if its candidate failed, so that later runs count it."
+        message = f"another branch holds the run {one.study}, which is not counted here"
+        return ledger_finding("hidden-candidate", one.claim.gate, "", message, severity="warning", fix=fix)
+
     def _inherited(self, study: str, run: GateRun, family: Family) -> Iterator[Finding]:
         """A run rests on its gate and on the runs before it, so it falls if their records are rewritten."""
         for other in (family.gate, *(family.runs[name] for name in run.after)):
@@ -81,21 +88,15 @@ class GateHistory:
                     yield replace(one, message=f"{one.message}, and {study} rests on it")
 
     def _uncounted(self, evidence: Evidence, one: Absent, *, is_acknowledged: bool) -> Finding:
-        run, records = evidence.ledger.gate_run, evidence.ledger.records
-        said = f"the run {one.study}, which is not counted here"
         if one.is_unmerged:
-            branch = self.history.branch_with(one.version)
-            fix = f"Merge {branch}, even if its candidate failed, so that later runs count it."
-            message = f"another branch holds {said}"
-            return ledger_finding(
-                "hidden-candidate", evidence.study, "", message, severity="warning", fix=fix
-            )
+            return self.unmerged(one)
+        run, records = evidence.ledger.gate_run, evidence.ledger.records
         # It is only a warning for a run that ended before the absent one, or that did not pass.
         is_fatal = run is None or (evidence.verdict == "pass" and one.version.time <= records[-1].time)
         severity: Severity = "error" if is_fatal and not is_acknowledged else "warning"
         versions = (*self.history.own_of(one.study), *self.history.elsewhere_of(one.study))
         fix = put_back(self.history, max(versions, key=lambda version: version.name), with_plan=False)
-        message = f"git remembers {said}"
+        message = f"git remembers the run {one.study}, which is not counted here"
         return ledger_finding("hidden-candidate", evidence.study, "", message, severity=severity, fix=fix)
 
     def _find_absent(self) -> Iterator[Absent]:

@@ -134,7 +134,8 @@ def verification_of(
         for evidence in evidences
     ]
     exposures = _exposures(evidences, footprints)
-    return Verification([*own, *exposures, *findings, *_unmet(expect, evidences)], studies)
+    found = dict.fromkeys([*own, *exposures, *findings, *_unmet(expect, evidences)])
+    return Verification(list(found), studies)
 
 
 def _assurance(ledger: Ledger) -> str:

@@ -174,11 +174,15 @@ class Audit:
 
     def gaps(self) -> Iterator[Finding]:
         """What this copy of the workspace does not let anyone check."""
-        if self.history is None:
+        if self.history is None or self.gates is None:
             message = "this is not a git repository, so removed or rewritten records cannot be looked for"
             yield Finding("no-history", "warning", PLANS, 1, message, fix="Verify a clone.")
         else:
-            yield from history_gaps(self.history, self.studies)
+            runs = [
+                one for one in self.gates.all_absent if one.is_unmerged and one.claim.gate in self.studies
+            ]
+            yield from map(self.gates.unmerged, runs)
+            yield from history_gaps(self.history, [*self.studies, *(one.study for one in runs)])
         yield from self.data.gaps()
 
 

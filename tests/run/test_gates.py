@@ -101,6 +101,9 @@ def test_earlier_pass_is_not_the_gates_verdict_while_a_later_run_is_unmerged(lab
     assert (done.code, done.json["verdict"]) == (1, "inconclusive")
     assert "release.bad, is on another branch. Merge govern/release " in done.json["summary"]
     assert "release.bad, is on another branch" in lab.govern("report", GATE, "--format", "html").out
+    for study in ((), (GATE,), (f"{GATE}.good",)):
+        (finding,) = lab.ok("verify", *study, "--format", "json").json["findings"]
+        assert "another branch holds the run release.bad" in finding["message"]
     assert "merge govern/release, which holds the latest run" in lab.govern("status").out
     lab.ok("site")
     assert "the site leaves out release.bad" in caplog.text
