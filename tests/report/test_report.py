@@ -13,7 +13,8 @@ from govern.core.format.figures import RuleFigure
 from govern.core.format.plan import Rule
 from govern.report.wording import measured
 from tests.support.lab import Lab
-from tests.support.studies import marked, outcome, quiz, rule
+from tests.support.pages import Parsed
+from tests.support.studies import RIGHT, WRONG, marked, outcome, questions, quiz, rule
 
 HOSTILE = "<notes>x < y</notes> <!-- aside --> **stars** [bold]a|b"
 
@@ -41,8 +42,25 @@ def test_a_terminal_gets_every_character_and_no_escape(lab):
 def test_markdown_keeps_text_as_text_and_its_tables_whole(lab):
     page = markdown.markdown(lab.govern("report", "study", "--format", "markdown").out, extensions=["tables"])
     assert not re.search("<notes|<!--|<strong|<a ", page)
-    assert html.unescape(page).count(HOSTILE) == 2
+    assert html.unescape(page).count(HOSTILE) == 3
     assert [row.count("<td") for row in page.split("</table>")[0].split("<tr>")[2:]] == [4, 4, 4]
+
+
+def test_markdown_counts_the_broken_items_and_gives_ids_without_text(tmp_path):
+    ids = ["<b>@a|b" + "x" * 80, *(f"q{n:02}" for n in range(1, 25))]
+    rows, old, new = (
+        [row | {"id": id_} for row, id_ in zip(rows, ids, strict=True)]
+        for rows in (questions(25), marked("1" * 24 + "0"), marked("0" * 23 + "11"))
+    )
+    rules = [rule("steady", versus="old", flips="none"), rule("easy", max_failures=24)]
+    outcome(lab := quiz(tmp_path, {"old": old, "new": new}, rules, rows=rows))
+    text = lab.govern("report", "study", "--format", "markdown").out
+    section = text.partition("### What broke, by item id")[2].partition("###")[0]
+    assert Parsed(markdown.markdown(section)).words.strip() == (
+        "steady: 23 items broke (right with old, wrong with new). "
+        f"{ids[0][:80]}…, {', '.join(ids[1:20])} and 3 more"
+    )
+    assert not re.search(f"Question|{RIGHT}|{WRONG}", text)
 
 
 def test_csv_is_safe_in_a_spreadsheet(lab):

@@ -38,7 +38,7 @@ def render_report(report: Report, format: str, *, colour: bool = False, width: i
 
 def _markdown(report: Report) -> str:
     blocks = [f"## {report.verdict.upper()}: {escaped(report.title)}", escaped(report.summary)]
-    for section in sections_of(report):
+    for section in sections_of(report, with_items=True):
         blocks += [f"### {section.title}", *markdown_blocks(section)]
     return "\n\n".join(blocks)
 

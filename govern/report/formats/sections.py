@@ -10,6 +10,8 @@ from govern.report.model import Report, RuleReport
 from govern.report.wording import judge_words, level_words
 from govern.support.wording import counted
 
+_MOST_IDS, _LONGEST_ID = 20, 80  # A pull request's comment has a size limit.
+
 
 @dataclass(frozen=True)
 class Section:
@@ -25,7 +27,7 @@ def verdict_label(report: Report) -> str:
     return (report.verdict if report.state == "finished" else report.state).upper()
 
 
-def sections_of(report: Report) -> list[Section]:
+def sections_of(report: Report, *, with_items: bool = False) -> list[Section]:
     """Those that have something to say, most important first."""
     rule_columns = ("Verdict", "Rule", "Promised", "Measured")
     sections = [
@@ -40,6 +42,7 @@ def sections_of(report: Report) -> list[Section]:
         ),
         Section("Warnings", lines=report.warnings),
         Section("Errata", lines=list(errata_words(report.errata))),
+        Section("What broke, by item id", lines=list(_items(report)) if with_items else ()),
         _metrics(report),
         Section("Judges", lines=list(_judges(report))),
         Section("Looks", lines=list(stage_words(report.looks))),
@@ -65,6 +68,16 @@ def sections_of(report: Report) -> list[Section]:
 def _rule_row(rule: RuleReport) -> list[str]:
     name = rule.id if rule.rule.blocking else f"{rule.id}\n(only informs)"
     return [rule.verdict, name, rule.promised, "\n".join([rule.measured, *rule.remarks])]
+
+
+def _items(report: Report) -> Iterator[str]:
+    """Every rule's broken items. Its other lists matter only if it did not pass."""
+    for rule in report.rules:
+        for one in rule.items:
+            if one.kind == "broke" or (rule.verdict != "pass" and one.kind != "mended"):
+                ids = [id_[:_LONGEST_ID] + "…" * (len(id_) > _LONGEST_ID) for id_ in one.ids[:_MOST_IDS]]
+                more = f" and {one.count - len(ids):,} more" * (one.count > len(ids))
+                yield f"{rule.id}: {one.shown}\n{', '.join(ids)}{more}"
 
 
 def _metrics(report: Report) -> Section:
