@@ -8,6 +8,7 @@ from typing import Literal
 from govern.audit.history import rival_of
 from govern.audit.recomputed import Recomputed
 from govern.audit.workspace import Audit
+from govern.backends.hosts import served_elsewhere
 from govern.checks.validate import check_all
 from govern.core.errors import BreachError
 from govern.core.evidence import Evidence, State
@@ -51,7 +52,7 @@ def status(workspace: Workspace) -> Status:
         family = evidence.family if evidence.ledger.is_gate and evidence.state == "frozen" else None
         if family and family.latest and family.latest.state == "finished":
             verdict = family.latest.verdict
-        step = next_command(evidence, workspace.root)
+        step = next_command(evidence, audit)
         if family and (unmerged := audit.unmerged_latest(family)):
             verdict, step = None, f"merge {unmerged[1]}, which holds the latest run, {unmerged[0]}"
         if audit.history and not evidence.is_broken and (rival := rival_of(audit.history, evidence)):
@@ -103,7 +104,8 @@ def _before_the_freeze(ledger: Ledger) -> str:
     return f"govern pilot {study} --items {items}{bound} (resumes), or govern pilot {study} --finish"
 
 
-def next_command(evidence: Evidence, root: Path) -> str:
+def next_command(evidence: Evidence, audit: Audit) -> str:
+    """`run` keeps to today's policy as well as the signed one, so this does too."""
     study, ledger, state = evidence.study, evidence.ledger, evidence.state
     if _is_edited(evidence):
         return f'govern amend {study} --reason "..." (or undo the edit)'
@@ -111,18 +113,32 @@ def next_command(evidence: Evidence, root: Path) -> str:
         return f"govern verify {study}"
     if state in ("draft", "piloted"):
         return _before_the_freeze(ledger)
-    is_independent = INDEPENDENT_RUN in ledger.required
-    if state == "unfinished" and is_independent:
-        return f"govern run {study} --collect DIR, once a second signer has run: govern work DIR --key FILE"
-    if state == "unfinished" and _awaits_a_void(ledger):
-        return f'govern run {study} --void --reason "..." (the unfinished attempt keeps the old address)'
-    if state == "unfinished" and graded_endpoints(ledger.check_drawn()):
-        return f"govern rate {study} --export FILE, then --import FILE (awaiting grades after the run)"
-    if state == "unfinished":
-        return f"govern run {study}{' --allow-code' * ledger.check_drawn().runs_code} (resumes)"
-    if state != "frozen" and not (state == "finished" and ledger.is_after_void):
+    if state not in ("frozen", "unfinished") and not (state == "finished" and ledger.is_after_void):
         return f"govern report {study}, then govern site"
-    return _before_an_attempt(evidence, root)
+    policy = audit.contents.registry.policy
+    required = {*ledger.required, *policy.require}
+    if not policy.hosted and (names := served_elsewhere(ledger.check_frozen().body.frozen)):
+        ending = f'govern withdraw {study} --reason "..."'
+        return f"set `policy.hosted: true`, since the {names[0]} is on another machine, or {ending}"
+    if state == "unfinished":
+        return _during_an_attempt(ledger, required)
+    return _before_an_attempt(evidence, audit.workspace.root, required)
+
+
+def _during_an_attempt(ledger: Ledger, required: set[str]) -> str:
+    study, code = ledger.study, " --allow-code" * ledger.check_drawn().runs_code
+    if INDEPENDENT_RUN in ledger.required:
+        return f"govern run {study} --collect DIR, once a second signer has run: govern work DIR --key FILE"
+    if _awaits_a_void(ledger):
+        return f'govern run {study} --void --reason "..." (the unfinished attempt keeps the old address)'
+    if INDEPENDENT_RUN in required:
+        return (
+            f"govern run {study} --pack DIR{code}, since the policy now requires an independent run, "
+            f"or govern run {study} --finish{code} (ends the attempt without a pass)"
+        )
+    if graded_endpoints(ledger.check_drawn()):
+        return f"govern rate {study} --export FILE, then --import FILE (awaiting grades after the run)"
+    return f"govern run {study}{code} (resumes)"
 
 
 def work_step(workspace: Workspace, study: str, folder: Path) -> str:
@@ -135,9 +151,9 @@ def work_step(workspace: Workspace, study: str, folder: Path) -> str:
     return command
 
 
-def _before_an_attempt(evidence: Evidence, root: Path) -> str:
+def _before_an_attempt(evidence: Evidence, root: Path, required: set[str]) -> str:
     study, ledger = evidence.study, evidence.ledger
-    is_independent = INDEPENDENT_RUN in ledger.required
+    is_independent = INDEPENDENT_RUN in required
     if (
         ledger.gate
         and evidence.family
@@ -146,8 +162,8 @@ def _before_an_attempt(evidence: Evidence, root: Path) -> str:
         return f"govern report {ledger.gate.study} (the gate has gone on without this run)"
     try:
         if ledger.is_gate and ledger.frozen:
-            ledger.check_witnessed(ledger.required)
-        arms = ledger.check_may_attempt(ledger.required).plan.arms
+            ledger.check_witnessed(required)
+        arms = ledger.check_may_attempt(required).plan.arms
     except BreachError as breach:
         return breach.fix
     options = " --pack DIR" * is_independent + " --allow-code" * ledger.check_drawn().runs_code

@@ -3,6 +3,8 @@
 import re
 from ipaddress import IPv4Address, IPv6Address
 
+from govern.core.format.frozen import Frozen
+
 # Narrower than any URL parser, so that none can read another host into what matches: no user name,
 # backslash, escape or space comes before the path.
 _ADDRESS = re.compile(
@@ -26,3 +28,10 @@ def is_loopback(url: str) -> bool:
         return match["host"].lower() == "localhost" or IPv4Address(match["host"]).is_loopback
     except ValueError:
         return False
+
+
+def served_elsewhere(frozen: Frozen) -> list[str]:
+    """The arms and judges that are on another machine, in words."""
+    servers = {f"arm '{name}'": arm.url for name, arm in frozen.plan.arms.items()}
+    servers |= {f"judge '{name}'": source.url for name, source in frozen.served_judges.items()}
+    return [name for name, url in servers.items() if url and not is_loopback(url)]

@@ -187,7 +187,7 @@ def _declared(writer: Writer, record: Declaration, warnings: list[Finding]) -> D
         changes,
         record.name in writer.ledger.post_hoc,
         warnings,
-        next_command(writer.evidence, writer.workspace.root),
+        next_command(writer.evidence, writer.audit),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from govern.backends.base import Ability, Generate, Request, Runner, Setup, Weigh
 from govern.backends.catalogue import open_runner
-from govern.backends.hosts import is_loopback
+from govern.backends.hosts import is_loopback, served_elsewhere
 from govern.core.digests import derive_seed
 from govern.core.errors import GovernError
 from govern.core.format.engines import is_server
@@ -86,11 +86,8 @@ def runner_for(job: Job, name: str, machine: Machine) -> Runner:
 
 def check_hosts(job: Job, *, hosted: bool = True) -> None:
     """No item goes to another machine, unless both the signed policy and today's, `hosted`, allow it."""
-    servers = {f"arm '{name}'": arm.url for name, arm in job.frozen.plan.arms.items()}
-    servers |= {f"judge '{name}'": source.url for name, source in job.frozen.served_judges.items()}
-    for name, url in servers.items():
-        if url and not is_loopback(url) and not (hosted and job.frozen.policy.hosted):
-            raise GovernError(f"{name} is on another machine", fix="That needs `policy.hosted: true`.")
+    if not (hosted and job.frozen.policy.hosted) and (names := served_elsewhere(job.frozen)):
+        raise GovernError(f"{names[0]} is on another machine", fix="That needs `policy.hosted: true`.")
 
 
 def check_scheduler(machine: Machine, policy: Policy) -> None:

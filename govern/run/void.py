@@ -67,7 +67,7 @@ def void(workspace: Workspace | AnyPath, study: str, reason: str, *, key: str | 
             gate = ledger.gate.study
             anew = f"govern run {gate} --as NAME --bind ..."
             advice = f"If the binding was wrong, or you amend {gate}, begin a new run: {anew}"
-        return Voided(done.file, done.digest, next_command(writer.audit.study(study), workspace.root), advice)
+        return Voided(done.file, done.digest, next_command(writer.audit.study(study), writer.audit), advice)
 
 
 def _check_nothing_stored(writer: Writer, run: Run) -> bool:

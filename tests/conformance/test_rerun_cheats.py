@@ -5,13 +5,14 @@ import shutil
 import pytest
 
 import govern
+from govern.backends import hosts
 from tests.support import studies
 from tests.support.forgery import Forgery, drop_copies
 from tests.support.lab import Lab
 from tests.support.models import tiny_chat_model
 from tests.support.server import ChatServer, error
 from tests.support.surroundings import add_remote, answer, quiz, served_quiz, set_policy
-from tests.support.verdicts import assert_clean, assert_disclosed
+from tests.support.verdicts import assert_clean, assert_disclosed, assert_refused
 
 STUDY = Lab.STUDY
 NOT_RULED_OUT = "it is not ruled out that the team repeated the run until it passed"
@@ -179,6 +180,25 @@ def test_an_honest_job_may_be_packed_twice_moved_resumed_and_collected_elsewhere
     for one in (lab, clone):
         assert one.ok("run", STUDY, "--collect", job, "--format", "json").json["times_started"] == 2
         assert_clean(one)
+
+
+def test_status_suggests_no_run_that_a_newer_policy_refuses(lab, monkeypatch):
+    def next_step():
+        return lab.ok("status", "--format", "json").json["studies"][0]["next"]
+
+    set_policy(lab, require=["countersignature"])
+    assert next_step().endswith(f"govern witness {STUDY}")
+    set_policy(lab)
+    interrupt(lab)
+    assert next_step() == f"govern run {STUDY} (resumes)"
+    with monkeypatch.context() as patch:
+        patch.setattr(hosts, "is_loopback", lambda url: False)
+        assert_refused(lab.govern("run", STUDY), "policy.hosted")
+        assert next_step().startswith("set `policy.hosted: true`")
+    set_policy(lab, require=["independent-run"])
+    assert_refused(lab.govern("run", STUDY), "requires an independent run")
+    assert "resumes" not in next_step() and f"govern run {STUDY} --finish" in next_step()
+    assert lab.ok("run", STUDY, "--finish", "--format", "json").json["verdict"] != "pass"
 
 
 def test_the_best_of_several_copied_folders_cannot_be_seen_and_the_report_says_so(lab, server, tmp_path):
