@@ -171,8 +171,8 @@ def _state_words(evidence: Evidence, rules: Sequence[RuleReport]) -> str:
     reason = withdrawal.body.reason if withdrawal and isinstance(withdrawal.body, Withdrawal) else None
     attempt = f"attempt {len(ledger.runs)} of {ledger.frozen.plan.attempts if ledger.frozen else 1}"
     if run := ledger.gate_run:
-        attempt = f"candidate {run.candidate} of the gate {run.gate}"
-    on = f"as {attempt}" if run else f"on {attempt}"
+        attempt = f"this run of the gate {run.gate}"
+    on = f"in {attempt}" if run else f"on {attempt}"
     if ledger.is_gate and state == "frozen":
         return gates.gate_summary(evidence.family)
     if ledger.is_gate and state == "withdrawn":

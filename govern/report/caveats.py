@@ -16,7 +16,7 @@ from govern.core.thinning import removal_by_pilots
 from govern.probes.catalogue import open_probes
 from govern.report.model import ArmReport
 from govern.report.reasons import misses_of
-from govern.report.wording import arm_words
+from govern.report.wording import arm_words, source_words
 from govern.scorers.base import Context
 from govern.scorers.catalogue import built_in_scorer
 from govern.support.wording import counted, listed
@@ -72,7 +72,7 @@ def design_remarks(
     if hosted := [name for name, one in frozen.served_judges.items() if not is_loopback(str(one.url))]:
         yield f"Items and responses go to a provider for the judge {listed(hosted)}."
     if private := sorted(
-        {name for name, source in (*frozen.sources.items(), *bound.items()) if source.private}
+        {source_words(name, one) for name, one in (*frozen.sources.items(), *bound.items()) if one.private}
     ):
         yield f"An outsider cannot reproduce this study, which uses private sources: {listed(private)}."
     metrics = outcome.figures.metrics if outcome else []

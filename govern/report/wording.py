@@ -9,6 +9,7 @@ from govern.core.format.figures import Counts, Estimate, JudgeFigure, RuleFigure
 from govern.core.format.plan import Arm, Rule
 from govern.core.format.records import Change
 from govern.core.format.registry import Source
+from govern.report.outside_paths import last_part
 from govern.support.wording import counted, listed
 
 CAUSES = {
@@ -154,11 +155,17 @@ def judge_words(judge: JudgeFigure) -> str:
     return ", ".join(parts)
 
 
+def source_words(name: str, source: Source | None) -> str:
+    """A source's name. A folder that `--bind` took by its path is called ARM.bound, which tells nothing."""
+    return last_part(source.path) if name.endswith(".bound") and source and source.path else name
+
+
 def arm_words(arm: Arm, sources: Mapping[str, Source]) -> str:
     def place(name: str) -> str:
         source = sources.get(name)
         if source is None or (source.private and source.path):
-            return f"{name} (private)" if source else name  # A report is published, and the path is private.
+            # A report is published, and the path is private.
+            return f"{source_words(name, source)} (private)" if source else name
         return source.path or f"{source.hub}@{str(source.revision)[:12]}"
 
     match arm.kind:

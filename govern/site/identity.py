@@ -8,6 +8,7 @@ from govern.core.digests import digest_value
 from govern.core.format.records import Artifact
 from govern.core.format.registry import Source
 from govern.report.outside_paths import last_part
+from govern.report.wording import source_words
 from govern.site.withheld import public_name
 from govern.sources.models import WEIGHTS
 
@@ -50,9 +51,7 @@ def name_of(artifact: Artifact, sources: Mapping[str, Source]) -> str:
     arm = artifact.arm
     if not arm.model:
         return public_name(arm.name or last_part(arm.recorded or arm.python or arm.runner or ""))
-    # A folder that was bound by its path has a source that is named after the arm.
-    folder = source.path if arm.model.endswith(".bound") and (source := sources.get(arm.model)) else None
-    name = public_name(last_part(folder) if folder else arm.model)
+    name = public_name(source_words(arm.model, sources.get(arm.model)))
     return name + f" + {arm.adapter}" * bool(arm.adapter) + f" ({arm.quantize})" * bool(arm.quantize)
 
 

@@ -27,6 +27,7 @@ from govern.core.format.records import (
 from govern.core.sshsig import NAMESPACE
 from govern.report.model import AmendmentReport, MetricReport, Report, RuleReport
 from govern.report.notices import Notice, cautions_beside, notices_of
+from govern.report.wording import source_words
 from govern.site.amendments import phrases_of, sentences_of
 from govern.site.badges import Badge, study_badge
 from govern.site.figures import MOST_FIGURES, SliceTable, slice_tables, whole
@@ -127,6 +128,12 @@ class StudyPage:
         return self.report.standing and not self.report.run
 
     @property
+    def run_number(self) -> int:
+        """A run's place among all the runs of its gate, as the trend numbers them."""
+        assert self.evidence.family is not None
+        return list(self.evidence.family.runs).index(self.name) + 1
+
+    @property
     def deciding_rules(self) -> list[RuleReport]:
         """The blocking rules that kept the study from passing."""
         missed = [
@@ -138,14 +145,15 @@ class StudyPage:
         ]
 
     @property
-    def sources(self) -> dict[str, ListedSource]:
+    def sources(self) -> list[tuple[str, ListedSource]]:
         """The study's sources as they were signed, whatever the registry says today."""
-        return {
-            name: ListedSource(source=source, facts=holder.facts.get(name))
+        signed = {
+            name: (source_words(name, source), ListedSource(source=source, facts=holder.facts.get(name)))
             for holder in (self.frozen, self.attempt)
             if holder
             for name, source in sorted(holder.sources.items())
         }
+        return list(signed.values())
 
     @property
     def post_hoc(self) -> int:

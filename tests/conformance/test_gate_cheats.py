@@ -1,5 +1,6 @@
 """Cheating a standing gate: paying less for a candidate, or changing what it is held to."""
 
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -83,7 +84,7 @@ def test_earlier_candidate_left_out_of_the_count(passed):
     for row in forgery.rows():
         row.pop("reused", None)
     forgery.publish(recompute=True)
-    assert f"{FAILED} is candidate 1 too" in passed.report(PASSED)["warnings"][0]
+    assert f"{FAILED} is also try 1 since the last pass" in passed.report(PASSED)["warnings"][0]
 
 
 def test_failed_candidate_reset_away(failed):
@@ -116,6 +117,7 @@ def test_latest_candidate_removed_leaves_no_earlier_pass(passed):
         assert (report["verdict"], report["runs"][-1]["state"]) == ("inconclusive", "broken")
         assert lab.ok("status", "--format", "json").json["studies"][0]["verdict"] is None
     assert run(shallow, "four", "good-2")["run"]["candidate"] == 2
+    assert re.search("This is run 4 of .* It is try 2: ", page(shallow, f"studies/{GATE}.four/index"))
 
 
 def test_lost_run_withdrawn_where_git_cannot_tell_its_gate(passed):

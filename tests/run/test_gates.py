@@ -87,7 +87,7 @@ def test_branches_share_a_number_and_both_count_afterwards(lab):
     assert "another branch holds the run" in report["warnings"][0]
     lab.git("merge", "--quiet", "--no-edit", "side")
     assert (lab.findings(), lab.findings(severity="warning")) == ([], ["shared-candidate-number"])
-    assert "is candidate 2 too" in lab.report(f"{GATE}.main")["warnings"][0]
+    assert "is also try 2 since the last pass" in lab.report(f"{GATE}.main")["warnings"][0]
     # The pass ends the count for the run that it knew of, and not for the one beside it.
     assert run(lab, "next", "bad-3")["run"]["candidate"] == 2
 
@@ -352,6 +352,9 @@ def test_checkpoint_folder_is_bound_with_no_edit_of_the_registry(tmp_path):
     report = run(lab, "one", "../step-1")
     assert (report["run"]["bound"], report["moved_on"]) == ({"candidate": "../step-1"}, [])
     assert lab.git("status", "--porcelain") == ""
+    for name in ("text", "html", "model-card"):
+        said = lab.govern("report", f"{GATE}.one", "--format", name).out
+        assert "step-1 (private)" in said and "candidate.bound" not in said
     copy = shutil.move(folder, lab.home / "release")
     assert lab.report(GATE, "--artifact", f"candidate={copy}")["study"] == f"{GATE}.one"
     (copy / "spare.json").write_text("{}")

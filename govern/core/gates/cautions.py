@@ -154,7 +154,7 @@ def _beside_others(
             continue
         if study not in run.after and evidence.study not in theirs.after:
             how = (
-                f"is candidate {run.candidate} too"
+                f"is also try {run.candidate} since the last pass"
                 if theirs.candidate == run.candidate
                 else "ran beside this one"
             )

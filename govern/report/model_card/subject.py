@@ -16,7 +16,7 @@ from govern.report.notices import cautions_beside
 from govern.report.outside_paths import Shorten, shortener
 from govern.report.read import Reported
 from govern.report.roles import arm_judged, baselines_of
-from govern.report.wording import arm_words
+from govern.report.wording import arm_words, source_words
 from govern.support.wording import listed
 
 
@@ -127,7 +127,9 @@ class Subject:
         """What an arm was, with no local file."""
         arm = self._arm(name)
         arm = arm.model_copy(update={"recorded": "a file of responses"}) if arm.recorded else arm
-        return arm_words(arm, {name: source for name, source in self._sources.items() if source.hub})
+        return arm_words(
+            arm, {name: source for name, source in self._sources.items() if source.hub or source.private}
+        )
 
     def redacted(self, text: str) -> str:
         """The text without the address of any arm or judge, and without the folders of an outside path."""
@@ -173,11 +175,8 @@ class Subject:
         assert self.frozen is not None
         return self.attempt.artifacts[name].arm if self.attempt else self.frozen.plan.arms[name]
 
-    def _model_name(self, name: str) -> str | None:
-        """None for a folder that a gate bound, since every candidate's has the same name."""
-        source, run = self._sources.get(name), self.report.run
+    def _model_name(self, name: str) -> str:
+        source = self._sources.get(name)
         if source and source.hub:
             return f"{source.hub} ({source.file})" if source.file else source.hub
-        if self.frozen and run and name in self.frozen.bound_sources - set(run.bound.values()):
-            return None
-        return name
+        return source_words(name, source)

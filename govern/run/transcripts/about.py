@@ -5,7 +5,7 @@ from typing import Any
 
 from govern.core.grades import raters_of
 from govern.core.scorers import is_built_in
-from govern.report.wording import arm_words
+from govern.report.wording import arm_words, source_words
 from govern.run.harness import LOGS
 from govern.run.prepare import job_folder
 from govern.run.transcripts.filters import Filter
@@ -42,7 +42,7 @@ def about(result: SignedResult) -> dict[str, Any]:
         "arms": [
             {
                 "name": name,
-                "model": arm.model or arm.name,
+                "model": source_words(arm.model, sources.get(arm.model)) if arm.model else arm.name,
                 "words": arm_words(arm, sources),
                 "system": arm.system,
             }
