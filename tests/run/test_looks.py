@@ -44,7 +44,9 @@ def test_a_clear_pass_asks_only_the_items_that_it_needs_and_says_so(tmp_path, se
     assert any("stopped early" in limit for limit in report["limits"])
     for format in ("text", "markdown", "junit", "csv"):
         assert "28 of 180 items" in " ".join(lab.ok("report", "study", "--format", format).out.split())
-    assert len(lab.ok("show", "study", "--format", "json").json["items"]) == 28
+    shown = lab.ok("show", "study", "--format", "json")
+    assert len(shown.json["items"]) == 28
+    assert "warning: The run stopped early, after 28 of 180 items" in shown.err
     about, items = page_data(viewed(lab))
     assert (len(items), about["warnings"]) == (28, []) and "28 of 180 items" in about["remarks"][0]
     lab.ok("site")

@@ -77,7 +77,9 @@ def test_below_a_floor_no_score_exists_now_or_in_a_later_attempt(tmp_path):
         assert {one[key] for one in report["metrics"] for key in ("value", "low", "high")} == {None}
     assert "scores" not in (lab.ledger("study") / "0003-items.jsonl").read_text()
     assert not list((lab.root / ".govern").rglob("verdicts.jsonl"))
-    assert lab.ok("show", "study", "--format", "json").json["items"] == []
+    shown = lab.ok("show", "study", "--format", "json").json
+    assert shown["items"] == []
+    assert shown["warnings"] == ["The test “quiz” has no responses here, since its scorer was disqualified."]
     assert lab.findings() == []
 
 

@@ -55,7 +55,7 @@ def pinned(tmp_path_factory):
         (("--model", "words"), "--url URL"),
         (("--url", "http://me:sk-secret@localhost/v1", "--model", "mock"), "no password"),
         ((*SERVED, "--key-env", "sk-secret"), "never the key itself"),
-        (("--url", "https://api.example.org/v1", "--model", "mock"), "--allow hosted"),
+        (("--url", "https://api.invalid/v1", "--model", "mock"), "--allow hosted"),
         (("--at-least", "80"), "0<=x<=1"),
         (("--at-least", "1"), "0.8"),
         (("--at-least", "0.95"), "at least 0.88"),
@@ -73,7 +73,7 @@ def test_a_permission_can_be_added_later_and_only_once(pinned, tmp_path):
     assert lab.ok("init", "--allow", "hosted").out == "wrote registry/registry.yaml\n"
     assert lab.ok("init", "--allow", "hosted").out == "Nothing was missing.\n"
     assert yaml.safe_load((lab.root / "registry/registry.yaml").read_text())["policy"] == {"hosted": True}
-    lab.ok("new", "quiz", "--url", "https://api.example.org/v1", "--model", "mock")
+    lab.ok("new", "quiz", "--url", "https://api.invalid/v1", "--model", "mock")
     assert lab.findings() == []
     with pytest.raises(govern.GovernError, match="'everything' cannot be allowed"):
         govern.init(lab.root, allow=["everything"])

@@ -12,6 +12,7 @@ import pytest
 import govern
 from govern.site.figures import show_command
 from tests.support import gates
+from tests.support.raters import awaiting, exported, graded, hand_in
 from tests.support.server import ChatServer, Reply, completion
 from tests.support.studies import endpoint, marked, outcome, questions, quiz, rule
 from tests.support.transcripts import CONVERSATION, LONG, MARKUP_ID, page_data, viewed
@@ -111,6 +112,15 @@ def test_a_reply_that_was_all_reasoning_is_not_called_edited_and_one_arm_has_no_
     shown = show(lab, text=True)
     assert ({(row["text"], row["response"]) for row in shown.items}, shown.warnings) == ({("signed", "")}, [])
     assert "the plan has no `baseline`" in lab.ok("show", "study", "--flips").err
+
+
+def test_it_warns_of_a_spot_check_and_then_of_a_withdrawal(tmp_path):
+    lab = awaiting(quiz(tmp_path, {"new": marked("1" * 12)}, [rule(at_least=0.2)], planned={"spot_check": 9}))
+    assert hand_in(lab, graded(exported(lab))).code == 0
+    checked = "The verdicts on “quiz” are the scorer's. The report also goes by people's grades."
+    assert show(lab).warnings == [checked]
+    lab.ok("withdraw", "study", "--reason", "The wrong model was tested.")
+    assert show(lab).warnings == ["This study has been withdrawn.", checked]
 
 
 def test_the_csv_has_the_verdict_that_it_was_filtered_by(read):
