@@ -3,7 +3,8 @@
 import json
 import secrets
 import shutil
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from govern.ledger.files import read_files
 from govern.run import sittings
 from govern.run.harness import LOGS
 from govern.run.job import CODE, RECEIPTS, SITTINGS, Job, Machine, UnfinishedError
-from govern.run.journal import Journal, has_entries, receipt_of
+from govern.run.journal import Entry, Journal, has_entries, receipt_of
 from govern.run.manifest import Manifest
 from govern.run.work import do_job
 from govern.sources.fetch import file_changes, model_files
@@ -162,10 +163,24 @@ def collect(job: Job, folder: Path, *, finish: bool) -> None:
     # Receipts go last, so that a kill leaves none without its line.
     for path in sorted(journals_in(folder), key=lambda path: path.stem == RECEIPTS):
         if path.name not in recorded:  # Those were read again from the files that the attempt signed.
-            # Answers made here count first: a second copy of the job is no second try.
             own, theirs = job.journal(path.stem), list(Journal(path, job.digest).read())
-            shared = set(map(receipt_of, theirs)) if path.stem in (SITTINGS, RECEIPTS) else set()
-            own.replace([*theirs, *(entry for entry in own.read() if receipt_of(entry) not in shared)])
+            if path.stem in (SITTINGS, RECEIPTS):
+                shared = set(map(receipt_of, theirs))
+                own.replace([*theirs, *(entry for entry in own.read() if receipt_of(entry) not in shared)])
+            else:  # Answers made here count first: a second copy of the job is no second try.
+                own.replace([*_not_yet_here(own, theirs, job, folder), *own.read()])
+
+
+def _not_yet_here(own: Journal, theirs: list[Entry], job: Job, folder: Path) -> Iterator[Entry]:
+    """An equal line that was asked for in both places has two receipts, so it must be stored twice."""
+    shared = set(map(receipt_of, job.at(folder).journal(RECEIPTS).read()))
+    receipts = (one for one in job.journal(RECEIPTS).read() if receipt_of(one) not in shared)
+    held = Counter(map(receipt_of, own.read()))
+    held.subtract(one["line"] for one in receipts if one["journal"] == own.path.stem)
+    for entry in theirs:
+        held[line := receipt_of(entry)] -= 1
+        if held[line] < 0:
+            yield entry
 
 
 def imported_journals(job: Job) -> set[str]:

@@ -201,6 +201,22 @@ def test_status_suggests_no_run_that_a_newer_policy_refuses(lab, monkeypatch):
     assert lab.ok("run", STUDY, "--finish", "--format", "json").json["verdict"] != "pass"
 
 
+@pytest.mark.parametrize("is_also_run_here", [False, True])
+def test_collecting_again_stores_no_line_again(lab, server, tmp_path, is_also_run_here):
+    server.script = lambda call: error(400) if call.prompt == "Say 3." else answer(call)
+    lab.ok("run", STUDY, "--pack", job := tmp_path / "job")
+    if is_also_run_here:
+        assert lab.govern("run", STUDY).code == 2
+    assert lab.govern("work", job).code == 2
+    for _ in range(2):
+        assert_refused(lab.govern("run", STUDY, "--collect", job), "not complete: 11 of 12")
+        assert responses_in(lab.root).read_text().count("\n") == 1 + 11 * (1 + is_also_run_here)
+    server.script = answer
+    lab.ok("work", job)
+    lab.ok("run", STUDY, "--collect", job)
+    assert_clean(lab)
+
+
 def test_the_best_of_several_copied_folders_cannot_be_seen_and_the_report_says_so(lab, server, tmp_path):
     lab.ok("run", STUDY, "--pack", tmp_path / "job")
     for folder, server.script in (("first", wrong), ("second", answer)):
