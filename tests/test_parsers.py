@@ -8,7 +8,6 @@ import pytest
 
 from govern.backends.base import Key, ToolCall
 from govern.backends.served import protocol
-from govern.backends.served.retry import retry_after
 from govern.backends.tool_calls import written_calls
 from govern.harnesses import read_recorded
 from govern.harnesses.chat_text import read_chat
@@ -27,6 +26,7 @@ from govern.sources.roles import whole_messages
 from govern.sources.tools import read_tools
 from govern.support import reasoning
 from govern.support.errors import InputError
+from govern.support.retry_after import retry_after
 from tests.support.damage import changed, jumbled, spliced
 from tests.support.raters import read_sheet, write_sheet
 from tests.support.scoring import item

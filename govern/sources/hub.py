@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
@@ -15,6 +14,7 @@ from govern.core.format.lock import Gating
 from govern.core.format.registry import Source, is_commit
 from govern.support.errors import InputError
 from govern.support.files import digest_file
+from govern.support.retry_after import retry_after
 
 TIMEOUT_SECONDS = 20.0
 PAUSES_SECONDS = (0.5, 1.0, 2.0)  # Before each retry, unless the Hub says how long to wait.
@@ -190,20 +190,12 @@ def _with_retries(request: Callable[[], T]) -> T:
 
 
 def _retry_after(error: Any) -> float:
-    from email.utils import parsedate_to_datetime
-
     from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]
 
     # The Hub's own limits say when they end in RateLimit, which it also sends when there is quota left.
     if (limit := parse_ratelimit_headers(error.response.headers)) and not limit.remaining:
         return float(limit.reset_in_seconds)
-    value = error.response.headers.get("Retry-After", "").strip()
-    try:
-        if value.isdigit():
-            return float(value)
-        return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError):
-        return 0.0
+    return retry_after(error.response.headers, time.time()) or 0.0
 
 
 def _status(error: BaseException) -> int | None:

@@ -24,7 +24,7 @@ MODEL = Source(kind="model", hub="lab/model")
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr("govern.sources.hub.time", SimpleNamespace(sleep=taken.append))
+    monkeypatch.setattr("govern.sources.hub.time", SimpleNamespace(sleep=taken.append, time=time.time))
     return taken
 
 

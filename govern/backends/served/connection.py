@@ -20,9 +20,10 @@ from govern.backends.served.protocol import (
     turned_down,
     wants_renamed_limit,
 )
-from govern.backends.served.retry import Fault, RetryPolicy, retry_after
+from govern.backends.served.retry import Fault, RetryPolicy
 from govern.core.errors import GovernError
 from govern.core.format.plan import Arm
+from govern.support.retry_after import retry_after
 from govern.version import __version__
 
 MAX_REPLY_BYTES = 32 * 2**20

@@ -1,12 +1,9 @@
 """How long to wait for a server, and when to stop asking it."""
 
-import math
 import random
 import threading
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 
 LOSING_STREAK = 8
 
@@ -43,22 +40,6 @@ class Fault:
     def is_open_limit(self) -> bool:
         """Whether it is a rate limit that does not say when it ends."""
         return self.status == 429 and self.transient and self.retry_after is None
-
-
-def retry_after(headers: Mapping[str, str], now: float) -> float | None:
-    """The seconds that a server asks to be left alone, or None if it does not say."""
-    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        try:
-            seconds = float(headers.get(header, "")) * unit
-        except ValueError:
-            continue
-        if math.isfinite(seconds) and seconds >= 0:
-            return seconds
-    try:
-        date = parsedate_tz(headers.get("retry-after", ""))
-        return max(0.0, mktime_tz(date) - now) if date else None
-    except (ValueError, OverflowError):
-        return None
 
 
 class Pace:

@@ -5,8 +5,9 @@ from email.utils import formatdate
 import pytest
 
 from govern.backends.base import Failure, Response
-from govern.backends.served.retry import LOSING_STREAK, RetryPolicy, retry_after
+from govern.backends.served.retry import LOSING_STREAK, RetryPolicy
 from govern.core.errors import GovernError
+from govern.support.retry_after import retry_after
 from tests.support.asking import answers, asks, numbered
 from tests.support.server import HANG_UP, Reply, completion, dead_port, error
 
