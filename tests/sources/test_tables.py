@@ -287,13 +287,31 @@ def test_published_datasets(file, count):
     assert sum(1 for _ in read_rows(shared(f"data/{file}"), name=file)) == count
 
 
-def test_an_ods_workbook_is_read_though_its_merged_cells_cannot_be_loaded(tmp_path):
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in ("prompt", "Why?"))
-    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+def ods(path, spanned):
+    def cell(text, keys=""):
+        return (
+            f'<table:table-cell office:value-type="string" {keys}><text:p>{text}</text:p></table:table-cell>'
+        )
+
+    def sheet(name, *rows):
+        gap = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+        indent = '<table:table-cell table:number-columns-repeated="2"/>'
+        rows = "".join(f"<table:table-row>{indent}{row}</table:table-row>" for row in rows)
+        return f'<table:table table:name="{name}">{gap}{rows}</table:table>'
+
+    merged = cell("law", f'table:number-rows-spanned="{spanned}"')
+    notes = sheet("Notes", cell("Read me", 'table:number-rows-spanned="9"'))
+    rows = [merged + cell("Why?"), "<table:covered-table-cell/>" + cell("How?"), cell("") + cell("Who?")]
+    sheets = notes + sheet("S", cell("topic") + cell("prompt"), *rows)
+    with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        sheet = f'<office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet>'
-        body = f"<office:body>{sheet}</office:body>"
+        body = f"<office:body><office:spreadsheet>{sheets}</office:spreadsheet></office:body>"
         archive.writestr("content.xml", f"<office:document-content>{body}</office:document-content>")
-    assert [row.values for row in read_rows(tmp_path / "a.ods", name="a.ods")] == [{"prompt": "Why?"}]
+    return [tuple(row.values.values()) for row in read_rows(path, name=path.name)]
+
+
+def test_a_merged_cell_of_an_ods_workbook_belongs_to_each_of_its_rows(tmp_path):
+    assert ods(tmp_path / "a.ods", 2) == [("law", "Why?"), ("law", "How?"), ("", "Who?")]
+    with pytest.raises(InputError, match="damaged"):
+        ods(tmp_path / "a.ods", "two")

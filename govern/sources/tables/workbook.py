@@ -5,6 +5,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from govern.sources.tables.header import (
     with_most_expected,
 )
 from govern.sources.tables.lines import open_bytes
+from govern.sources.tables.ods import Range, merged_in_ods
 from govern.sources.tables.row import Columns, MissingColumnError, Row
 from govern.support.encoding import HEAD_BYTES, detect_encoding
 from govern.support.errors import InputError
@@ -85,7 +87,7 @@ def _cells(path: Path, columns: Columns) -> list[list[str]]:
         if sheet is None:
             return []
         cells = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-        merged = _merged_ranges(sheet)
+        merged = _merged_ranges(sheet, data)
     except PasswordError:
         raise InputError(name, None, "this workbook has a password", fix="Save a copy without one.") from None
     except CalamineError:
@@ -140,13 +142,16 @@ def _loaded(book: "CalamineWorkbook", name: str) -> "CalamineSheet":
         return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _merged_ranges(sheet: "CalamineSheet") -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    from python_calamine import MergedCellsNotSupported
+def _merged_ranges(sheet: "CalamineSheet", data: bytes) -> list[Range]:
+    from python_calamine import CalamineError, MergedCellsNotSupported
 
+    with suppress(MergedCellsNotSupported):
+        if (ranges := sheet.merged_cell_ranges) is not None:
+            return ranges
     try:
-        return sheet.merged_cell_ranges or []
-    except MergedCellsNotSupported:
-        return []
+        return list(merged_in_ods(data, sheet.name)) if data.startswith(_MAGIC[0]) else []
+    except ValueError:
+        raise CalamineError from None
 
 
 def _text(cell: object) -> str:
