@@ -54,7 +54,7 @@ _UNKNOWN = re.compile(
     r"|\[(?:BEGIN|START|END)?[_ ]?(?:THINK|THOUGHT|REASON|FINAL RESPONSE)[A-Z_ ]*\]|<\|?channel\|?>)"
 )
 _UNKNOWN_OPENING = re.compile(
-    r"\s*(?:analysis(?:[^\sa-z:.,]|\Z)|Here is my thought process:|Thinking\.\.\.\n|```think)"
+    r"\s*(?:analysis(?:[A-Z0-9$\\(]|[^\W\x00-\x7f])|Here is my thought process:|Thinking\.\.\.\n|```think)"
     # Any other block that opens the reply and is followed by more text.
     r"|\s*[<\[](?!answer|final|output|result)(?P<tag>[\w:-]{3,24})[>\]]"
     r"(?>(?s:.*?)[<\[]/(?P=tag)[>\]])\s*(?:[^\s<\[]|<answer>)"

@@ -75,6 +75,8 @@ def test_odd_replies(response, answer):
     [
         "analysis of the data shows 4",
         "Analysis: 4",
+        "analysis",
+        "analysis-driven design",
         "finally, 4",
         "Close it with `</thinking>`, and go on.",
         "gpt-oss writes assistantfinal before it.",
