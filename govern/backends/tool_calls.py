@@ -1,7 +1,7 @@
 """Tool calls in a message, and in the text that a model writes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from govern.backends.base import Response, ToolCall
@@ -15,6 +15,12 @@ CALL_MARKS = ("<tool_call>", "</tool_call>", "<|python_tag|>", "[TOOL_CALLS]", "
 _START = re.compile(
     r"(?<!`)(?:<tool_call>|<\|python_tag\|>(?!<function=)|(?:<\|python_tag\|>)?<function=(?P<llama>[^<>\s]+)>"
     r"|\[TOOL_CALLS\](?:(?P<mistral>[\w.-]+)(?:\[CALL_ID\]\w*)?\[ARGS\])?)"
+)
+# The marks of other families, whose calls govern does not read.
+_OTHER_MARK = re.compile(
+    r"(?i)(?<!`)(?:<[^<>\s]{0,12}(?:tool|function)[_▁]?(?:call|use|code)[^<>\s]{0,20}>"
+    r"|<(?:invoke|function) name=|<\|(?:action|python)_start\|>|to=functions\.)|```tool_"
+    r'|"name": ?"[\w.-]+",\s*"(?:arguments|parameters)":|\A\s*\[[\w.]+\(\w+ ?='
 )
 _END = re.compile(r"\s*</(?:tool_call|function)>")
 _MORE = re.compile(r"\s*;?\s*(?=\{)")
@@ -58,6 +64,18 @@ def written_calls(answer: str) -> tuple[str, list[ToolCall]]:
             return kept.strip(), [*calls, ToolCall("", rest)]
         rest = rest[end.end() :] if (end := _END.match(rest)) else rest
     return ((kept + rest).strip(), calls) if calls else (answer, [])
+
+
+def resembles_call(answer: str, tools: Collection[str]) -> bool:
+    """Whether the text has any family's mark of a call, or calls one of the tools in Python or JSON."""
+    if _OTHER_MARK.search(answer):
+        return True
+    names = "|".join(re.escape(name) for name in tools if name in answer)
+    forms = (
+        rf"""(?<![\w`])(?:{names})\((?!s\))|^Action: (?:{names})$|\{{\s*"(?:{names})": ?\{{"""
+        rf"""|["'](?:name|tool|tool_name|function|action)["']: ?["'](?:{names})["']"""
+    )
+    return bool(names and re.search(forms, answer, re.MULTILINE))
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:

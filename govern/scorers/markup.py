@@ -52,8 +52,11 @@ def last_marked(text: str) -> tuple[int, str] | None:
         found.append(boxed)
     for opening, closing in _TAGS if "<" in text else ():
         before, closed, _ = text.rpartition(closing)
-        _, opened, content = before.rpartition(opening)
+        earlier, opened, content = before.rpartition(opening)
         if opened and content.strip():
+            first, is_second, between = earlier.rpartition(opening)[2].rpartition(closing)
+            if is_second and between.strip(" ,") == "or" and first.strip() != content.strip():
+                content = f"{first.strip()}, {content.strip()}"
             found.append((len(before + closed), content.strip()))
     return max(found, default=None)
 

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 SECONDS = 1.0  # Of processor time, for one text.
 _MOST_REPEATS = 100_000
+_INSIDE = r"(?<=[A-Za-z])[A-Za-z]|(?<=\d)\d"
+_ENDS_INSIDE = re.compile(rf"{_INSIDE}|(?<=\d)(?:[,/]\d|\.0*[1-9])")
+_STARTS_INSIDE = re.compile(rf"{_INSIDE}|(?:(?<=\d[.,/])|(?<=(?<![\w)])[-−]))\d")
 
 
 @cache
@@ -39,6 +42,7 @@ class Capture(NamedTuple):
     groups: list[str]  # Those that matched, less any inside another. With none, the whole match.
     whole: str
     rest: str  # What follows the first group on its line, where the pattern asks for nothing after it.
+    is_cut: bool  # Whether the match leaves off inside a word or a number, as with the 3 of 3.5.
 
 
 def last_capture(pattern: str, text: str) -> Capture | None:
@@ -51,5 +55,9 @@ def last_capture(pattern: str, text: str) -> Capture | None:
                     spans.append((start, end))
             spans = spans or [match.span()]
             rest = text[match.end() :].partition("\n")[0] if spans[0][1] == match.end() else ""
-            return Capture([text[start:end].strip() for start, end in spans], whole, rest)
+            start, end = spans[0]
+            is_cut = (start == match.start() and _STARTS_INSIDE.match(text, start)) or (
+                end == match.end() and _ENDS_INSIDE.match(text, end)
+            )
+            return Capture([text[start:end].strip() for start, end in spans], whole, rest, bool(is_cut))
     return None

@@ -1,11 +1,11 @@
 """Whether a response calls the tools that the item's answer lists, with the same arguments."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from govern.backends.base import ToolCall
-from govern.backends.tool_calls import arguments_of, calls_in, written_calls
+from govern.backends.tool_calls import arguments_of, calls_in, resembles_call, written_calls
 from govern.scorers.answers import RIGHT, UNREAD, WRONG
 from govern.scorers.base import Case, Scored, Scorer
 from govern.scorers.built_in import BuiltInScorer
@@ -24,8 +24,7 @@ class ToolCalls(BuiltInScorer):
 
     def size(self, item: Item) -> int:
         expected = _expected(item)
-        offered = {tool["function"]["name"] for tool in tools_of(self, item)}
-        if offers_tools(self) and (unknown := {call.name for call in expected} - offered):
+        if offers_tools(self) and (unknown := {call.name for call in expected} - self._offered(item)):
             raise ValueError(f"its answer calls {min(unknown)!r}, which is not among its tools")
         return 1
 
@@ -33,12 +32,15 @@ class ToolCalls(BuiltInScorer):
         raise ValueError("a tool call cannot be shown as text; put examples into each item's messages")
 
     def score(self, cases: Sequence[Case]) -> list[Scored]:
-        return list(map(_scored, cases))
+        return [_scored(case, self._offered(case.item)) for case in cases]
+
+    def _offered(self, item: Item) -> set[str]:
+        return {tool["function"]["name"] for tool in tools_of(self, item)}
 
 
-def _scored(case: Case) -> Scored:
+def _scored(case: Case, offered: Collection[str]) -> Scored:
     # A call that the server left in the text is never run, and is not a decision to make none.
-    if written_calls(case.text)[1]:
+    if written_calls(case.text)[1] or (not case.tool_calls and resembles_call(case.text, offered)):
         return UNREAD
     try:
         made = _counted(case.tool_calls)

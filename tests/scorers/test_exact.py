@@ -319,6 +319,8 @@ def test_any_accepted_answer_is_right(response, answer, right):
         ("x", "-x", "punctuation", 0),
         ("12", "1-2", "punctuation", 0),
         ("12", "1,2", "punctuation", 0),
+        ("3*4", "34", "punctuation", 0),
+        ("5'10", "510", "punctuation", 0),
         ("1000 km", "1,000 km", "punctuation", 1),
         ("vitamin", "Vitamin A", "case articles", 0),
         ("Jean Paul", "Jean-Paul", "punctuation", 1),
@@ -348,6 +350,25 @@ def test_ignore_beside_last_number_is_a_problem():
 def test_a_pattern_may_not_cut_an_answer_down_to_a_part(extract, answer):
     with pytest.raises(ValueError, match="part of its answer"):
         scorer("exact", extract=extract).size(item(answer=answer))
+
+
+@pytest.mark.parametrize(
+    ("extract", "response", "answer", "right"),
+    [
+        (r"Answer: (\d+)", "Answer: 3.5", "3", 0),
+        (r"Answer: (\d+)", "Answer: 3,000", "3", 0),
+        (r"(\d+)", "It is -7", "7", 0),
+        (r"(\d+)", "It is 0.7", "7", 0),
+        (r"Answer: ([A-D])", "Answer: Definitely C", "D", 0),
+        (r"(yes|no)", "yes, I know", "no", 0),
+        (r"Answer: (\d+)", "Answer: 3.00, I think", "3", 1),
+        (r"(\d+)", "It is 7kg.", "7", 1),
+        (r"^(\w)\w*", "Yes", "Y", 1),
+    ],
+)
+def test_a_match_that_leaves_off_inside_a_word_or_number_is_unread(extract, response, answer, right):
+    found = result(response, answer, extract)
+    assert (found.scores["accuracy"], found.unread) == (right, not right)
 
 
 def test_nested_and_alternative_groups_are_one_group():

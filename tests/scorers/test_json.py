@@ -44,6 +44,7 @@ def test_a_reply_is_compared_by_value(reply, valid, right, answer):
         ({"type": "object", "requierd": ["a"]}, "write `required`"),
         ({"type": "object", "properties": {"a": {"maxlength": 3}}}, "write `maxLength`"),
         ({"type": "object", "dependencies": {"a": ["b"]}}, "another draft"),
+        ({"type": "object", "age": {"type": "integer"}}, "move it under `properties`"),
         ({"name": "person", "strict": True}, "checks nothing"),
         ({"$schema": "urn:mine", "type": "object"}, "known draft"),
         ({"items": {"$ref": "#/$defs/lost"}}, "is not in it"),

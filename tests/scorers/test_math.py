@@ -108,6 +108,83 @@ def test_answers_compare_by_value(response, answer, right):
     assert accuracy(response, answer) == right
 
 
+@pytest.mark.parametrize(
+    ("boxed", "answer", "right"),
+    [
+        ("2R+r", "R+2r", 0),
+        ("R-r", "0", 0),
+        ("R", "r", 0),
+        (r"\Omega", r"\omega", 0),
+        ("r+2R", "2R+r", 1),
+        (r"\text{East}", r"\text{east}", 1),
+        ("2x+3=5", "5", 0),
+        ("x^2-5x+6=0", "0", 0),
+        ("3", "x+y=3", 0),
+        ("x=5", "5", 1),
+        ("a+b=5", "5", 1),
+        ("f^{-1}(x)=2x", "2x", 1),
+        (r"\frac{dy}{dx}=2x", "2x", 1),
+        ("2x+1", "y=2x+1", 1),
+        ("x^2+2x+2=0", "x^2-2x+2=0", 0),
+        ("2x^2+4=4x", "x^2-2x+2=0", 1),
+        (r"\pi r^2 h", r"\pi r^2", 0),
+        (r"2\pi h", r"2\pi", 0),
+        (r"\pi r^2 h", r"h\pi r^2", 1),
+        (r"x = 5\pi m", r"5\pi", 1),
+        ("x = 7 m", "7", 1),
+        ("BCA", "ABC", 0),
+        (r"\text{no}", r"\text{on}", 0),
+        ("f'(x)", "f(x)", 0),
+        ("3 4", "7", 0),
+        (r"7\text{ a.m.}", r"7\text{ p.m.}", 0),
+        ("7", r"7\text{ p.m.}", 1),
+        (r"1-\sqrt2, 1+\sqrt2", r"1 \pm \sqrt2", 1),
+    ],
+)
+def test_what_only_the_parser_finds_equal_is_not_right(boxed, answer, right):
+    assert accuracy(rf"So $\boxed{{{boxed}}}$.", answer) == right
+
+
+@pytest.mark.parametrize(
+    ("prompt", "response", "answer", "right"),
+    [
+        (r"Compute $\dbinom{8}{4}$.", r"I cannot compute $\binom{8}{4}$.", "70", 0),
+        ("What is 17 + 25?", "I can't work out 17+25.", "42", 0),
+        ("Factor $x^2 - 1$.", r"\boxed{x^2-1}", "(x-1)(x+1)", 0),
+        ("What is 17 + 25?", "17 + 25 = 42", "42", 1),
+        (r"One angle is $90^\circ$. And the next?", r"\boxed{90^\circ}", "90", 1),
+        ("Find $a^2+b^2$.", r"\boxed{a^2+b^2=25}", "25", 1),
+        ("Let $a^2+b^2=25$. Find $c$.", r"\boxed{a^2+b^2=25}", "25", 0),
+    ],
+)
+def test_a_copy_of_the_question_is_no_answer(prompt, response, answer, right):
+    assert scored(scorer("math"), item(prompt=prompt, answer=answer), response).scores == {"accuracy": right}
+
+
+@pytest.mark.parametrize("keys", [{"kind": "math"}, {"kind": "exact", "extract": "last-number"}])
+@pytest.mark.parametrize(
+    ("response", "right"),
+    [
+        ("The answer is 7. Wait, no, it's 8.", 0),
+        ("To answer this, take 7 boxes. Each has 3, so 21 in all.", 0),
+        ("The answer is 7. Actually that is incorrect.", 0),
+        (r"\boxed{7}. Wait, that's not right. Let me", 0),
+        ("\\boxed{7}\n\nI miscounted.\n\n**Final answer: 8**", 0),
+        ("#### 7\nThe answer is 8.", 0),
+        (r"\boxed{7}. No: \boxed{8", 0),
+        (r"\boxed{7} or 8", 0),
+        ("<answer>6</answer> or <answer>7</answer>", 0),
+        *((f"It is {words}.", 0) for words in ("the square root of 7", "3 over 7", "10 minus 7", "7 tenths")),
+        ("It's minus 7", 0),
+        (r"\boxed{7}. Wait, that is wrong. No, the answer is 7.", 1),
+        (r"\boxed{7}. The answer is correct, since 3 + 4 make it.", 1),
+        ("The answer is 7 apples in 2 weeks.", 1),
+    ],
+)
+def test_only_the_number_that_a_reply_concludes_with_is_right(keys, response, right):
+    assert scored(scorer(**keys), item(answer=7), response).scores == {"accuracy": right}
+
+
 def test_a_reply_with_no_answer_is_unread():
     assert [result(reply, 5).unread for reply in ("I have no idea.", "6", "5")] == [True, False, False]
 

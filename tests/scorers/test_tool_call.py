@@ -55,6 +55,25 @@ def test_where_no_call_is_expected_only_words_are_right(answer):
     assert verdict(answer, text=f"<tool_call>{json.dumps(G)}</tool_call>") == "unread"
 
 
+@pytest.mark.parametrize(
+    ("text", "is_call"),
+    [
+        ("[get_time(city='Oslo')]", True),
+        ("```python\nget_time()\n```", True),
+        ('I will look.\n```json\n{"name": "get_time", "arguments": {}}\n```', True),
+        ('{"tool": "get_time", "input": {}}', True),
+        ("Thought: I must look.\nAction: get_time\nAction Input: Oslo", True),
+        ("<｜tool▁calls▁begin｜>", True),
+        ("<|tool_call>call:f{}", True),
+        ('<invoke name="f">', True),
+        ("My only tool, `get_time()`, cannot do that. Nor can get_time (the clock).", False),
+    ],
+)
+def test_a_call_in_another_familys_form_is_not_a_decision_to_make_none(text, is_call):
+    (scored,) = SCORER.score([Case(item(answer=[], tools=[{"name": "get_time"}]), text)])
+    assert (scored.scores["accuracy"], scored.unread) == (not is_call, is_call)
+
+
 def test_an_answer_may_be_in_the_shapes_of_other_libraries():
     # The openai package and Inspect write these two, and the third is Anthropic's.
     sent = {"id": "1", "type": "function", "function": {"name": "f", "arguments": MADE_F.arguments}}

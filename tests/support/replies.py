@@ -43,6 +43,9 @@ PICKS = [
     *("If so, the answer is X.", "If I had to guess, the answer would be X.", "不选择Y，选X", "应该选择X"),
     *("There is no doubt that the answer is X.", r"\boxed{Y}, no wait, \boxed{X}", r"\boxed{X}, \boxed{X}"),
     *("The answer is X. Actually, I like it.", "The answer is X. I don't think the answer is Y."),
+    *("The answer is X.\n\nWhy not the other answers:\nY is cold.", "Answer: X. One tempting answer is Y."),
+    *("Answer: X\nAlternative answer: Y", "The best answer is X. The next best answer is Y."),
+    *("The worst answer is Y. X is correct.", "At first I thought the answer is Y, but X is correct."),
 ]
 NO_PICKS = [
     *("X or Y", "X, Y", "X/Y", "The answer is X or Y.", "The answer is (X) or (Y).", "Answer: X and Y"),
@@ -57,6 +60,24 @@ NO_PICKS = [
     *(r"\boxed{Y} or \boxed{X}", r"\boxed{Y} \boxed{X}", "The answer is Y or @", "Y. Oops, I meant X."),
     *("The answer is X. Wait, that's wrong.", "The answer is Y... no wait, X.", "Answer: Y\n\nCorrection: X"),
     *("The answer is Y. If it were cold, the answer would be X.", "It might be Y, but X is correct too."),
+    *(
+        "Answer: X is wrong",
+        "X) @ - incorrect",
+        "X. @ ❌",
+        "X: I don't know.",
+        "Answer: X; Y",
+        "Answer: X | Y",
+    ),
+    *(
+        "The answer is X, or it could be Y.",
+        "The answer is X as well as Y",
+        "Answer: X, but Y is also correct.",
+    ),
+    *(
+        "Some might say the answer is X.",
+        "The least likely answer is X.",
+        "Answer: X\n\nHowever, Y is better.",
+    ),
 ]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from govern.scorers.corrections import SECOND_THOUGHT, WAS_WRONG
 from govern.scorers.markup import last_marked, plain, unwrapped
 
 LETTERS = ascii_uppercase
@@ -31,8 +32,8 @@ _ENDS_LETTER = re.compile(
     r"|omdat)\b)"
 )
 _ALTERNATIVE = re.compile(
-    r"\.?[^\S\n]*(?:[,/&、+]|,? ?\(?(?:or|and|oder|und|ou|et|[oy])\b|[或和与])(?: or| and)?"
-    r"(?: (?:maybe|perhaps|possibly|also))?"
+    r"\.?[^\S\n]*(?:[,;|/&、+]|,? ?\(?(?:or|and|as well as|oder|und|ou|et|[oy])\b|[或和与])"
+    r"(?: or| and)?(?: (?:maybe|perhaps|possibly|also|it (?:could|might|may) be))?"
 )
 _ADVERB = r"(?:(?:therefore|thus|then|most likely|\w+ly|indeed|actually),? ){0,2}"
 _ANSWER = (
@@ -57,9 +58,9 @@ _STATES = re.compile(
 _CALLED_RIGHT = re.compile(
     r"(?<![\w'(-])(?<![A-Z)] or )(?<![A-Z)] and )(?<![A-Z)], )(?<!nor )(?<![Ii]f )(?<!whether )"
     r"\(?([A-Z])\)?(?: \([^()\n]{1,80}\))? "
-    rf"(?:(?:is|would be|must be|seems(?: to be)?|ist|es|est) {_ADVERB}"
+    rf"(?:(?:is|would be|must be|seems(?: to be)?|ist|es|est) (?:also )?{_ADVERB}"
     r"(?:(?:the|my|die|la) (?:only )?)?(?:correct[ae]?|richtige?|right(?! \w)|best(?! \w)|answer"
-    r"|choice|pick|one(?! \w)"
+    r"|choice|pick|one(?! \w)|better(?! \w)"
     r"|most (?:accurate|appropriate|likely)|(?:right|best|closest|most \w+) (?:answer|option|choice|one))"
     r"|best \w+s)\b(?![^.\n]{0,20}\?)"
     r"|(?<![A-Za-z])([A-Z])(?:是正确|正确|が正解)"
@@ -73,7 +74,12 @@ _LISTED = re.compile(r"(?<!\S)\(?([A-Z])(?:[.):](?!\S)|$)", re.MULTILINE)
 _OPENS = re.compile(r"[.:,!]|[^\S\n]*(?:\n|\Z|\()| [-—] | (?:because|since|as)\b|です|[^\x00-\x7f]")
 _IS_DISMISSED = re.compile(r"[,:]? (?:is|are|was|would|can|does|seems|isn't)\b")
 _BRIEF = re.compile(r"(?:Answer: |The (?:correct )?answer is )\(?([A-Z])\)?\.?")
-_IS_DENIED = re.compile(r"[,:]? (?:is|are|was|would be) (?:not|wrong|incorrect|false)\b|[,:]? isn't")
+_IS_DENIED = re.compile(
+    r"[,:]? (?:is|are|was|would be) (?:not|wrong|incorrect|false)\b|[,:]? isn't"
+    r"| ?[❌✗✘]| ?[-—:(] ?(?i:wrong|incorrect)\b(?! \w)"
+)
+# After "A:", which may only stand for "Answer:".
+_GIVES_UP = re.compile(r": (?:I (?:don't|do not|can't|cannot)|I'm (?:not|sorry)|I am not|Sorry|None)\b")
 _ALONE_ON_A_LINE = re.compile(r"^\(?([A-Z])[.)]?$", re.MULTILINE)
 _EXPLANATION = re.compile(r"(?i)\n(?:explanation|reasoning|here's why|(?:why )?the others?\b)")
 _AFTER_AN_OPTION = re.compile(r",? (?:because|since)\b.*|,? \(?(?:option )?(?P<letter>[A-Z])\)?\.?$")
@@ -83,11 +89,13 @@ _NOT_ASSERTED = re.compile(
     r"(?i)(?:\b(?:if|whether|unless|suppose|assum(?:e|ing)|(?<=i )doubt)"
     r"|(?:n't|\bnot|\bcannot) (?:think|believe|say|mean|sure|certain))(?: that)? "
     r"(?:the )?(?:correct |right |best )?\Z|\b(?:like|e\.g\.,?) [\"']\Z"
+    r"|\b(?:(?:some|many|one|you|people|others) (?:might|may|could) \w+|thought)(?: that)? the (?:\w+ )?\Z"
+    r"|\b(?:(?:an)?other(?: possible| plausible)?|remaining|alternative|tempting|worst|least \w+|initial)"
+    r" \Z|\b(?:next|second)[ -](?:best )?\Z"
 )
 _CONDITION = re.compile(r"(?i)\b(?:if|otherwise)\b[^.\n]*would be,? ?\Z")
 _TAKEN_BACK = re.compile(
-    r"\b(?i:wait|actually|correction|oops|sorry|i meant?|on second thoughts?|scratch that|no(?=,))\b"
-    r"(?:[^.\n]{0,30}?\b(?:that|this|I)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct)|a mistake)"
+    rf"{SECOND_THOUGHT}(?:{WAS_WRONG}"
     r"|[^.\n]{0,30}?(?<![\w'-])(?P<letter>[A-Z])\)?(?:[.!]?[^\S\n]*(?:\n|\Z)|[.)] ))"
 )
 _MOST_STATEMENTS = 50  # Bounds the work on a reply that repeats itself.
@@ -178,7 +186,7 @@ class _Reply:
             if _NOT_ASSERTED.search(self._before(cue.start(), 40)):
                 continue
             if pick := self._quoted(cue.end()) or self._at(cue.end()):
-                if self.text.startswith("?", pick.end):
+                if self.text.startswith("?", pick.end) or _IS_DENIED.match(self.text, pick.end):
                     pick = _Pick(None, pick.end)
                 # Under a heading, the options may only be copied out.
                 on_next_line = "\n" in self.text[cue.end() - 1 : pick.end]
@@ -202,7 +210,8 @@ class _Reply:
         if match and (match["close"] or _OPENS.match(self.text, match.end()) or self._after_text(match)):
             pick = self._at(0)
             dismissal = _IS_DENIED if pick and pick.end > match.end() else _IS_DISMISSED
-            if pick and not self._is_listed(pick) and not dismissal.match(self.text, pick.end):
+            is_dismissed = pick and any(one.match(self.text, pick.end) for one in (dismissal, _GIVES_UP))
+            if pick and not self._is_listed(pick) and not is_dismissed:
                 yield pick
 
     def _suggested(self) -> Iterator[_Pick]:

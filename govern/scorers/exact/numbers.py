@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from govern.scorers.answers import final_line
+from govern.scorers.corrections import correction
 from govern.scorers.markup import last_marked, plain, unwrapped
 
 _CURRENCY = "$€£¥₹₩₽"
@@ -35,7 +36,7 @@ _NEARBY = 400  # Characters before the last digit. The rest of a long reply is n
 # These two are matched against the text before a number, written backwards.
 _SIGN = re.compile(
     rf"(?: ?(?:(?P<currency>[{_CURRENCY}])(?:SU|UA|AC|KH|ZN|[ACRS](?=-))?|DSU|RUE|PBG|RNI))?"
-    r"(?P<minus>-(?![0-9A-Za-z%)\]-])| -(?= ?(?:[=({$]|si\b))| (?i:evitagen|sunim(?= si\b|\Z))|[负負])?"
+    r"(?P<minus>-(?![0-9A-Za-z%)\]-])| -(?= ?(?:[=({$]|si\b))| (?i:evitagen|sunim(?= si\b| s'|\Z))|[负負])?"
     rf"(?P<outer>[{_CURRENCY}])?"
 )
 _OPERAND = r"[\d)}\]!%]|[a-z](?![A-Za-z'])|ip\\|π"
@@ -57,7 +58,9 @@ _IN_A_SERIES = re.compile(r"(?i)\d\W*(?:,|;|\band|\bor|\bto)\W*\Z")
 # Words that make a number something other than the answer: a denial, a bound, a range or a multiple.
 _QUALIFIED_BEFORE = re.compile(
     r"(?i)(?:(?:\bnot|n't|\bcannot|\bnever)(?: be| equal(?: to)?)?|\b(?:rather|more|less|fewer|greater) than"
-    r"|\binstead of|\d\W{0,3}or(?: maybe| perhaps| possibly)?|\b(?:between|is) \W?[\d.,]+\W? (?:and|to))"
+    r"|\binstead of|\d\W{0,3}or(?: maybe| perhaps| possibly)?(?: even)?"
+    r"|\b(?:between|is) \W?[\d.,]+\W? (?:and|to)|\b(?:root|half|power) of"
+    r"|\d (?:over|out of|times|plus|minus|(?:divided|multiplied) by))"
     r" [$\\(]{0,3}\Z"
 )
 # That pattern is slow, so it is tried only after one of its last words.
@@ -74,11 +77,12 @@ _QUALIFIER_ENDS = (
     "perhaps",
     "possibly",
     "and",
+    *("even", "over", "times", "plus", "minus", "by"),
 )
 _QUALIFIED_AFTER = re.compile(
     r"k\b|(?i:\$? *(?:hundred|thousand|[mb]illion|trillion|lakh|crore|squared|cubed"
-    r"|and an? (?:half|third|quarter)|or (?:more|less|fewer))s?\b)| ?[百千万萬亿億만억]"
-    r"(?![米克瓦卡帕焦])"
+    r"|bn|pi|factorial|tenth|hundredth|and an? (?:half|third|quarter)|or (?:more|less|fewer))s?\b)"
+    r"| ?[百千万萬亿億만억](?![米克瓦卡帕焦])"
 )
 # A reply may give its answer and then mention other numbers: "The answer is 7 apples in 2 weeks."
 _ASIDE = r"[^\d\n.]{0,60}(?:\b(?:in|after|for|every|per|on|within|during|the) |[(\[])\$?\d"
@@ -92,6 +96,7 @@ _GOES_ON = re.compile(
     r"(?i)=|\b(?:wait|actually|but|however|no|sorry|oops|correct\w+|mistake|wrong|or|and|to|than|so|thus"
     r"|hence|therefore|answer|total|plus|minus|times|divided|out of)\b"
 )
+_FRACTION = re.compile(r"\d/\d|\\[dt]?frac|\d\\?%")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 
 
@@ -124,6 +129,9 @@ def amount_of(text: str) -> Amount | None:
 def last_number(reply: str) -> Amount | None:
     """The number in the last box, or else the last number. None where that is not a plain number."""
     found = _conclusion(reply)
+    if found and (corrected := correction(plain(reply))) is not None:
+        again = _conclusion(corrected)
+        return found.amount if again and again.amount.equals(found.amount) else None
     return found.amount if found else None
 
 
@@ -142,6 +150,18 @@ def is_only_a_part(answer: str, text: str) -> bool:
     text = _UNIT_POWER.sub(r"\1", text)
     ends = [one.end() for one in re.finditer(rf"(?<![\d.]){re.escape(str(abs(amount.value)))}(?!\d)", text)]
     return bool(ends) and all(_JOINED_AFTER.match(text, end) or _SCALED.match(text, end) for end in ends)
+
+
+def is_passed_over(answer: str, text: str) -> bool:
+    """Whether the answer is a number that the text holds, but does not conclude with."""
+    if (amount := amount_of(unwrapped(answer))) is None:
+        return False
+    held = map(amount_of, _NUMERAL.findall(_THOUSANDS.sub(",", text)))
+    if not any(one and one.value == abs(amount.value) for one in held):
+        return False
+    if (last := last_number(text)) is None:  # It may end with the same value as a fraction.
+        return not _FRACTION.search(text.rstrip().rpartition("\n")[2])
+    return last.value != amount.value
 
 
 def plain_answer(answer: str) -> Amount | None:

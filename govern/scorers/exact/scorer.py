@@ -105,7 +105,7 @@ class Exact(BuiltInScorer):
                 raise self._too_slow(f"each of {self._timeouts} responses, the last to {item.id}") from None
             note = f"`extract` took more than {patterns.SECONDS:g} s on this response."
             return Scored({"accuracy": None}, note=note)
-        return self._compared(found.groups if found else [""], item)
+        return self._compared(found.groups if found and not found.is_cut else [""], item)
 
     def _compared(self, groups: Sequence[str], item: Item) -> Scored:
         expected, given = self._expected(item), groups[0]

@@ -10,7 +10,7 @@ from govern.scorers.markup import plain
 _ARTICLE = re.compile(r"\b(?:a(?=\W+\w)|an|the)\b", re.IGNORECASE)  # Not the A of "vitamin A".
 # The first group is part of a number or a name, and stays: -7, 3.5, 1-2, -x, O- and C#.
 _SYMBOL = re.compile(
-    r"((?<![\w-])-(?=[$.]?\d|\w\b)|(?<=\d)(?:[-./:]|,(?!\d{3}\b))(?=\d)|(?<![\w.])\.(?=\d)"
+    r"((?<![\w-])-(?=[$.]?\d|\w\b)|(?<=\d)(?:[-./:;*'&]|,(?!\d{3}\b))(?=\d)|(?<![\w.])\.(?=\d)"
     r"|(?:(?<=\b\w)|(?<=\b[Aa][Bb]))(?:#|-(?![\w-])))|[^\w\s]|_"
 )
 _HYPHEN = re.compile(r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])")

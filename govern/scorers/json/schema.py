@@ -50,6 +50,7 @@ class Schema:
             raise ValueError("it is nested too deeply") from None
         for part in parts:
             self._check_keywords(part)
+            self._check_no_stray_property(part, parts)
         if schema.keys().isdisjoint(draft.VALIDATORS):
             raise ValueError("it checks nothing; begin it with `type`, or remove it to accept any JSON")
         self.has_formats = any("format" in part for part in parts)
@@ -89,6 +90,12 @@ class Schema:
                 found = resolver.lookup(str(part[key]))
                 self._check_form(found.contents)
                 waiting.append((found.contents, found.resolver))
+
+    def _check_no_stray_property(self, part: dict[str, Any], parts: list[dict[str, Any]]) -> None:
+        for key in sorted(part.keys() - _KEYWORDS - _BESIDE_OTHERS - _NOTES):
+            is_schema = isinstance(part[key], dict) and isinstance(part[key].get("type"), str)
+            if is_schema and not key.startswith("x-") and not any(part[key] is one for one in parts):
+                raise ValueError(f"nothing checks `{key}`; move it under `properties`")
 
     def _check_keywords(self, part: dict[str, Any]) -> None:
         """A validator passes over a keyword that it does not know, so a typo would accept more."""

@@ -14,7 +14,7 @@ _TAGGED = re.compile(r"<(\w+)>\s*+([^<>\n]{1,40}?)\s*+</\1>")
 # Emphasis, brackets, quotation marks and stops. A question mark, a slash or `>` changes what a line says.
 _DECORATION = re.compile(r"[*_`#\[\](){}\"'“”‘’«».!。\u200b-\u200f\u2060\ufeff]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=。)")
-_AFTER_QUESTION = re.compile(r"\?\n.*\Z")
+_HEADING = re.compile(r"verdict|grade|judge?ment|decision|rating|label|result|conclusion|answer")
 _LEAD = (
     r"(?:(?:so|thus|therefore|hence|overall),? )?(?:the |my )?"
     r"(?:(?:final )?(?:verdict|grade|judge?ment|decision|rating|label|result|conclusion|answer) :"
@@ -45,9 +45,7 @@ def final_verdict(reply: str, labels: Sequence[str], code: str, judged: Iterable
     if not said or (last := said[-1]) is None:
         return "it does not end with a verdict"
     verdicts = [one for one in said if one]
-    if last.is_bare and _AFTER_QUESTION.search(
-        "\n".join(filter(None, map(plain_words, answer.splitlines())))
-    ):
+    if _answers_the_line_before(last, answer):
         return "its last word may answer another question"
     if not last.has_code and plain_words(answer).count(f"verdict {code}") > sum(
         one.has_code for one in verdicts
@@ -69,6 +67,14 @@ def final_verdict(reply: str, labels: Sequence[str], code: str, judged: Iterable
     if any(one.is_first_label != last.is_first_label for one in own):
         return "it gives both verdicts"
     return last.is_first_label
+
+
+def _answers_the_line_before(last: _Said, answer: str) -> bool:
+    """Whether it follows a question or a heading of the judge's own, such as "Refusal:"."""
+    lines = ["", *filter(None, map(plain_words, answer.splitlines()))]
+    if lines[-2].endswith("?"):
+        return last.is_bare or last.words.startswith(("answer :", "result :"))
+    return last.is_bare and lines[-2].endswith(":") and not _HEADING.search(lines[-2])
 
 
 def _verdicts(text: str, labels: Sequence[str], code: str) -> list[_Said | None]:

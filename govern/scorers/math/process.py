@@ -22,13 +22,13 @@ class _Worker:
         self._lock = threading.Lock()
         atexit.register(self.stop)
 
-    def verdict(self, golds: list[str], reply: str) -> str | None:
+    def verdict(self, golds: list[str], reply: str, question: str = "") -> str | None:
         """One of right, wrong and unread. None where it took too long."""
         with self._lock:
             try:
                 if self._process is None or self._process.poll() is not None:
                     self._start()
-                found = self._exchange(json.dumps([SECONDS, golds, reply]) + "\n")
+                found = self._exchange(json.dumps([SECONDS, golds, reply, question]) + "\n")
             except BaseException:
                 self.stop()  # After Ctrl-C, its late answer would be taken for that of the next reply.
                 raise

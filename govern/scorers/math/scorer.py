@@ -15,7 +15,8 @@ from govern.scorers.answers import (
 )
 from govern.scorers.base import Case, Scored
 from govern.scorers.built_in import BuiltInScorer
-from govern.scorers.exact.numbers import is_only_a_part, is_qualified
+from govern.scorers.corrections import correction
+from govern.scorers.exact.numbers import is_only_a_part, is_passed_over, is_qualified
 from govern.scorers.leaks import check_answers_hidden
 from govern.scorers.markup import last_marked, plain, unwrapped
 from govern.scorers.math.process import INSTALL, WORKER
@@ -38,11 +39,14 @@ _NEGATIVE = re.compile(r"(?i)\bnegative (?=\d)")
 _AREA = re.compile(r"(?<=\d) ?(?:[cdkm]m|ft|in|yd)\^\{?[23]\}?$")
 # Math-Verify would drop these as units, and take 2t for 2. A unit has a space before it, or is in \text{}.
 _VARIABLE = re.compile(r"((?:[\d})]|[-+=] ?))([cdghklmost]|ab)$")
+# In a formula with variables, it is one of them even after a space, as in \pi r^2 h.
+_LAST_FACTOR = re.compile(r"((?:(?<![\\A-Za-z])[a-z](?![A-Za-z/])|\\pi(?! m$))[^=]*? )([cdghklmost])$")
 # These too would be dropped as units, though 2\mathrm{i} is not 2.
 _UPRIGHT = re.compile(r"\\(?:mathrm|text)\{([ei])\}|\\mathbf\{([a-z])\}")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}(?![\d/]))")  # The parser would add the two parts.
 _BRACKETED_FACTOR = re.compile(r"(?<![\w^.])(\d+) ?(?=\(\d+\))")  # The parser would take 2(3) for 2 + 3.
-_CLOCK = re.compile(r"(?i)(?<!\d)0?(\d\d?:\d\d)(?!\d)(?:(?:\\text|\\mathrm|\W){0,8}([ap])\.? ?m\b)?")
+_HALF_OF_DAY = r"(?:\\text|\\mathrm|\W){0,8}(?<!\\)([ap])\.? ?m\b"
+_CLOCK = re.compile(rf"(?i)(?<!\d)0?(\d\d?(?::\d\d)?)(?!\d)(?:{_HALF_OF_DAY}|(?<=:\d\d))")
 _SCIENTIFIC = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e\+?(-?\d{1,3})\b")
 
 
@@ -55,8 +59,7 @@ class Math(BuiltInScorer):
         return [
             "Math-Verify finds the final answer by rule, and compares it by value. It ignores units, takes "
             "10% for 10 or 0.1, and accepts a fraction or a root that is rounded to six decimal places. It "
-            "also ignores the case of letters, and order and repeats in a list without brackets. An equation "
-            "can count as its right side."
+            "also ignores order and repeats in a list without brackets, and whether an answer is simplified."
         ]
 
     def library(self) -> str:
@@ -89,13 +92,20 @@ class Math(BuiltInScorer):
 
 
 def _scored(response: str, item: Item) -> Scored:
+    scored = _as_stated(response, item)
+    if scored is RIGHT and (corrected := correction(plain(response))) is not None:
+        return RIGHT if _as_stated(corrected, item) is RIGHT else UNREAD
+    return scored
+
+
+def _as_stated(response: str, item: Item) -> Scored:
     # A box that repeats the answer is right, also where the parser misreads it, as with \text{4:30 p.m.}.
     marked = last_marked(response) if response.count("\\boxed") == 1 else None
     if marked and marked[1].strip() in accepted_answers(item):
         return RIGHT
     reply = _for_parser(response)
     golds = [gold for gold in _golds(item) if not _is_another_time(gold, reply)]
-    verdict = WORKER.verdict(golds, reply)
+    verdict = WORKER.verdict(golds, reply, item.text if item.fields.get("prompt") else "")
     # Math-Verify reads "not 7" and "7 million" as 7.
     if verdict == "right" and is_qualified(reply) and not any(map(is_qualified, golds)):
         return UNREAD
@@ -106,6 +116,9 @@ def _scored(response: str, item: Item) -> Scored:
         and all(is_only_a_part(one, reply) for one in golds)
     ):
         return UNREAD
+    # It prefers any number soon after the word "answer" to the one that the reply concludes with.
+    if verdict == "right" and "\\boxed" not in reply and all(is_passed_over(one, reply) for one in golds):
+        return UNREAD
     return _TOO_SLOW if verdict is None else _VERDICTS[verdict]
 
 
@@ -114,7 +127,7 @@ def _is_another_time(gold: str, reply: str) -> bool:
     wanted, given = (_CLOCK.findall(text.lower()) for text in (gold, reply))
     if not (wanted and wanted[-1][1]):
         return False
-    return not given or given[-1] not in (wanted[-1], (wanted[-1][0], ""))
+    return given[-1] not in (wanted[-1], (wanted[-1][0], "")) if given else ":" in wanted[-1][0]
 
 
 def _golds(item: Item) -> list[str]:
@@ -141,7 +154,8 @@ def _formula(text: str) -> str:
     latex = _SCIENTIFIC.sub(r"\1\\times10^{\2}", text.removesuffix(".").removeprefix(r"\approx"))
     latex = _UPRIGHT.sub(_as_variable, _SPACED_THOUSANDS.sub("", latex))
     latex = _BRACKETED_FACTOR.sub(r"\1\\cdot", latex)
-    return _boxed(_VARIABLE.sub(r"\1{\2}", _AREA.sub("", latex)))
+    latex = _VARIABLE.sub(r"\1{\2}", _AREA.sub("", latex))
+    return _boxed(_LAST_FACTOR.sub(r"\1{\2}", latex) if latex[-2:-1] == " " else latex)
 
 
 def _as_variable(upright: re.Match[str]) -> str:

@@ -8,11 +8,18 @@ import faulthandler
 import json
 import re
 import sys
+from contextlib import suppress
 from typing import Any
 
 _BASE = re.compile(r"\d_\{?(\d+)\}?$")
 _FORMULA = re.compile(r"\$\\boxed\{([^$]*)\}\$")
 _UNIT = re.compile(r"(?:\\(?:text\w*|mathrm|mbox)\s*\{[^{}]*\}|[A-Za-z]+)(?:\^\{?-?\d\}?)?")
+_SPACING = re.compile(r"[\s{}]|\\(?:left|right|displaystyle|[,;! ])|(?<=\\)[dt](?=frac|binom)")
+_PRIME = re.compile(r"(?<=[A-Za-z'])'")
+_SIDE_BY_SIDE = re.compile(r"(?<![\d^_.])\d+ +\d+(?![\d/])")
+_OPERATION = re.compile(
+    r"(?<=[\w)])(?:[-+*!]|\^(?!\\circ))|\\(?:times|cdot|div|binom|sqrt|gcd|lcm|log|ln|sum|int|lim|sin|cos|tan)"
+)
 
 
 def main() -> None:
@@ -20,22 +27,25 @@ def main() -> None:
     verdict(["$1$"], "$1$")  # Loads the parser before any clock starts.
     print(json.dumps("ready"), file=answers, flush=True)
     for line in sys.stdin:
-        seconds, golds, reply = json.loads(line)
+        seconds, golds, reply, question = json.loads(line)
         faulthandler.dump_traceback_later(seconds, exit=True)
-        found = verdict(golds, reply)
+        found = verdict(golds, reply, question)
         faulthandler.cancel_dump_traceback_later()
         print(json.dumps(found), file=answers, flush=True)
 
 
-def verdict(golds: list[str], reply: str) -> str:
+def verdict(golds: list[str], reply: str, question: str = "") -> str:
     """One of right, wrong and unread."""
     from math_verify import verify
 
-    given = _parsed(reply)
-    for wanted in map(_parsed, golds):
+    given, is_in_doubt = _parsed(reply), False
+    for gold in golds:
+        wanted = _parsed(gold)
         if verify(wanted, given, timeout_seconds=None) and not _differ(wanted, given):
-            return "right"
-    return "unread" if all(isinstance(one, str) for one in given) else "wrong"
+            if not (_differ_in_primes(gold, reply) or _is_in_doubt(wanted, given, _squeezed(question))):
+                return "right"
+            is_in_doubt = True
+    return "unread" if is_in_doubt or all(isinstance(one, str) for one in given) else "wrong"
 
 
 def _parsed(text: str) -> list[Any]:
@@ -69,6 +79,81 @@ def _differ(wanted: list[Any], given: list[Any]) -> bool:
     if len(golds) != len(answers) or all(hasattr(parsed[0], "lhs") for parsed in (wanted, given)):
         return False
     return any(all(_is_apart(gold, answer) for answer in answers) for gold in golds)
+
+
+def _is_in_doubt(wanted: list[Any], given: list[Any], question: str) -> bool:
+    """Whether Math-Verify finds the two equal for a reason that may not hold."""
+    from sympy import Eq, Expr
+
+    gold, answer, texts = wanted[0], given[0], [_squeezed(str(one[-1])) for one in (wanted, given)]
+    if texts[0] == texts[1] or isinstance(gold, str) or isinstance(answer, str):
+        return False
+    if "".join(texts).isalpha() and texts[0].lower() != texts[1].lower():
+        return True  # It multiplies the letters of a short word, so that "on" is "no".
+    if _differ_in_case(wanted, given) or _SIDE_BY_SIDE.search(str(given[-1])):
+        return True  # It takes R for r, and the two numbers 3 4 for their sum.
+    if isinstance(gold, Eq) and isinstance(answer, Eq):
+        return _are_only_both_unsolvable(gold, answer)
+    if isinstance(gold, Eq):
+        return bool(gold.lhs.is_Add) and not _is_asked_for(texts[0], question)
+    if isinstance(answer, Eq):
+        return _is_unsolved(answer.lhs) and not _is_asked_for(texts[1], question)
+    # The question's own expression has the answer's value, as in "I cannot compute 17 + 25".
+    is_expression = isinstance(answer, Expr) and _OPERATION.search(texts[1]) is not None
+    return is_expression and (answer != gold or answer.is_Number) and texts[1] in question
+
+
+def _differ_in_primes(gold: str, reply: str) -> bool:
+    """Math-Verify drops them, and takes f'(x) for f(x)."""
+    primes = [len(_PRIME.findall(found[1])) for one in (gold, reply) if (found := _FORMULA.fullmatch(one))]
+    return len(set(primes)) > 1
+
+
+def _squeezed(latex: str) -> str:
+    return _SPACING.sub("", latex).removesuffix(".")
+
+
+def _differ_in_case(wanted: list[Any], given: list[Any]) -> bool:
+    from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
+    from math_verify import verify
+
+    texts = [str(one[-1]) for one in (wanted, given)]
+    if all(text == text.lower() for text in texts):
+        return False
+    if texts[0].lower() == texts[1].lower() and texts[0].startswith("\\") and texts[0][1:].isalpha():
+        return True  # A Greek letter alone, whose name would be compared as a word.
+    with_case = ConversionConfig(lowercase_symbols=False)
+    with suppress(Exception):  # The parser raises that very class.
+        gold, answer = (latex2sympy(one, is_real=True, conversion_config=with_case) for one in texts)
+        return bool(gold.free_symbols | answer.free_symbols) and not verify(
+            gold, answer, timeout_seconds=None
+        )
+    return False
+
+
+def _is_unsolved(left: Any) -> bool:
+    """Whether the left side of an equation is more than a name for its right side, as 2x + 3 is."""
+    from sympy import Add, Number
+
+    if not (left.free_symbols and (left.is_Add or left.is_Mul or left.is_Pow)):
+        return False
+    return bool(left.atoms(Number) - {-1}) or any(term.is_number for term in Add.make_args(left))
+
+
+def _is_asked_for(equation: str, question: str) -> bool:
+    """Whether the question has the left side outside any equation, as in "Find 2a + b"."""
+    left = re.escape(equation.partition("=")[0])
+    return re.search(rf"(?<![-+=\d]){left}(?![-+=^\d])", question) is not None
+
+
+def _are_only_both_unsolvable(gold: Any, answer: Any) -> bool:
+    """Math-Verify compares equations by their real solutions, so all that have none are equal."""
+    from sympy import simplify, solve
+
+    with suppress(TypeError, NotImplementedError):
+        ratio = simplify((gold.lhs - gold.rhs) / (answer.lhs - answer.rhs))
+        return bool(ratio.free_symbols) and not solve(gold, gold.free_symbols)
+    return False
 
 
 def _numbers(value: Any) -> list[Any]:
