@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from govern.backends.base import Failure, Generate, Key, Request, Response, Runner, Setup
+from govern.backends.finish import finish_of, is_broken_off
 from govern.backends.tool_calls import calls_in
 from govern.workspace.code.function import Function, FunctionError, before_the_attempt
 
@@ -66,6 +67,6 @@ class FunctionRunner(Runner):
             raise self._function.returned(reply, f"a message: {error}") from None
         if not (isinstance(text, str) or (text is None and calls)):
             raise self._function.returned(reply, _WANTED)
-        return Response(
-            text, "length" if reply.get("finish_reason") == "length" else "stop", tool_calls=calls
-        )
+        if is_broken_off(reason := reply.get("finish_reason") or reply.get("stop_reason") or "stop"):
+            raise self._function.returned(reply, "a message that was finished")
+        return Response(text, finish_of(reason), tool_calls=calls)

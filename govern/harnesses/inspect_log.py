@@ -2,14 +2,17 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from govern.backends.base import Response
 from govern.harnesses.inspect_digest import sample_digest, task_digest
+from govern.harnesses.inspect_metrics import converted
 from govern.harnesses.reply import (
     GRADED,
     REQUEUED,
@@ -17,8 +20,8 @@ from govern.harnesses.reply import (
     Logged,
     Prompt,
     Reply,
-    as_finish,
     as_prompt,
+    as_response,
     content_text,
     flat_text,
     tidy,
@@ -31,6 +34,16 @@ from govern.support.errors import InputError
 
 _HEADER = re.compile(r'\{[^\[\]{}]*"eval"\s*:\s*\{')
 _ATTACHMENT = "attachment://"
+_BLOCK_NOTICE = re.compile(r"(?i)filter|blocked|flagged|policy|policies|rejected|unable to help")
+
+
+class _Reading(NamedTuple):
+    """How the samples of one log are read."""
+
+    scaffolded: bool
+    is_format_1: bool
+    task: str | None  # Its digest, where the plan takes scores.
+    converted: list[str]
 
 
 def is_archive(name: str) -> bool:
@@ -41,20 +54,25 @@ def is_inspect(path: Path, name: str) -> bool:
     return is_archive(name) or (table_format(name) == "json" and bool(_HEADER.match(first_text(path, name))))
 
 
-def read_inspect(path: Path, name: str, scaffolded: bool, takes_scores: bool = False) -> Iterator[Reply]:
+def read_inspect(
+    path: Path, name: str, scaffolded: bool, takes_scores: bool = False, is_format_1: bool = False
+) -> Iterator[Reply]:
+    def reading(header: Any) -> _Reading:
+        return _Reading(scaffolded, is_format_1, _task(header), _converted(header))
+
     if is_archive(name):
         from govern.harnesses.eval_archive import read_header, read_samples
 
-        task = _task(read_header(path, name)) if takes_scores else None
+        how = reading(read_header(path, name) if takes_scores else {})
         for where, sample, is_requeued in read_samples(path, name):
-            yield _reply(sample, where, None, scaffolded, task, is_requeued=is_requeued)
+            yield _reply(sample, where, None, how, is_requeued=is_requeued)
         return
     document, header = JsonDocument(path, name), dict[str, Any]()
     for key in document.members():
         if key == "samples" and document.peek() == "[":
-            task = _task(header) if takes_scores else None
+            how = reading(header if takes_scores else {})
             for line, sample in document.elements():
-                yield _reply(sample, name, line, scaffolded, task)
+                yield _reply(sample, name, line, how)
         else:
             header[key] = document.value()
     document.finish()
@@ -72,19 +90,41 @@ def _task(header: Any) -> str | None:
     return None
 
 
-def _reply(
-    sample: Any, name: str, line: int | None, scaffolded: bool, task: str | None, *, is_requeued: bool = False
-) -> Reply:
+def _converted(header: Any) -> list[str]:
+    found: list[str] = []
+    with suppress(TypeError, LookupError, AttributeError):
+        spec, names = header["eval"], Counter[str]()
+        for scorer in spec["scorers"]:
+            # Inspect numbers the scorers that share a name, from the second on.
+            name = scorer.get("score_name") or f"{scorer['name']}{names[scorer['name']] or ''}"
+            names[scorer["name"]] += 1
+            found += converted(name, spec.get("metrics") or scorer.get("metrics"))
+    return found
+
+
+def _reply(sample: Any, name: str, line: int | None, how: _Reading, *, is_requeued: bool = False) -> Reply:
+    scaffolded, task = how.scaffolded, how.task
     try:
         if type(sample["epoch"]) is not int or sample["epoch"] < 1:
             raise ValueError
         prompt, id_, logged = _sent(sample, scaffolded), as_id(sample["id"]), _logged(sample)
+        if sample.get("model_fallbacks") and not how.is_format_1:
+            problem = f"in sample {id_!r}, the provider had another model answer than the one that was asked"
+            raise InputError(name, line, problem, fix="Run Inspect again without `fallback_models`.")
+        names = [one for one in logged.scores if any(fnmatchcase(one, own) for own in how.converted)]
+        logged = logged._replace(converted=names)
         if task:
             logged = logged._replace(digests=[sample_digest(task, _as_given(sample))])
         # With `retry_on_error`, a reply that made the solver or the scorer fail gets another try.
         notes = (REQUEUED,) if is_requeued or sample.get("error_retries") else ()
         reply = Reply(
-            name, line, replace(_response(sample), notes=notes), id_, prompt, sample["epoch"], logged=logged
+            name,
+            line,
+            replace(_response(sample, how.is_format_1), notes=notes),
+            id_,
+            prompt,
+            sample["epoch"],
+            logged=logged,
         )
         return reply if reply.response.text is None else reply._replace(tool_calls=_calls(sample, scaffolded))
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
@@ -176,14 +216,19 @@ def _messages(messages: Any, sample: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _response(sample: dict[str, Any]) -> Response:
+def _response(sample: dict[str, Any], is_format_1: bool) -> Response:
     # A failed call has the completion "", which must not be scored as an empty reply.
     if sample.get("error") or sample.get("invalidation") or not sample["output"]["choices"]:
         return Response(None, "unknown")
     choice = sample["output"]["choices"][0]
     completion = sample["output"].get("completion")
     content = choice["message"]["content"] if completion is None else completion
-    return Response(content_text(_attached(content, sample)), as_finish(choice.get("stop_reason")))
+    text, reason = content_text(_attached(content, sample)), choice.get("stop_reason")
+    # Where a provider turns a prompt down, Inspect gives the error's message as the completion.
+    is_notice = reason == "model_length" or (reason == "content_filter" and _BLOCK_NOTICE.search(text))
+    if is_notice and not (is_format_1 or (sample["output"].get("usage") or {}).get("output_tokens")):
+        text = ""
+    return as_response(text, reason, is_format_1)
 
 
 def _calls(sample: dict[str, Any], scaffolded: bool) -> list[Any]:

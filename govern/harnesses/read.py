@@ -53,14 +53,14 @@ def read_recorded(
     scaffolded: bool = False,
     questions: Mapping[Key, Question] | None = None,
     imported: Mapping[str, Imported] | None = None,
-    with_calls: bool = True,
+    is_format_1: bool = False,
 ) -> Responses:
     """The response for each key of `expected`, which gives its frozen prompt. Errors call the path `name`.
 
     Rows for other items are ignored. A key with no row, or with two, raises InputError.
     The items in `questions` may also have been asked by Inspect's multiple-choice solver.
     The `imported` endpoints are not in `expected`. Their responses come with the files' own scores.
-    Release 0.1 read no tool calls, so its studies are read without them.
+    A study of format 1 is read as release 0.1 read it: without tool calls, and with fewer finish reasons.
     """
     name = name.rstrip("/")
     _require(path, name)
@@ -80,8 +80,8 @@ def read_recorded(
         if file != path and is_lm_eval_summary(file, label):
             continue
         scored.append([])
-        replies = _replies(file, label, scaffolded, scores)
-        for reply in map(_with_calls if with_calls else _without_calls, replies):
+        replies = _replies(file, label, scaffolded, scores, is_format_1)
+        for reply in map(_without_calls if is_format_1 else _with_calls, replies):
             if scores and reply.logged.is_scored:
                 scored[-1].append(reply._replace(response=spool.put(reply.response)))
             if expected and not (scores and reply.logged.is_textless):
@@ -122,15 +122,17 @@ def _with_scores(reply: Reply) -> Reply:
     return reply._replace(response=replace(reply.response, scores=readable(reply.logged.scores)))
 
 
-def _replies(path: Path, name: str, scaffolded: bool, scores: Collection[str]) -> Iterator[Reply]:
+def _replies(
+    path: Path, name: str, scaffolded: bool, scores: Collection[str], is_format_1: bool
+) -> Iterator[Reply]:
     if _SUMMARY.fullmatch(path.name) or is_lm_eval_summary(path, name):
         problem = "this is a harness's summary, which holds no responses"
         raise InputError(name, None, problem, fix="Name its folder, or the samples or log beside it.")
     if is_inspect(path, name):
-        return read_inspect(path, name, scaffolded, bool(scores))
-    return (
-        read_lm_eval(path, name, bool(scores)) if is_lm_eval(path, name) else read_table(path, name, scores)
-    )
+        return read_inspect(path, name, scaffolded, bool(scores), is_format_1)
+    if is_lm_eval(path, name):
+        return read_lm_eval(path, name, bool(scores))
+    return read_table(path, name, scores, is_format_1)
 
 
 def recorded_digests(path: Path, name: str) -> dict[str, str]:

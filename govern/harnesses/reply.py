@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from govern.backends.base import Response
+from govern.backends.finish import finish_of, is_broken_off
 from govern.core.format.base import Finish
 from govern.sources.tools import listed_calls, read_call
 from govern.support.errors import InputError
@@ -15,7 +16,7 @@ REQUEUED, MORE_REPEATS, GRADED, SELF_GRADED = "requeued", "more_repeats", "grade
 LEAKED, UNREAD = "leaked", "unread"
 UNREAD_BY = "unread by "  # The name of a score follows.
 
-_FINISHES: dict[str, Finish] = {
+_FIRST_FINISHES: dict[str, Finish] = {
     **dict.fromkeys(["stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls"], "stop"),
     **dict.fromkeys(["length", "max_tokens", "max_output_tokens", "model_length"], "length"),
     **dict.fromkeys(["filtered", "content_filter", "safety"], "filtered"),
@@ -49,6 +50,7 @@ class Logged(NamedTuple):
     counts_options: bool = False  # Whether a target names an option by its number, and not by its letter.
     unread: Collection[str] = ()  # The scores for which the harness found no answer in the response.
     edited: Collection[str] = ()  # The scores that were changed after the run.
+    converted: Collection[str] = ()  # The scores whose values the harness reads in a way of its own.
     graders: Mapping[str, str] = {}  # GRADED or SELF_GRADED, for each scorer that asked a model.
     is_textless: bool = False  # It has no response to score again, and yet it did not fail.
     is_limited: bool = False  # Whether the harness stopped the sample at a limit.
@@ -126,8 +128,12 @@ def _part_texts(parts: list[dict[str, Any]]) -> Iterable[str]:
             yield f"\0{part.get('type')}"
 
 
-def as_finish(reason: Any) -> Finish:
-    return _FINISHES.get(str(reason).strip().lower(), "unknown")
+def as_response(text: str | None, reason: Any, is_format_1: bool) -> Response:
+    """A recorded text with its finish reason. The text of a call that failed is not the model's reply."""
+    if is_format_1:
+        return Response(text, _FIRST_FINISHES.get(str(reason).strip().lower(), "unknown"))
+    finish = finish_of(reason)
+    return Response(None if is_broken_off(reason) or finish == "too_long" else text, finish)
 
 
 def likelihoods_refused(name: str, line: int | None) -> InputError:

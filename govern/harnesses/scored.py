@@ -7,6 +7,7 @@ from typing import NamedTuple
 from govern.backends.base import Key, Response
 from govern.harnesses.gaps import refuse_gaps
 from govern.harnesses.identity import Items, Rows, Wanted, contrast, differences, nearest
+from govern.harnesses.inspect_metrics import CONVERTED
 from govern.harnesses.leaks import leaked
 from govern.harnesses.matching import Claims, Matcher, ambiguous
 from govern.harnesses.reply import LEAKED, MORE_REPEATS, Reply
@@ -169,6 +170,9 @@ def _score(reply: Reply, names: Sequence[str], is_binary: bool) -> float | None:
         problem = f"the score {name!r} of sample {reply.id!r} was edited after the run"
         fix = "Use the log as the scorer left it. For grades that people gave, use the `people` scorer."
         raise InputError(reply.file, reply.line, problem, fix=fix)
+    if name in reply.logged.converted:
+        fix = "Export a table with the converted scores, or have the scorer give numbers from 0 to 1."
+        raise InputError(reply.file, None, f"the score {name!r} cannot be taken: {CONVERTED}", fix=fix)
     try:
         score = as_score(value := reply.logged.scores.get(name))
     except ValueError:

@@ -6,13 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from govern.backends.base import Response
 from govern.harnesses.reply import (
     Logged,
     Prompt,
     Reply,
-    as_finish,
     as_prompt,
+    as_response,
     flat_text,
     likelihoods_refused,
     tidy,
@@ -22,7 +21,8 @@ from govern.sources.tables import as_id, read_rows, table_format
 from govern.sources.tables.read import WORKBOOKS
 from govern.support.errors import InputError
 
-_FINISH = ("finish", "finish_reason", "finish reason", "stop_reason")
+_FIRST_FINISH = ("finish", "finish_reason", "finish reason", "stop_reason")
+_FINISH = (*_FIRST_FINISH, "finishReason", "stopReason", "done_reason")
 _LIKELIHOODS = ("likelihoods", "log_probability", "logprob", "logprobs", "loglikelihood")
 _CALLS = ("tool_calls", "function_call")
 _TEXT_CELLS = ("csv", "tsv", *WORKBOOKS)
@@ -41,7 +41,7 @@ _OPTIONAL = (
 )
 
 
-def read_table(path: Path, name: str, scores: Collection[str] = ()) -> Iterator[Reply]:
+def read_table(path: Path, name: str, scores: Collection[str], is_format_1: bool) -> Iterator[Reply]:
     """`scores` names the columns that the plan takes scores from. A row then needs no response."""
     expect = [] if scores else ["response"]
     for line, row in read_rows(path, name=name, expect=expect, optional=[*scores, *_OPTIONAL]):
@@ -49,7 +49,7 @@ def read_table(path: Path, name: str, scores: Collection[str] = ()) -> Iterator[
         if not scores and not given.keys().isdisjoint(_LIKELIHOODS):
             raise likelihoods_refused(name, line)
         try:
-            reply = _reply(row.get("response"), given, name, line)
+            reply = _reply(row.get("response"), given, name, line, is_format_1)
             yield reply._replace(logged=_logged(row, reply.prompt, bool(scores)))
         except ValueError as error:
             raise InputError(name, line, str(error), fix="Mend this row, or export the file again.") from None
@@ -72,15 +72,16 @@ def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def _reply(text: Any, given: dict[str, Any], name: str, line: int) -> Reply:
+def _reply(text: Any, given: dict[str, Any], name: str, line: int, is_format_1: bool) -> Reply:
     if "id" not in given and "prompt" not in given:
         raise ValueError("this row has neither `id` nor `prompt`, and rows are never matched by position")
     message = text if isinstance(text, dict) and text.keys() & {"content", *_CALLS} else {"content": text}
-    finish = as_finish(next((given[column] for column in _FINISH if column in given), None))
+    held, columns = (given, _FIRST_FINISH) if is_format_1 else (message | given, _FINISH)
+    reason = next((held[column] for column in columns if held.get(column) is not None), None)
     return Reply(
         name,
         line,
-        Response(_text(message.get("content")), finish),
+        as_response(_text(message.get("content")), reason, is_format_1),
         id=_label(given, "id"),
         prompt=_prompt(given["prompt"], name) if "prompt" in given else None,
         repeat=_repeat(given.get("repeat", 1)),

@@ -189,7 +189,7 @@ def read_imports(root: Path, job: Job, copies: Mapping[str, Path] | None = None)
             scaffolded=scaffolded,
             questions=questions,
             imported=imported,
-            with_calls=job.frozen.message_handling > 1,
+            is_format_1=job.frozen.message_handling == 1,
         )
         if recorded_digests(path, file) != artifact.files:
             raise InputError(file, None, "has changed since the attempt signed it", fix="Restore it.")

@@ -83,6 +83,15 @@ def inspect_logs(tmp_path_factory):
 
         return score
 
+    upside_down = scorer.accuracy(to_float=scorer.value_to_float(correct="I", incorrect="C"))
+
+    @scorer.scorer(metrics=[upside_down])
+    def inverted():
+        async def score(state, target):
+            return scorer.Score(value="C")
+
+        return score
+
     @solver.solver
     def stop_at_the_third(times=9):
         tries = []
@@ -118,6 +127,8 @@ def inspect_logs(tmp_path_factory):
         "examples": {"dataset": samples(example, id=None)},
         "without": {"dataset": samples(example)[1:]},
         "choice": {"dataset": shuffled, "solver": solver.multiple_choice(), "scorer": scorer.choice()},
+        "converted": {"dataset": samples(), "scorer": [scorer.includes(), inverted()]},
+        "replaced": {"dataset": samples(), "scorer": parts(), "metrics": {"ri*": [upside_down]}},
         "limited": {"dataset": samples(), "token_limit": 1},
         "stopped": {"dataset": samples(), "solver": stop_at_the_third()},
         "retried": {"dataset": samples(), "solver": stop_at_the_third(times=1)},
@@ -506,3 +517,11 @@ def test_a_graders_errors_are_measured_on_the_scores_that_it_gave_labelled_examp
     figure = studies.metric(studies.outcome(lab), "quiz.score")
     assert (figure["value"], figure["empty"], figure["missing"]) == (0.9, 0, 0)
     assert figure["corrected"]["value"] == pytest.approx((0.9 - 0.05) / 0.95)
+
+
+def test_a_score_that_its_metric_converts_in_its_own_way_is_refused(inspect_logs):
+    for log, score in (("converted", "inverted"), ("replaced", "right")):
+        with pytest.raises(InputError, match="its own `to_float`"):
+            read(inspect_logs[log], score)
+    assert scores(inspect_logs["converted"], "includes") == SCORES
+    assert scores(inspect_logs["replaced"], "half") == [0.5] * 4

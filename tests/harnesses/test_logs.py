@@ -335,4 +335,27 @@ def test_a_prompt_with_other_calls_is_not_the_frozen_one(tmp_path):
     ):
         with pytest.raises(InputError, match="not asked the frozen prompt"):
             read_conversation(tmp_path, given, [], wanted)
-    assert read_conversation(tmp_path, history(calling("Oslo")), [], bare, with_calls=False).text
+    assert read_conversation(tmp_path, history(calling("Oslo")), [], bare, is_format_1=True).text
+
+
+@pytest.mark.parametrize(
+    ("reason", "text", "tokens", "expected"),
+    [
+        ("model_length", "The maximum context length is 8192.", None, Response("", "length")),
+        ("content_filter", "Your prompt was flagged.", None, Response("", "filtered")),
+        ("content_filter", "BLOCKED: SAFETY", 0, Response("", "filtered")),
+        ("model_length", "First, mix", 3, Response("First, mix", "length")),
+        ("content_filter", "First, filter", 3, Response("First, filter", "filtered")),
+        ("content_filter", "First, mix", None, Response("First, mix", "filtered")),
+    ],
+)
+def test_a_providers_error_is_not_the_models_reply(inspect, reason, text, tokens, expected):
+    output = {"choices": [{"message": turn("assistant", text), "stop_reason": reason}]}
+    usage = {} if tokens is None else {"usage": {"output_tokens": tokens}}
+    assert list(read(inspect(sample("a", output=output | usage)), plan("a")).values()) == [expected]
+
+
+def test_a_reply_of_a_fallback_model_is_refused(inspect):
+    fallbacks = [{"model": "large", "fallback_model": "small", "count": 1}]
+    with pytest.raises(InputError, match="in sample 'a', the provider had another model answer"):
+        read(inspect(sample("a", model_fallbacks=fallbacks)), plan("a"))

@@ -210,3 +210,20 @@ def test_the_example_responses():
     path = Path(__file__).parents[1] / "example/responses/current.jsonl"
     expected = plan("sum-001", endpoints=["sums"], repeats=2)
     assert texts(read_recorded(path, name=path.name, expected=expected)) == ["65", "65"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"finishReason": "FinishReason.MAX_TOKENS"}, Response("x", "length")),
+        ({"done_reason": "length"}, Response("x", "length")),
+        ({"stop_reason": "model_context_window_exceeded"}, Response("x", "length")),
+        ({"response": {"content": "x", "finish_reason": "length"}}, Response("x", "length")),
+        ({"finish_reason": "PROHIBITED_CONTENT"}, Response("x", "filtered")),
+        ({"finish_reason": "error"}, Response(None, "unknown")),
+    ],
+)
+def test_each_providers_finish_reason_is_known_except_to_format_1(read, tmp_path, keys, expected):
+    assert list(read([{"id": "a", "response": "x"} | keys], plan("a")).values()) == [expected]
+    first = read_recorded(tmp_path / "r.jsonl", name="r.jsonl", expected=plan("a"), is_format_1=True)
+    assert list(first.values()) == [Response("x", "unknown")]

@@ -166,6 +166,18 @@ def test_an_arm_takes_tools_and_returns_a_call(tmp_path):
         assert (list(response.tool_calls), runner.describe().get("tools")) == (calls, taken)
 
 
+def test_an_arm_may_give_any_providers_finish_reason(tmp_path):
+    code = {"a.py": b"f = lambda messages: {'content': 'Os', 'finish_reason': messages[0]['content']}"}
+    setup = Setup(Arm(python="a.py:f"), Decoding(), code=SignedCode(tmp_path, code))
+    requests = [
+        Request(Key("quiz", reason, 1), Generate([{"role": "user", "content": reason}]), 0)
+        for reason in ("", "max_tokens", "content_filter", "error")
+    ]
+    with permitting(tmp_path, True), closing(open_runner(setup)) as runner:
+        finishes = [getattr(reply, "finish", "failed") for _, reply in runner.respond(requests)]
+    assert finishes == ["stop", "length", "filtered", "failed"]
+
+
 def test_a_binary_score_can_be_counted_and_a_fraction_is_refused(lab):
     lab.edit("registry/registry.yaml", '"kind": "python"', '"kind": "python", "binary": true')
     lab.edit_plan('"at_least": 0.3', '"max_failures": 1', "study")

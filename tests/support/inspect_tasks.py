@@ -11,7 +11,7 @@ import time
 from inspect_ai import Task, task
 from inspect_ai.dataset import FieldSpec, json_dataset
 from inspect_ai.model import GenerateConfig, get_model
-from inspect_ai.scorer import Score, includes, mean, model_graded_qa, pattern, scorer
+from inspect_ai.scorer import Score, includes, mean, model_graded_qa, pattern, scorer, value_to_float
 from inspect_ai.solver import generate, prompt_template, solver, use_tools
 from inspect_ai.tool import tool
 from inspect_ai.util import sandbox
@@ -146,6 +146,18 @@ def echoed():
 @task
 def formal():
     return Task(samples(), scorer=[pattern("ANSWER: (.+)"), echoed()])
+
+
+@task
+def inverted():
+    metrics = [mean(to_float=value_to_float(correct="I", incorrect="C"))]
+    return Task(samples(), scorer=includes(), metrics=metrics)
+
+
+@task
+def inverted_part():
+    metrics = {"ri*": [mean(to_float=value_to_float(correct=False, incorrect=True))]}
+    return Task(samples(), scorer=marks(), metrics=metrics)
 
 
 @task

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from govern.backends.base import Generate, Response, Setup, Tokens
+from govern.backends.finish import finish_of, is_broken_off
 from govern.backends.tool_calls import calls_in
 from govern.core.errors import GovernError
 from govern.core.format.base import Finish
@@ -17,7 +18,7 @@ MOST_STOPS = 4  # OpenAI's limit. govern cuts the reply at every stop text itsel
 SEEDS = 2**31  # Some servers keep the seed in 32 bits.
 
 _MOST_TOKENS = 2**31
-_FINISHES: dict[str, Finish] = {
+_FIRST_FINISHES: dict[str, Finish] = {  # For the studies that release 0.1 froze.
     "stop": "stop",
     "eos_token": "stop",
     "stop_sequence": "stop",
@@ -31,7 +32,6 @@ _FILTER = "content_filter"  # Gemini adds its reason after this.
 _MALFORMED_CALL = "MALFORMED_FUNCTION_CALL"  # Gemini withholds a call that it cannot read.
 _WITH_TOOLS = ("tool_choice", "parallel_tool_calls")  # A server refuses these where there are no tools.
 _REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details", "reasoning_text", "thinking")
-_BROKEN_OFF = ("abort", "error")
 # As OpenAI, vLLM, llama.cpp and TGI word it.
 _TOO_LONG = re.compile(
     r"context_length_exceeded|maximum (context|model) length|exceed_context_size"
@@ -103,14 +103,15 @@ def read_completion(body: bytes, message_handling: int = 2, *, is_raw: bool = Fa
                 message = {"content": choice["text"]}
         case _:
             message, reason = None, ""
-    finish: Finish = "filtered" if reason.startswith(_FILTER) else _FINISHES.get(reason, "unknown")
+    finish = finish_of(reason) if message_handling > 1 else _FIRST_FINISHES.get(reason, "unknown")
+    finish = "filtered" if reason.startswith(_FILTER) else finish
     if message_handling > 1 and _MALFORMED_CALL in reason:
         message, finish = {"tool_calls": [{"name": "", "arguments": ""}]}, "stop"
     if message is None and finish == "filtered":
         message = {}
     if not isinstance(message, dict):
         raise ValueError(complaint(body) or "it is not a chat completion")
-    if reason in _BROKEN_OFF:
+    if is_broken_off(reason):
         raise ValueError(f"generation ended with '{reason}'")
     content = message.get("content")
     reasoned = any(message.get(key) for key in _REASONING_KEYS)

@@ -383,3 +383,10 @@ def test_lm_evals_log_stands_in_for_the_run_of_that_very_task(tmp_path, is_chat,
     record()
     lab.ok("run", "study")
     assert by_id(lab, "exact_match") == {str(n): n < 9 for n in range(12)}
+
+
+def test_a_score_that_its_metric_converts_in_its_own_way_is_not_kept(tmp_path, server):
+    assert "its own `to_float`" in inspect_lab(tmp_path / "a", "inverted").govern("pin", "--allow-code").text
+    lab = freeze(inspect_lab(tmp_path / "b", "inverted_part", "right", "half"), served(server, "right"))
+    lab.govern(*RUN)
+    assert [row["scores"] for row in rows_of(lab)] == [{"right": None, "half": 0.5}] * 8

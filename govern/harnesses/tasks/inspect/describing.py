@@ -2,18 +2,22 @@
 
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
 from inspect_ai._eval.task.constants import TASK_ALL_PARAMS_ATTR
+from inspect_ai._eval.task.log import resolve_eval_scorers
 from inspect_ai._eval.task.run import resolve_plan
 from inspect_ai._util.registry import registry_info, registry_params
 from inspect_ai.dataset import Sample as InspectSample
+from inspect_ai.scorer import Scorer
+from inspect_ai.scorer._scorer import as_scorer_spec
 from pydantic_core import to_jsonable_python
 
 from govern.harnesses.inspect_digest import Part, sample_digest, task_digest
+from govern.harnesses.inspect_metrics import converted
 from govern.harnesses.tasks.base import Sample, short_cells
 from govern.harnesses.tasks.inspect.messages import as_message, left_out
 from govern.harnesses.tasks.reads import is_own
@@ -72,6 +76,13 @@ def files_of(task: Task, make: Any, root: Path, home: Path) -> list[Path]:
     return sorted(
         {file for file in found if file.is_file() and not file.name.startswith((".compose", ".env"))}
     )
+
+
+def converted_by(scorers: Mapping[str, Scorer]) -> Iterator[str]:
+    """Patterns for the names of the scores that the task's metrics convert in their own way."""
+    for name, scorer in scorers.items():
+        (logged,) = resolve_eval_scorers([as_scorer_spec(scorer)])
+        yield from converted(name, logged.model_dump()["metrics"])
 
 
 def notes_of(task: Task) -> Iterator[str]:

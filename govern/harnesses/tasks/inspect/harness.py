@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, suppress
 from copy import copy, deepcopy
+from fnmatch import fnmatchcase
 from importlib.metadata import version
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from govern.core.errors import GovernError
+from govern.harnesses.inspect_metrics import CONVERTED
 from govern.harnesses.scores import as_score, inspect_scores, metric_name
 from govern.harnesses.tasks.base import Harness, Loaded, Model, Outcome
 from govern.support.wording import did_you_mean, shortlist
@@ -29,6 +31,7 @@ class Inspect(Harness):
     _task: "Task"
     _arm: Any  # One for all runs, since a task may have kept it when it was made.
     _scorers: list[tuple["Scorer", bool]]  # Each with whether it needs another model.
+    _converted: list[str]
 
     def load(self) -> Loaded:
         from govern.harnesses.tasks.inspect import describing, messages, models, surroundings, trial
@@ -48,6 +51,9 @@ class Inspect(Harness):
         # A model that no scorer asks is the solver's, and then every score rests on it.
         with_other_model = graded or (list(tried) if named else [])
         self._scorers = [(one.scorer, name in with_other_model) for name, one in tried.items()]
+        self._converted = list(describing.converted_by({name: one.scorer for name, one in tried.items()}))
+        # A pattern with a wildcard shows its names only in a run, which leaves those scores unclear.
+        named_whole = (one for one in self._converted if "*" not in one)
         solvers = {name.rpartition("/")[2] for name, _ in describing.solvers_of(task)}
         has_system = "system_message" in solvers or task.config.system_message
         return Loaded(
@@ -56,6 +62,7 @@ class Inspect(Harness):
             settings=describing.settings_of(task, self.root),
             samples=list(describing.samples_of(task)),
             scores=list(map(metric_name, tried)) if all(one.is_one_score for one in tried.values()) else None,
+            unusable=dict.fromkeys(map(metric_name, named_whole), CONVERTED),
             with_other_model=list(map(metric_name, with_other_model)),
             conversations=[("system", "user") if has_system else ("user",)],
             needs=frozenset({"tools"} if solvers & _WITH_TOOLS else ()),
@@ -90,7 +97,7 @@ class Inspect(Harness):
                 )
             for log in written:
                 for sample in read_eval_log_samples(log.location, all_samples_required=False):
-                    yield _outcome(sample, session.refusals.get(str(sample.id)))
+                    yield _outcome(sample, session.refusals.get(str(sample.id)), self._converted)
                 if log.error:
                     fix = f"See its log: inspect view --log-dir {logs}"
                     raise GovernError(f"Inspect stopped: {log.error.message}", fix=fix)
@@ -148,12 +155,13 @@ class Inspect(Harness):
         return task
 
 
-def _outcome(sample: "EvalSample", refusal: str | None) -> Outcome:
+def _outcome(sample: "EvalSample", refusal: str | None, converted: Sequence[str]) -> Outcome:
     if error := refusal or (sample.error and (sample.error.message or "it failed")):
         return Outcome(str(sample.id), error=error.strip().partition("\n")[0][:400])
     if sample.limit and sample.limit.type in _BY_THE_CLOCK:
         return Outcome(str(sample.id), error=f"Inspect ended it at its {sample.limit.type} limit")
     values, unread = inspect_scores({name: dict(score) for name, score in (sample.scores or {}).items()})
+    values |= {name: None for name in values if any(fnmatchcase(name, one) for one in converted)}
     # An endpoint may name a part of a score without its scorer, unless two scorers have that part.
     parts = {name: name.partition("/")[2] for name in values}
     short = {part: name for name, part in parts.items() if list(parts.values()).count(part) == 1}
