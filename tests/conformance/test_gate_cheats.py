@@ -117,7 +117,7 @@ def test_latest_candidate_removed_leaves_no_earlier_pass(passed):
         assert (report["verdict"], report["runs"][-1]["state"]) == ("inconclusive", "broken")
         assert lab.ok("status", "--format", "json").json["studies"][0]["verdict"] is None
     assert run(shallow, "four", "good-2")["run"]["candidate"] == 2
-    assert re.search("This is run 4 of .* It is try 2: ", page(shallow, f"studies/{GATE}.four/index"))
+    assert re.search("This is run 4 of .* This run is try 2\\.", page(shallow, f"studies/{GATE}.four/index"))
 
 
 def test_lost_run_withdrawn_where_git_cannot_tell_its_gate(passed):

@@ -97,7 +97,7 @@ def test_a_void_a_look_and_a_candidates_number_read_plainly(past):
     used = page_of(past, "staged").report.looks.items_used
     assert f"so only {used} of the 200 items were used" in section(past, "staged", "attempts")
     run = banner(past, "release.week-2")
-    assert "This is run 2 of" in run and "It is try 2: 1 other run had tried these items" in run
+    assert "This is run 2 of" in run and "This run is try 2." in run
     assert "“baseline” was not asked again for 24 items. Those scores are reused from release.week-1" in run
     assert TYPED not in read_page(past.root / "build/site", "voided").text
 

@@ -131,7 +131,7 @@ def _amendments(report: Report) -> Iterator[str]:
 def _evidence(report: Report) -> Iterator[str]:
     if run := report.run:
         share = f"{(1 - run.confidence) * 100:.2g}%"
-        yield f"Edition {run.edition} of {run.gate}. At k = {run.candidate}, the error budget is {share}."
+        yield f"Edition {run.edition} of {run.gate}. As try {run.candidate}, its error budget is {share}."
     if report.assurance:
         yield report.assurance
     yield from (f"{witness.method}: {witness.description}" for witness in report.witnesses)

@@ -10,7 +10,7 @@ _MOST_FIGURES = 4  # The JSON report has them all.
 def trend_of(report: Report) -> tuple[list[str], list[list[str]]]:
     """The columns and the rows. A row between two runs marks where the gate was amended."""
     figures = _figures(report)
-    columns = ["Verdict", "Run", "Date", "Bound", "k", *(f"{metric} of {arm}" for metric, arm in figures)]
+    columns = ["Verdict", "Run", "Date", "Bound", "Try", *(f"{metric} of {arm}" for metric, arm in figures)]
     return columns, list(_rows(report, figures, len(columns)))
 
 
