@@ -32,7 +32,7 @@ def takes_raw(job: Job, arm: str) -> bool:
 
 def needs(job: Job, arm: str) -> frozenset[Ability]:
     """What the job's harnesses are known to need of the arm. This loads their tasks."""
-    known = (need for task in job.frozen.harness_tasks for need in job.harness(task).loaded.needs)
+    known = (need for task in job.frozen.harness_tasks for need in job.code.harness(task).loaded.needs)
     return frozenset(need for need in known if need != "raw" or takes_raw(job, arm))
 
 
@@ -44,7 +44,7 @@ def answer_task(
     if all(key in job.responses(arm) for key in keys):
         return []
     with ExitStack() as stack:
-        is_reworded = "raw" in job.harness(task).loaded.needs and not takes_raw(job, arm)
+        is_reworded = "raw" in job.code.harness(task).loaded.needs and not takes_raw(job, arm)
         wording = {f"wording of {task}": "its text is sent as a user's message"} if is_reworded else {}
         own, grader = stack.enter_context(recording(job, arm, runner, wording)), None
         if judge:
@@ -93,7 +93,7 @@ class _TaskRun:
         self.progress(f"running {self.arm.name}", len(self._begun), len(self.keys))
         try:
             with closing(model), closing(judge) if judge else nullcontext():
-                opened, logs = self.job.harness(self.task), self._new_folder(repeat)
+                opened, logs = self.job.code.harness(self.task), self._new_folder(repeat)
                 if unpinned := opened.run(list(owed), model, judge, logs, take):
                     self.arm.describe({f"unpinned files of {self.task}": shortlist(sorted(unpinned))})
         finally:

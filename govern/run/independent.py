@@ -97,7 +97,7 @@ def _work_independently(
     _check_no_links(folder)
     ledger = _verified(packed, signing)
     packed.check_code()
-    packed.check_may_run_code()
+    packed.code.check_may_run()
     run = _Run(packed, packed.at(_home(ledger)), ledger, signing)
     with exclusively(folder / "lock", str(folder)), exclusively(run.own.folder / "lock", ledger.study):
         run.check_first_try()
@@ -256,10 +256,10 @@ def _description(run: _Run) -> Iterator[str]:
     yield from protocol_of(frozen)
     yield from wordings_of(frozen)
     if frozen.code_files:
-        yield f"it runs the team's code, in {job.code_root}: {', '.join(frozen.code_files)}"
+        yield f"it runs the team's code, in {job.code.root}: {', '.join(frozen.code_files)}"
     for name in (frozen.endpoints[task].source for task in frozen.harness_tasks):
         source, facts = frozen.sources[name], frozen.facts[name].task
-        yield f"it runs the {source.harness} task {source.task}, with the team's files in {job.code_root}"
+        yield f"it runs the {source.harness} task {source.task}, with the team's files in {job.code.root}"
         if facts and facts.decoding:
             yield f"that task replaces the plan's decoding with {json.dumps(facts.decoding.as_json())}"
     items = set(_items_of(job))

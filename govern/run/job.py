@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from govern.backends.base import Key, Response
 from govern.backends.responses import Responses
@@ -13,7 +12,7 @@ from govern.backends.weights import Weights
 from govern.core.digests import digest_bytes
 from govern.core.draw import at_look
 from govern.core.errors import GovernError
-from govern.core.format.frozen import Code, Frozen
+from govern.core.format.frozen import Frozen
 from govern.core.format.plan import Decoding
 from govern.core.format.rows import ItemRow
 from govern.core.looks import Look
@@ -28,16 +27,11 @@ from govern.plan.materials import (
 )
 from govern.run.entries import as_entry, as_response, key_of
 from govern.run.held import Held
+from govern.run.job_code import JobCode
 from govern.run.journal import Journal
 from govern.run.manifest import Manifest
 from govern.scorers.base import AskJudge, Context, Scorer
 from govern.sources.item import Item
-from govern.support.wording import shortlist
-from govern.workspace.code.files import SignedCode, Sources, read_signed
-from govern.workspace.code.permission import require_permission
-
-if TYPE_CHECKING:
-    from govern.harnesses.tasks.opened import OpenTask
 
 SITTINGS, RECEIPTS = "sittings", "receipts"  # These journals note each start, and each stored line.
 CODE = "code"  # Where a packed job keeps the workspace code.
@@ -66,7 +60,7 @@ class Job:
     manifest: Manifest
     materials: Mapping[str, Materials]
     models: Mapping[str, Path]  # By source name, already hashed.
-    code_root: Path  # The folder that the paths of the workspace code start from.
+    code: JobCode
     weights: Weights = field(default_factory=Weights)
     _responses: dict[str, Responses] = field(default_factory=dict)
     held: Held = field(default_factory=Held)
@@ -74,8 +68,6 @@ class Job:
     given_up: list[str] = field(default_factory=list)  # The scorer's failure for each such response.
     checked: set[str] = field(default_factory=set)  # The arms that this process has checked.
     _narrowed: Frozen | None = None
-    _code: Sources | None = None
-    _harnesses: dict[str, "OpenTask"] = field(default_factory=dict)  # By source name.
 
     def __post_init__(self) -> None:
         reused = self.manifest.reused_models()
@@ -93,7 +85,7 @@ class Job:
             name: pick_materials(name, task, Materials(*(found.get((name, part), []) for part in _PARTS)))
             for name, task in manifest.frozen.tasks.items()
         }
-        return cls(folder, manifest, materials, models, folder / CODE)
+        return cls(folder, manifest, materials, models, JobCode(folder / CODE, manifest.frozen))
 
     @property
     def has_stored_items(self) -> bool:
@@ -133,21 +125,6 @@ class Job:
         """The decoding of each endpoint that overrides the plan's."""
         endpoints, planned = self.frozen.endpoints, self.frozen.plan.decoding
         return {name: planned.of(endpoint) for name, endpoint in endpoints.items() if endpoint.decoding}
-
-    @property
-    def code(self) -> Sources:
-        """The signed workspace code. It is read once, so an edit during the run changes nothing."""
-        if self._code is None:
-            self._code = read_signed(self.code_root, self.frozen.code_files)
-        return self._code
-
-    def signed_code(self, code: Code) -> SignedCode:
-        """One function's own files, so that it imports the same whatever else the study holds."""
-        return SignedCode(self.code_root, {path: self.code[path] for path in code.files})
-
-    def check_may_run_code(self) -> None:
-        if self.code:
-            require_permission(shortlist(list(self.code)))
 
     @cached_property
     def judge_backends(self) -> dict[str, str]:
@@ -220,17 +197,10 @@ class Job:
             is_format_1=self.frozen.is_format_1,
         )
         if task.scorer.function:
-            context = replace(context, items=self.materials[name].items, code=self.signed_code(task.code))
+            context = replace(
+                context, items=self.materials[name].items, code=self.code.of_function(task.code)
+            )
         return frozen_scorer(self.frozen, name, context)
-
-    def harness(self, task: str) -> "OpenTask":
-        """The harness's task, loaded once, provided that it is the frozen one."""
-        from govern.harnesses.tasks.opened import open_task
-
-        frozen, name = self.frozen, self.frozen.endpoints[task].source
-        if name not in self._harnesses:
-            self._harnesses[name] = open_task(self.code_root, name, frozen.sources[name], frozen.facts[name])
-        return self._harnesses[name]
 
     def check_code(self) -> None:
         """Swapped scorer: raise GovernError unless the installed scorers and runners are the frozen ones."""

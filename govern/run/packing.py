@@ -73,11 +73,11 @@ def pack(job: Job, folder: Path, root: Path) -> None:
         for file in files:
             (copy := folder / "models" / name / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(job.models[name] / file, copy)
-    for path, data in job.code.items():
+    for path, data in job.code.files.items():
         write_atomically(folder / CODE / path, data)
     if not all(arm.recorded for arm in job.frozen.plan.arms.values()):
         for task in job.frozen.harness_tasks:
-            job.harness(task).copy_to(folder / CODE)
+            job.code.harness(task).copy_to(folder / CODE)
     for journal in journals_in(job.folder):
         if not (copy := folder / "journals" / journal.name).exists():
             write_atomically(copy, journal.read_bytes())
@@ -99,7 +99,7 @@ def work(folder: Path, machine: Machine, progress: Progress) -> str:
             fix=f"Have a second signer run: govern work {folder} --key FILE",
         )
     job.check_code()
-    job.check_may_run_code()
+    job.code.check_may_run()
     with exclusively(folder / "lock", str(folder)):
         (folder / _SEAL).unlink(missing_ok=True)
         try:

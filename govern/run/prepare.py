@@ -25,6 +25,7 @@ from govern.plan.draft import Draft
 from govern.plan.materials import fetch_materials
 from govern.plan.writer import scratch_folder
 from govern.run.job import Job
+from govern.run.job_code import JobCode
 from govern.run.manifest import Manifest
 from govern.scorers.choice.scorer import Choice
 from govern.scorers.imported import ImportedScorer
@@ -149,10 +150,10 @@ def gather(
         for name in manifest.model_files()
         if models == "all" or (models == "judges" and name in judges)
     }
-    job = Job(folder, manifest, fetch_materials(root, frozen), folders, code_root or root)
+    job = Job(folder, manifest, fetch_materials(root, frozen), folders, JobCode(code_root or root, frozen))
     job.check_code()
     if models != "none":
-        job.check_may_run_code()
+        job.code.check_may_run()
     return job
 
 

@@ -45,7 +45,9 @@ def arms_to_run(job: Job) -> dict[str, Arm]:
 def _conversations(job: Job, asks: Iterable[Generate | Weigh]) -> list[tuple[str, ...]]:
     contexts = (ask.context if isinstance(ask, Weigh) else "" if ask.raw else ask.messages for ask in asks)
     own = {tuple(turn["role"] for turn in one) for one in contexts if not isinstance(one, str)}
-    return sorted(own.union(*(job.harness(task).loaded.conversations for task in job.frozen.harness_tasks)))
+    return sorted(
+        own.union(*(job.code.harness(task).loaded.conversations for task in job.frozen.harness_tasks))
+    )
 
 
 def _needs(asks: Iterable[Generate | Weigh]) -> frozenset[Ability]:
@@ -76,7 +78,7 @@ def runner_for(job: Job, name: str, machine: Machine) -> Runner:
         decodings=job.decodings,
         keeps_reasoning=job.frozen.plan.reasoning == "keep",
         message_handling=job.frozen.message_handling,
-        code=job.signed_code(job.frozen.runners[name]) if arm.python else None,
+        code=job.code.of_function(job.frozen.runners[name]) if arm.python else None,
         needs=_needs(asks) | harness.needs(job, name),
         weights=job.weights,
         other_models=frozenset(one.name for one in beside if one.name and one.name != arm.name),

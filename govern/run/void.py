@@ -11,6 +11,7 @@ from govern.plan.freeze import check_reason
 from govern.plan.writer import Appended, Writer, writing
 from govern.run import packing, sittings
 from govern.run.job import Job
+from govern.run.job_code import JobCode
 from govern.run.prepare import job_folder, manifest_of
 from govern.workspace.layout import AnyPath, Workspace, as_workspace
 
@@ -73,13 +74,8 @@ def void(workspace: Workspace | AnyPath, study: str, reason: str, *, key: str | 
 def _check_nothing_stored(writer: Writer, run: Run) -> bool:
     """Refuse if any answer was stored. False if some of the attempt's work is not here to be looked at."""
     study = writer.study
-    job = Job(
-        job_folder(writer.workspace, study, run),
-        manifest_of(writer.ledger, run),
-        {},
-        {},
-        writer.workspace.root,
-    )
+    folder, manifest = job_folder(writer.workspace, study, run), manifest_of(writer.ledger, run)
+    job = Job(folder, manifest, {}, {}, JobCode(writer.workspace.root, manifest.frozen))
     packed = [Path(entry["folder"]) for entry in sittings.packings(job).read()]
     for folder in (job.folder, *packed):
         if packing.holds_answers(folder, job) or (folder / packing.SIGNED).exists():

@@ -12,6 +12,7 @@ from govern.core.format.records import Artifact
 from govern.core.state import Ledger, Run
 from govern.run.entries import key_of
 from govern.run.job import Job
+from govern.run.job_code import JobCode
 from govern.run.prepare import job_folder, manifest_of
 from govern.run.replies import as_taken, scored_text
 from govern.run.scoring import response_digest
@@ -71,7 +72,7 @@ class _Store:
     def __init__(self, workspace: Workspace, ledger: Ledger, run: Run) -> None:
         folder, manifest = job_folder(workspace, ledger.study, run), manifest_of(ledger, run)
         self.damaged: list[str] = []
-        self.job = job = Job(folder, manifest, {}, {}, folder)
+        self.job = job = Job(folder, manifest, {}, {}, JobCode(folder, manifest.frozen))
         self.has_items = job.has_stored_items
         self.prompts = self._read("The prompts", self._prompts()) if self.has_items else {}
         self._notes = self._read("The judges' reasons", self._judges_notes())
