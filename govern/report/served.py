@@ -17,24 +17,23 @@ def served_warnings(
 ) -> Iterator[str]:
     """`arms` are as the attempt bound them."""
     for name, arm in {**frozen.plan.arms, **arms}.items():
-        described = environment.arms.get(name, {}) if environment else {}
-        yield from _warnings(name, arm, described, is_candidate=bool(frozen.run and name in frozen.run.bound))
+        # The verifier itself warns of another name for an arm that a gate's run has bound.
+        is_bound = frozen.run and name in frozen.run.bound
+        yield from _warnings(
+            name, arm, environment.arms.get(name, {}) if environment and not is_bound else {}
+        )
     for name, judge in frozen.served_judges.items():
         described = environment.judges.get(name, {}) if environment else {}
         yield from _warnings(f"The judge {name}", Arm.serving(judge), described)
 
 
-def _warnings(
-    who: str, arm: Arm, described: Mapping[str, str], *, is_candidate: bool = False
-) -> Iterator[str]:
+def _warnings(who: str, arm: Arm, described: Mapping[str, str]) -> Iterator[str]:
     # govern cuts a reply at its stop texts itself.
     if unsent := [key for key in arm.request or () if DECODING_KEYS.get(key, "stop") != "stop"]:
         yield f"{who} is not sent {listed(unsent)}, so its server's defaults apply."
     said = described.get("served_model") if arm.url else None
     if said and not is_same_model(str(arm.name), said):
-        differs = f"{who} asked for the model '{arm.name}', and its server answered as '{said}'."
-        # A gate knows its candidate only by that name, and the server may still hold last week's.
-        yield f"Caution: {differs} The verdict may be another model's." if is_candidate else differs
+        yield f"{who} asked for the model '{arm.name}', and its server answered as '{said}'."
 
 
 def token_report(tokens: TokenFigure) -> TokenReport:

@@ -120,6 +120,7 @@ def test_candidate_that_the_server_answers_with_another_model(lab, server, monke
     monkeypatch.setattr(server, "script", lambda _: completion(RIGHT, model="last-week"))
     warnings = run(lab, "new", "good-1")["warnings"]
     assert any(one.startswith("Caution: candidate asked for the model 'good-1'") for one in warnings)
+    assert lab.findings(severity="warning") == ["artifact-changed"]
     # The doubt stays with the rows when a later run reuses them.
     server.script = by_name
     lab.ok("withdraw", f"{GATE}.new", "--reason", "The server had fallen back.")
@@ -264,10 +265,8 @@ def test_changed_decoding_asks_the_baseline_again(lab, server):
 def test_recordings_are_bound_and_found_again(lab):
     for name, marks in (("good", "1" * 12), ("bad", "0" * 12), ("other", "01" * 6)):
         lab.write(f"responses/{name}.jsonl", marked(marks, marks))
-    assert (
-        "Imported: candidate is a recording"
-        in run(lab, "two", "recorded:responses/good.jsonl")["warnings"][0]
-    )
+    eased, imported = run(lab, "two", "recorded:responses/good.jsonl")["warnings"]
+    assert "changed candidate to a recording" in eased and "Imported: candidate is a recording" in imported
     run(lab, "three", f"recorded:{lab.root}/responses/bad.jsonl")
     shutil.copy(lab.root / "responses/bad.jsonl", lab.root / "copy.jsonl")
     assert_refused(try_run(lab, "four", "recorded:copy.jsonl"), "one artifact gets one run")

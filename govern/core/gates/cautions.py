@@ -35,6 +35,7 @@ def run_cautions(evidence: Evidence) -> Iterator[tuple[str, str]]:
     earlier = earlier_runs(family, frozen.run.after)
     if ledger.runs:
         yield from _of_candidate(frozen, frozen.run, ledger.runs[-1].attempt.body, earlier)
+        yield from _other_models(frozen.run, ledger.runs[-1])
         for name in under_test(frozen):
             if words := next(_earlier_tests(frozen, name, ledger.runs[-1], earlier), None):
                 yield "repeated-candidate", words
@@ -88,6 +89,16 @@ class _Tested(NamedTuple):
         return ours == theirs
 
 
+def _other_models(gate_run: GateRun, run: Run) -> Iterator[tuple[str, str]]:
+    """A gate knows a served candidate only by its name, and the server may still hold last week's."""
+    for name in gate_run.bound:
+        tested = _Tested.of(name, run.attempt.body, run.result)
+        asked, said = tested.artifact.arm.name, tested.answered_as
+        if asked and not is_same_model(asked, said):
+            words = f"caution: {name} asked for the model '{asked}', and its server answered as '{said}'"
+            yield "artifact-changed", f"{words}. The verdict may be another model's"
+
+
 def _earlier_tests(frozen: Frozen, name: str, run: Run, earlier: list[Earlier]) -> Iterator[str]:
     """Run until it passes: an alias or another setting makes a new artifact, but no new model."""
     attempt = run.attempt.body
@@ -114,6 +125,10 @@ def _changes_since(earlier: Earlier, evidence: Evidence) -> Iterator[str]:
     elif then := earlier.evidence.ledger.gate:  # Nobody chose the draw, but the gate signs its whole pool.
         yield from lost_items(then.check_frozen().body.frozen, gate.check_frozen().body.frozen)
     yield from _other_recordings(earlier, evidence)
+    # Nothing shows which model made a recording, so it could be the best of many by the one that failed.
+    for name in (name for name in under_test(new) if name in old.plan.arms):
+        if new.plan.arms[name].recorded and not old.plan.arms[name].recorded:
+            yield f"{name} to a recording"
 
 
 def _other_recordings(earlier: Earlier, evidence: Evidence) -> Iterator[str]:

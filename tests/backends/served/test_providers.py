@@ -118,6 +118,7 @@ def test_a_name_that_is_not_listed_is_refused_with_the_nearest(server):
         ("gpt-4o-2024-08-06", "gpt-4o-2024-11-20", False),
         ("org/tiny", "other/tiny", False),
         ("ckpt", "ckpt-2000", False),
+        ("ckpt-1000-latest", "CKPT-1000-latest", True),
         ("ckpt-7", "org/ckpt-6 | org/ckpt-7", False),
     ],
 )
