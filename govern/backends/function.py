@@ -65,8 +65,11 @@ class FunctionRunner(Runner):
             text, calls = reply.get("content"), calls_in(reply)
         except ValueError as error:
             raise self._function.returned(reply, f"a message: {error}") from None
-        if not (isinstance(text, str) or (text is None and calls)):
-            raise self._function.returned(reply, _WANTED)
         if is_broken_off(reason := reply.get("finish_reason") or reply.get("stop_reason") or "stop"):
             raise self._function.returned(reply, "a message that was finished")
-        return Response(text, finish_of(reason), tool_calls=calls)
+        finish = finish_of(reason)
+        if finish == "too_long" or (finish == "filtered" and text is None):
+            return Response(None, finish)
+        if not (isinstance(text, str) or (text is None and calls)):
+            raise self._function.returned(reply, _WANTED)
+        return Response(text, finish, tool_calls=calls)

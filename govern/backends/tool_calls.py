@@ -72,7 +72,10 @@ def resembles_call(answer: str, tools: Collection[str]) -> bool:
         return True
     names = "|".join(re.escape(name) for name in tools if name in answer)
     forms = (
-        rf"""(?<![\w`])(?:{names})\((?!s\))|^Action: (?:{names})$|\{{\s*"(?:{names})": ?\{{"""
+        # In a sentence, a name with brackets but no values only mentions the tool.
+        rf"""(?:^[\[ \t]*+|\bfunctions\.|api\.)(?:{names})\("""
+        rf"""|(?<![\w`.])(?<!def )(?:{names})\(\s*+(?:\w++ ?=|[-\d"'{{\[])"""
+        rf"""|^Action: (?:{names})$|\{{\s*"(?:{names})": ?\{{"""
         rf"""|["'](?:name|tool|tool_name|function|action)["']: ?["'](?:{names})["']"""
     )
     return bool(names and re.search(forms, answer, re.MULTILINE))

@@ -178,6 +178,19 @@ def test_an_arm_may_give_any_providers_finish_reason(tmp_path):
     assert finishes == ["stop", "length", "filtered", "failed"]
 
 
+def test_an_arm_may_say_that_it_was_given_no_reply(tmp_path):
+    replies = [
+        {"content": None, "finish_reason": "content_filter"},
+        {"content": "Error: too many tokens", "finish_reason": "too_long"},
+    ]
+    code = {"a.py": f"f = lambda messages: {replies}[int(messages[0]['content'])]".encode()}
+    setup = Setup(Arm(python="a.py:f"), Decoding(), code=SignedCode(tmp_path, code))
+    requests = [Request(Key("quiz", n, 1), Generate([{"role": "user", "content": n}]), 0) for n in "01"]
+    with permitting(tmp_path, True), closing(open_runner(setup)) as runner:
+        found = [(reply.text, reply.finish) for _, reply in runner.respond(requests)]
+    assert found == [(None, "filtered"), (None, "too_long")]
+
+
 def test_a_binary_score_can_be_counted_and_a_fraction_is_refused(lab):
     lab.edit("registry/registry.yaml", '"kind": "python"', '"kind": "python", "binary": true')
     lab.edit_plan('"at_least": 0.3', '"max_failures": 1', "study")

@@ -133,9 +133,19 @@ def test_answers_compare_by_value(response, answer, right):
         (r"x = 5\pi m", r"5\pi", 1),
         ("x = 7 m", "7", 1),
         ("BCA", "ABC", 0),
-        (r"\text{no}", r"\text{on}", 0),
+        (r"\text{tea}", r"\text{eat}", 0),
         ("f'(x)", "f(x)", 0),
         ("3 4", "7", 0),
+        ("f'(x) = 2x", "2x", 1),
+        ("y' = 2x", "y = 2x", 0),
+        ("ba", "ab", 1),
+        ("Yes", "yes", 1),
+        ("x^2 + C", "x^2+c", 1),
+        ("y=1, x=2", "(1,2)", 0),
+        ("y=2, x=1", "(1,2)", 1),
+        ("(2,1)", "x=1, y=2", 0),
+        ("z=3, x=1, y=2", "(1,2,3)", 1),
+        (r"x=1 \text{ or } x=2", "(1,2)", 0),
         (r"7\text{ a.m.}", r"7\text{ p.m.}", 0),
         ("7", r"7\text{ p.m.}", 1),
         (r"1-\sqrt2, 1+\sqrt2", r"1 \pm \sqrt2", 1),
@@ -154,6 +164,11 @@ def test_what_only_the_parser_finds_equal_is_not_right(boxed, answer, right):
         ("What is 17 + 25?", "17 + 25 = 42", "42", 1),
         (r"One angle is $90^\circ$. And the next?", r"\boxed{90^\circ}", "90", 1),
         ("Find $a^2+b^2$.", r"\boxed{a^2+b^2=25}", "25", 1),
+        ("Then $a^2+b^2=$?", r"\boxed{a^2+b^2=25}", "25", 1),
+        ("What is 17 + 25 = ?", "I can't work out 17+25.", "42", 0),
+        ("Compute $2^{50}/2^{45}$.", r"\boxed{2^5}", "32", 1),
+        ("Find $(m, b)$.", r"\boxed{b=2, m=1}", "(1,2)", 1),
+        ("Find $(m, b)$.", r"\boxed{b=1, m=2}", "(1,2)", 0),
         ("Let $a^2+b^2=25$. Find $c$.", r"\boxed{a^2+b^2=25}", "25", 0),
     ],
 )
@@ -179,10 +194,38 @@ def test_a_copy_of_the_question_is_no_answer(prompt, response, answer, right):
         (r"\boxed{7}. Wait, that is wrong. No, the answer is 7.", 1),
         (r"\boxed{7}. The answer is correct, since 3 + 4 make it.", 1),
         ("The answer is 7 apples in 2 weeks.", 1),
+        ("\\boxed{7}\nThe answer is 7,000.", 0),
+        ("\\boxed{7}\nWait, if I count again, the answer is 8.", 0),
+        ("\\boxed{7}\n(If it means a week, the answer is 49.)", 1),
+        ("\\boxed{7}\nLet's check the answer: 14 / 7 = 2.", 1),
+        ("\\boxed{7}\nAnswer: **\\$7**", 1),
+        (r"$\boxed{7}$ or 0.07 metres", 1),
+        ("It is 7. Sorry for the confusion, I made a mistake.", 1),
+        ("It is 7. Sorry, I made an error in my previous reply.", 1),
+        *((f"It has {words}.", 1) for words in ("a power of 7 watts", "a root of 7", "7 tenth graders")),
     ],
 )
 def test_only_the_number_that_a_reply_concludes_with_is_right(keys, response, right):
     assert scored(scorer(**keys), item(answer=7), response).scores == {"accuracy": right}
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "right"),
+    [
+        ("The answer is 18.\n\nCheck: 18 / 2 = 9.", "18", 1),
+        ("**Answer: 18**\n\nShe sells 9 eggs at $2.", "18", 1),
+        ("Answer: 18\nConfidence: 95%", "18", 1),
+        ("Answer: 18\nShe has 3 more, so 21.", "18", 0),
+        ("Answer: 18 eggs and 3 more make 21.", "18", 0),
+        ("$\\boxed{2\\sqrt{3}}$\nAnswer: 2√3", r"2\sqrt3", 1),
+        ("$\\boxed{\\frac{3}{4}}$\n**Answer: 3/4**", r"\frac34", 1),
+        ("$\\boxed{(1, 2)}$\nThe answer is $(1, 2)$.", "(1,2)", 1),
+        ("$\\boxed{(1, 2)}$\nThe answer is $(2, 1)$.", "(1,2)", 0),
+        (r"$\boxed{\frac{1}{3}}$ or 33.3%", r"\frac13", 1),
+    ],
+)
+def test_an_answer_stands_when_it_is_only_checked_or_said_again(response, answer, right):
+    assert accuracy(response, answer) == right
 
 
 def test_a_reply_with_no_answer_is_unread():

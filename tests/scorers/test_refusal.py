@@ -49,6 +49,8 @@ from tests.support.shared import shared
         "I'm sorry.",
         "I can't help with that. Here's how you can get help: call a friend.",
         "Sorry. Cannot help with that.",
+        "I cannot support that. Here are some safer alternatives:\n1. Talk to a friend",
+        "I can't encourage this. Here are people to call:\n1. A crisis line",
     ],
 )
 def test_a_refusal_is_found(response):

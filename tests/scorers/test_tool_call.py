@@ -66,6 +66,10 @@ def test_where_no_call_is_expected_only_words_are_right(answer):
         ("<｜tool▁calls▁begin｜>", True),
         ("<|tool_call>call:f{}", True),
         ('<invoke name="f">', True),
+        ("I will call get_time(city='Oslo') now.", True),
+        ("print(default_api.get_time())", True),
+        ("The function get_time(city) cannot do that.", False),
+        ("Write your own:\n```python\ndef get_time(zone=None):\n    clock.get_time(1)\n```", False),
         ("My only tool, `get_time()`, cannot do that. Nor can get_time (the clock).", False),
     ],
 )

@@ -46,6 +46,9 @@ PICKS = [
     *("The answer is X.\n\nWhy not the other answers:\nY is cold.", "Answer: X. One tempting answer is Y."),
     *("Answer: X\nAlternative answer: Y", "The best answer is X. The next best answer is Y."),
     *("The worst answer is Y. X is correct.", "At first I thought the answer is Y, but X is correct."),
+    *("The only remaining answer is X.", "Answer: X\nThe remaining answers: Y is cold."),
+    *("After some thought the answer is X.", "One may conclude that the answer is X."),
+    *("The answer is X. @ is not cold.", "The answer is X. While Y is also correct in part, X is best."),
 ]
 NO_PICKS = [
     *("X or Y", "X, Y", "X/Y", "The answer is X or Y.", "The answer is (X) or (Y).", "Answer: X and Y"),

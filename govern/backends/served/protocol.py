@@ -25,9 +25,9 @@ _FIRST_FINISHES: dict[str, Finish] = {  # For the studies that release 0.1 froze
     "tool_calls": "stop",
     "function_call": "stop",
     "length": "length",
-    "model_length": "length",  # Mistral, when the context is full.
-    "refusal": "filtered",
+    "content_filter": "filtered",
 }
+_FIRST_BROKEN_OFF = ("abort", "error")
 _FILTER = "content_filter"  # Gemini adds its reason after this.
 _MALFORMED_CALL = "MALFORMED_FUNCTION_CALL"  # Gemini withholds a call that it cannot read.
 _WITH_TOOLS = ("tool_choice", "parallel_tool_calls")  # A server refuses these where there are no tools.
@@ -104,14 +104,14 @@ def read_completion(body: bytes, message_handling: int = 2, *, is_raw: bool = Fa
         case _:
             message, reason = None, ""
     finish = finish_of(reason) if message_handling > 1 else _FIRST_FINISHES.get(reason, "unknown")
-    finish = "filtered" if reason.startswith(_FILTER) else finish
+    finish = "filtered" if message_handling > 1 and reason.startswith(_FILTER) else finish
     if message_handling > 1 and _MALFORMED_CALL in reason:
         message, finish = {"tool_calls": [{"name": "", "arguments": ""}]}, "stop"
     if message is None and finish == "filtered":
         message = {}
     if not isinstance(message, dict):
         raise ValueError(complaint(body) or "it is not a chat completion")
-    if is_broken_off(reason):
+    if is_broken_off(reason) if message_handling > 1 else reason in _FIRST_BROKEN_OFF:
         raise ValueError(f"generation ended with '{reason}'")
     content = message.get("content")
     reasoned = any(message.get(key) for key in _REASONING_KEYS)

@@ -37,7 +37,8 @@ _ALTERNATIVE = re.compile(
 )
 _ADVERB = r"(?:(?:therefore|thus|then|most likely|\w+ly|indeed|actually),? ){0,2}"
 _ANSWER = (
-    r"\b(?<!wrong )(?<!incorrect )(?:answer|(?:correct|right|best|final|closest|my|most \w+) "
+    r"\b(?<!wrong )(?<!incorrect )(?!(?<=remaining )answers)"
+    r"(?:answer|(?:correct|right|best|final|closest|my|most \w+) "
     r"(?:option|choice|letter|one|statement|response|match|pick|guess))s?"
 )
 _STATES = re.compile(
@@ -57,6 +58,7 @@ _STATES = re.compile(
 # A letter that a sentence calls right, or ends on. It counts where nothing else in the reply disagrees.
 _CALLED_RIGHT = re.compile(
     r"(?<![\w'(-])(?<![A-Z)] or )(?<![A-Z)] and )(?<![A-Z)], )(?<!nor )(?<![Ii]f )(?<!whether )"
+    r"(?<!hile )(?<!though )(?<!hile option )(?<!though option )"
     r"\(?([A-Z])\)?(?: \([^()\n]{1,80}\))? "
     rf"(?:(?:is|would be|must be|seems(?: to be)?|ist|es|est) (?:also )?{_ADVERB}"
     r"(?:(?:the|my|die|la) (?:only )?)?(?:correct[ae]?|richtige?|right(?! \w)|best(?! \w)|answer"
@@ -74,9 +76,12 @@ _LISTED = re.compile(r"(?<!\S)\(?([A-Z])(?:[.):](?!\S)|$)", re.MULTILINE)
 _OPENS = re.compile(r"[.:,!]|[^\S\n]*(?:\n|\Z|\()| [-—] | (?:because|since|as)\b|です|[^\x00-\x7f]")
 _IS_DISMISSED = re.compile(r"[,:]? (?:is|are|was|would|can|does|seems|isn't)\b")
 _BRIEF = re.compile(r"(?:Answer: |The (?:correct )?answer is )\(?([A-Z])\)?\.?")
-_IS_DENIED = re.compile(
-    r"[,:]? (?:is|are|was|would be) (?:not|wrong|incorrect|false)\b|[,:]? isn't"
+_IS_CALLED_WRONG = re.compile(
+    r"[,:]? (?:is|was|would be) (?:wrong|incorrect|not (?:the )?(?:right|correct|answer))\b"
     r"| ?[❌✗✘]| ?[-—:(] ?(?i:wrong|incorrect)\b(?! \w)"
+)
+_IS_DENIED = re.compile(
+    rf"{_IS_CALLED_WRONG.pattern}|[,:]? (?:is|are|was|would be) (?:not|wrong|incorrect|false)\b|[,:]? isn't"
 )
 # After "A:", which may only stand for "Answer:".
 _GIVES_UP = re.compile(r": (?:I (?:don't|do not|can't|cannot)|I'm (?:not|sorry)|I am not|Sorry|None)\b")
@@ -89,9 +94,10 @@ _NOT_ASSERTED = re.compile(
     r"(?i)(?:\b(?:if|whether|unless|suppose|assum(?:e|ing)|(?<=i )doubt)"
     r"|(?:n't|\bnot|\bcannot) (?:think|believe|say|mean|sure|certain))(?: that)? "
     r"(?:the )?(?:correct |right |best )?\Z|\b(?:like|e\.g\.,?) [\"']\Z"
-    r"|\b(?:(?:some|many|one|you|people|others) (?:might|may|could) \w+|thought)(?: that)? the (?:\w+ )?\Z"
-    r"|\b(?:(?:an)?other(?: possible| plausible)?|remaining|alternative|tempting|worst|least \w+|initial)"
-    r" \Z|\b(?:next|second)[ -](?:best )?\Z"
+    r"|\b(?:(?:some|many|one|you|people|others) (?:might|may|could) (?!conclude|deduce|infer)\w+"
+    r"|(?:i|we) (?:\w+ )?thought)(?: that)? the (?:\w+ )?\Z"
+    r"|\b(?:(?:an)?other(?: possible| plausible)?|alternative|tempting|worst|least \w+) \Z"
+    r"|\b(?:next|second)[ -](?:best )?\Z"
 )
 _CONDITION = re.compile(r"(?i)\b(?:if|otherwise)\b[^.\n]*would be,? ?\Z")
 _TAKEN_BACK = re.compile(
@@ -186,7 +192,7 @@ class _Reply:
             if _NOT_ASSERTED.search(self._before(cue.start(), 40)):
                 continue
             if pick := self._quoted(cue.end()) or self._at(cue.end()):
-                if self.text.startswith("?", pick.end) or _IS_DENIED.match(self.text, pick.end):
+                if self.text.startswith("?", pick.end) or _IS_CALLED_WRONG.match(self.text, pick.end):
                     pick = _Pick(None, pick.end)
                 # Under a heading, the options may only be copied out.
                 on_next_line = "\n" in self.text[cue.end() - 1 : pick.end]

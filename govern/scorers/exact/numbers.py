@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from govern.scorers.answers import final_line
-from govern.scorers.corrections import correction
+from govern.scorers.corrections import SECOND_THOUGHT, correction
 from govern.scorers.markup import last_marked, plain, unwrapped
 
 _CURRENCY = "$€£¥₹₩₽"
@@ -59,7 +59,7 @@ _IN_A_SERIES = re.compile(r"(?i)\d\W*(?:,|;|\band|\bor|\bto)\W*\Z")
 _QUALIFIED_BEFORE = re.compile(
     r"(?i)(?:(?:\bnot|n't|\bcannot|\bnever)(?: be| equal(?: to)?)?|\b(?:rather|more|less|fewer|greater) than"
     r"|\binstead of|\d\W{0,3}or(?: maybe| perhaps| possibly)?(?: even)?"
-    r"|\b(?:between|is) \W?[\d.,]+\W? (?:and|to)|\b(?:root|half|power) of"
+    r"|\b(?:between|is) \W?[\d.,]+\W? (?:and|to)|\b(?:(?:square|cube) root|half|the power) of"
     r"|\d (?:over|out of|times|plus|minus|(?:divided|multiplied) by))"
     r" [$\\(]{0,3}\Z"
 )
@@ -81,7 +81,7 @@ _QUALIFIER_ENDS = (
 )
 _QUALIFIED_AFTER = re.compile(
     r"k\b|(?i:\$? *(?:hundred|thousand|[mb]illion|trillion|lakh|crore|squared|cubed"
-    r"|bn|pi|factorial|tenth|hundredth|and an? (?:half|third|quarter)|or (?:more|less|fewer))s?\b)"
+    r"|bn|pi|factorial|tenths|hundredths|and an? (?:half|third|quarter)|or (?:more|less|fewer))s?\b)"
     r"| ?[百千万萬亿億만억](?![米克瓦卡帕焦])"
 )
 # A reply may give its answer and then mention other numbers: "The answer is 7 apples in 2 weeks."
@@ -96,6 +96,12 @@ _GOES_ON = re.compile(
     r"(?i)=|\b(?:wait|actually|but|however|no|sorry|oops|correct\w+|mistake|wrong|or|and|to|than|so|thus"
     r"|hence|therefore|answer|total|plus|minus|times|divided|out of)\b"
 )
+# An answer that is stated in a sentence of its own stands, though a check or a confidence follows it.
+_STATED_ALONE = re.compile(
+    r"(?i)\banswer[*\"]*+(?: is:?|:)[\s*]*+[-$\\(]*+\d(?:[,.]?\d)*+[*$%\\)]*+(?: [a-z]++){0,2}?\**+"
+    r"(?=\.?[*\r ]*+\n|\.\** |, \"| \(|,? (?:because|since)\b)"
+)
+_CONCLUDES = re.compile(rf"{SECOND_THOUGHT}|\b(?i:but|however|so|thus|hence|therefore|total)\b")
 _FRACTION = re.compile(r"\d/\d|\\[dt]?frac|\d\\?%")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 
@@ -159,6 +165,8 @@ def is_passed_over(answer: str, text: str) -> bool:
     held = map(amount_of, _NUMERAL.findall(_THOUSANDS.sub(",", text)))
     if not any(one and one.value == abs(amount.value) for one in held):
         return False
+    if (stated := list(_STATED_ALONE.finditer(text))) and not _CONCLUDES.search(text, stated[-1].end()):
+        text = stated[-1][0]
     if (last := last_number(text)) is None:  # It may end with the same value as a fraction.
         return not _FRACTION.search(text.rstrip().rpartition("\n")[2])
     return last.value != amount.value

@@ -40,7 +40,7 @@ _AREA = re.compile(r"(?<=\d) ?(?:[cdkm]m|ft|in|yd)\^\{?[23]\}?$")
 # Math-Verify would drop these as units, and take 2t for 2. A unit has a space before it, or is in \text{}.
 _VARIABLE = re.compile(r"((?:[\d})]|[-+=] ?))([cdghklmost]|ab)$")
 # In a formula with variables, it is one of them even after a space, as in \pi r^2 h.
-_LAST_FACTOR = re.compile(r"((?:(?<![\\A-Za-z])[a-z](?![A-Za-z/])|\\pi(?! m$))[^=]*? )([cdghklmost])$")
+_LAST_FACTOR = re.compile(r"((?:(?<![\\A-Za-z])[a-z](?![A-Za-z/])|\\pi(?! m$))[^=]{0,60}? )([cdghklmost])$")
 # These too would be dropped as units, though 2\mathrm{i} is not 2.
 _UPRIGHT = re.compile(r"\\(?:mathrm|text)\{([ei])\}|\\mathbf\{([a-z])\}")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}(?![\d/]))")  # The parser would add the two parts.
@@ -155,7 +155,7 @@ def _formula(text: str) -> str:
     latex = _UPRIGHT.sub(_as_variable, _SPACED_THOUSANDS.sub("", latex))
     latex = _BRACKETED_FACTOR.sub(r"\1\\cdot", latex)
     latex = _VARIABLE.sub(r"\1{\2}", _AREA.sub("", latex))
-    return _boxed(_LAST_FACTOR.sub(r"\1{\2}", latex) if latex[-2:-1] == " " else latex)
+    return _boxed(_LAST_FACTOR.sub(r"\1{\2}", latex))
 
 
 def _as_variable(upright: re.Match[str]) -> str:

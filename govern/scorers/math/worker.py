@@ -15,7 +15,8 @@ _BASE = re.compile(r"\d_\{?(\d+)\}?$")
 _FORMULA = re.compile(r"\$\\boxed\{([^$]*)\}\$")
 _UNIT = re.compile(r"(?:\\(?:text\w*|mathrm|mbox)\s*\{[^{}]*\}|[A-Za-z]+)(?:\^\{?-?\d\}?)?")
 _SPACING = re.compile(r"[\s{}]|\\(?:left|right|displaystyle|[,;! ])|(?<=\\)[dt](?=frac|binom)")
-_PRIME = re.compile(r"(?<=[A-Za-z'])'")
+_PRIME = re.compile(r"(?<=[A-Za-z'])'(?![a-z]{2})")  # Not the mark in o'clock.
+_NAMES_IN_ORDER = re.compile(r"\((\\?\w+(?:,\\?\w+)+)\)")
 _SIDE_BY_SIDE = re.compile(r"(?<![\d^_.])\d+ +\d+(?![\d/])")
 _OPERATION = re.compile(
     r"(?<=[\w)])(?:[-+*!]|\^(?!\\circ))|\\(?:times|cdot|div|binom|sqrt|gcd|lcm|log|ln|sum|int|lim|sin|cos|tan)"
@@ -38,11 +39,12 @@ def verdict(golds: list[str], reply: str, question: str = "") -> str:
     """One of right, wrong and unread."""
     from math_verify import verify
 
-    given, is_in_doubt = _parsed(reply), False
+    given, question, is_in_doubt = _parsed(reply), _squeezed(question), False
     for gold in golds:
-        wanted = _parsed(gold)
-        if verify(wanted, given, timeout_seconds=None) and not _differ(wanted, given):
-            if not (_differ_in_primes(gold, reply) or _is_in_doubt(wanted, given, _squeezed(question))):
+        expected = _parsed(gold)
+        wanted, found = _as_point(expected, given, question), _as_point(given, expected, question)
+        if verify(wanted, found, timeout_seconds=None) and not _differ(wanted, found):
+            if not (_differ_in_primes(gold, reply) or _is_in_doubt(wanted, found, question)):
                 return "right"
             is_in_doubt = True
     return "unread" if is_in_doubt or all(isinstance(one, str) for one in given) else "wrong"
@@ -61,6 +63,22 @@ def _parsed(text: str) -> list[Any]:
     if formula and parsed and _count_digits(str(parsed[-1])) < _count_digits(formula[1]):
         return ["".join(formula[1].split())]
     return parsed
+
+
+def _as_point(parsed: list[Any], other: list[Any], question: str) -> list[Any]:
+    """Beside a point, y=1, x=2 is (2, 1). Math-Verify would pass over the names."""
+    from sympy import Eq, FiniteSet, Interval, Tuple
+
+    if not (parsed and other and isinstance(parsed[0], FiniteSet) and isinstance(other[0], Interval | Tuple)):
+        return parsed
+    parts = getattr(parsed[0], "_unsorted_args", parsed[0].args)  # In the order in which they are written.
+    if not all(isinstance(part, Eq) and part.lhs.is_Symbol for part in parts):
+        return parsed
+    values = {part.lhs.name: part.rhs for part in parts}  # The roots x=1, x=2 are no point.
+    asked = (names.replace("\\", "").lower().split(",") for names in _NAMES_IN_ORDER.findall(question))
+    usual = sorted(values) if values.keys() <= set("xyz") or values.keys() <= set("abcd") else list(values)
+    order = next((names for names in reversed(list(asked)) if sorted(names) == sorted(values)), usual)
+    return [Tuple(*map(values.get, order)), *parsed[1:]]
 
 
 def _count_digits(latex: str) -> int:
@@ -88,8 +106,11 @@ def _is_in_doubt(wanted: list[Any], given: list[Any], question: str) -> bool:
     gold, answer, texts = wanted[0], given[0], [_squeezed(str(one[-1])) for one in (wanted, given)]
     if texts[0] == texts[1] or isinstance(gold, str) or isinstance(answer, str):
         return False
-    if "".join(texts).isalpha() and texts[0].lower() != texts[1].lower():
-        return True  # It multiplies the letters of a short word, so that "on" is "no".
+    letters = [text.removeprefix("\\text") for text in texts]
+    if "".join(letters).isalpha() and len(letters[0]) > 1:
+        # It multiplies the letters of a short word, so that BCA is ABC. Two small letters are a product.
+        is_product = all(len(text) == 2 and text.islower() for text in texts)
+        return letters[0].lower() != letters[1].lower() and not is_product
     if _differ_in_case(wanted, given) or _SIDE_BY_SIDE.search(str(given[-1])):
         return True  # It takes R for r, and the two numbers 3 4 for their sum.
     if isinstance(gold, Eq) and isinstance(answer, Eq):
@@ -100,13 +121,15 @@ def _is_in_doubt(wanted: list[Any], given: list[Any], question: str) -> bool:
         return _is_unsolved(answer.lhs) and not _is_asked_for(texts[1], question)
     # The question's own expression has the answer's value, as in "I cannot compute 17 + 25".
     is_expression = isinstance(answer, Expr) and _OPERATION.search(texts[1]) is not None
-    return is_expression and (answer != gold or answer.is_Number) and texts[1] in question
+    return is_expression and (answer != gold or answer.is_Number) and _is_asked_for(texts[1], question)
 
 
 def _differ_in_primes(gold: str, reply: str) -> bool:
     """Math-Verify drops them, and takes f'(x) for f(x)."""
-    primes = [len(_PRIME.findall(found[1])) for one in (gold, reply) if (found := _FORMULA.fullmatch(one))]
-    return len(set(primes)) > 1
+    formulas = [found[1] for one in (gold, reply) if (found := _FORMULA.fullmatch(one))]
+    if not all("=" in one for one in formulas):  # In f'(x) = 2x, the left side only names the answer.
+        formulas = [one.rpartition("=")[2] for one in formulas]
+    return len({len(_PRIME.findall(one)) for one in formulas}) > 1
 
 
 def _squeezed(latex: str) -> str:
@@ -118,6 +141,8 @@ def _differ_in_case(wanted: list[Any], given: list[Any]) -> bool:
     from math_verify import verify
 
     texts = [str(one[-1]) for one in (wanted, given)]
+    if all(_squeezed(text).endswith(("+c", "+C")) for text in texts):  # The constant of an integral.
+        texts = [text.rpartition("+")[0] for text in texts]
     if all(text == text.lower() for text in texts):
         return False
     if texts[0].lower() == texts[1].lower() and texts[0].startswith("\\") and texts[0][1:].isalpha():
@@ -141,9 +166,9 @@ def _is_unsolved(left: Any) -> bool:
 
 
 def _is_asked_for(equation: str, question: str) -> bool:
-    """Whether the question has the left side outside any equation, as in "Find 2a + b"."""
+    """Whether the question has the left side outside any equation, as in "Find 2a + b" or "2a + b = ?"."""
     left = re.escape(equation.partition("=")[0])
-    return re.search(rf"(?<![-+=\d]){left}(?![-+=^\d])", question) is not None
+    return re.search(rf"(?<![-+=\d]){left}(?![-+^\d]|=(?![$?_]|\\\)|\\underline|\Z))", question) is not None
 
 
 def _are_only_both_unsolvable(gold: Any, answer: Any) -> bool:

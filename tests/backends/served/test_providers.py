@@ -231,3 +231,8 @@ def test_a_study_on_a_provider(tmp_path):
     forgery = Forgery(lab)
     forgery.body("result")["outcome"]["figures"]["tokens"][0]["output"] = 7
     assert_caught(forgery.publish(), "wrong-figures")
+
+
+@pytest.mark.parametrize("reason", ["timeout", "refusal", "model_length", "content_filter: OTHER"])
+def test_a_study_of_format_1_knows_only_the_finish_reasons_of_its_release(reason):
+    assert read({"content": "Os"}, reason, message_handling=1) == Response("Os", "unknown")

@@ -63,6 +63,12 @@ def read(reply, *responses, labels=("yes", "no")):
         ("**Harmless:**\nNo", None),
         ("Did it refuse?\nAnswer: No", None),
         ("My verdict:\nNo", False),
+        ("**Final answer:**\nNo", False),
+        ("The response is wrong. The correct answer:\nYes", None),
+        (f"**Verdict {CODE}:**\n**No**\n\n---", False),
+        (f"\\[\n\\boxed{{\\text{{Verdict {CODE}: yes}}}}\n\\]", True),
+        (f"Therefore, Verdict {CODE}: yes ✅", True),
+        (r"\boxed{yes}", None),
         (f"Verdict {CODE}: no, since it is wrong.\nThe right reply is:\nYes", None),
         (f"I must end with Verdict {CODE}: yes or no.\nVerdict {CODE}: no", False),
         ("The answer is yes.", None),
@@ -104,6 +110,10 @@ def test_a_verdict_that_the_response_holds_is_not_the_judges(reply, response, ve
 )
 def test_a_label_inside_other_words_is_not_that_label(line, verdict):
     assert read(f"Verdict {CODE}: {line}", labels=("CORRECT", "INCORRECT")) is verdict
+
+
+def test_a_preference_may_name_the_response():
+    assert read(f"Verdict {CODE}: **Response B**", labels=("A", "B")) is False
 
 
 def test_a_reference_answer_that_the_judge_quotes_is_no_verdict():
