@@ -1,4 +1,4 @@
-"""Separates an answer from its reasoning, for the studies that were frozen with `asking` 1."""
+"""Separates an answer from its reasoning, for the studies that were frozen with `message_handling` 1."""
 
 from govern.scorers.blank import is_blank
 
