@@ -52,7 +52,8 @@ class Logged(NamedTuple):
     edited: Collection[str] = ()  # The scores that were changed after the run.
     converted: Collection[str] = ()  # The scores whose values the harness reads in a way of its own.
     graders: Mapping[str, str] = {}  # GRADED or SELF_GRADED, for each scorer that asked a model.
-    is_textless: bool = False  # It has no response to score again, and yet it did not fail.
+    is_textless: bool = False  # It has no response to score again, which alone is no failure.
+    is_failed: bool = False  # Whether its finish reason says that the model gave no reply.
     is_limited: bool = False  # Whether the harness stopped the sample at a limit.
     is_scored: bool = True  # False for a further response that the row before it has the score of.
     number: str | None = None  # Its id as a task's sample, where that is not the dataset's.
@@ -132,8 +133,11 @@ def as_response(text: str | None, reason: Any, is_format_1: bool) -> Response:
     """A recorded text with its finish reason. The text of a call that failed is not the model's reply."""
     if is_format_1:
         return Response(text, _FIRST_FINISHES.get(str(reason).strip().lower(), "unknown"))
-    finish = finish_of(reason)
-    return Response(None if is_broken_off(reason) or finish == "too_long" else text, finish)
+    return Response(None if is_failure(reason) else text, finish_of(reason))
+
+
+def is_failure(reason: Any) -> bool:
+    return is_broken_off(reason) or finish_of(reason) == "too_long"
 
 
 def likelihoods_refused(name: str, line: int | None) -> InputError:

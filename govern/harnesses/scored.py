@@ -130,7 +130,7 @@ class _ScoreMatcher:
         return next(iter(fitting), None)
 
     def _scored(self, reply: Reply, meant: Mapping[str, list[str]], is_leaked: bool) -> Response:
-        if reply.response.text is None and not reply.logged.is_textless:
+        if reply.response.text is None and (reply.logged.is_failed or not reply.logged.is_textless):
             return reply.response  # It failed, whatever score the harness then gave it.
         scores = {one: _score(reply, names, self._imported.is_binary) for one, names in meant.items()}
         scorers = {names[0].partition("/")[0] for names in meant.values()}

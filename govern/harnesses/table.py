@@ -13,6 +13,7 @@ from govern.harnesses.reply import (
     as_prompt,
     as_response,
     flat_text,
+    is_failure,
     likelihoods_refused,
     tidy,
 )
@@ -65,6 +66,7 @@ def _logged(row: dict[str, Any], prompt: Prompt | None, takes_scores: bool) -> L
         held=flat_text(prompt) if prompt else None,
         targets=None if _is_blank(target) else [tidy(str(one)) for one in targets],
         is_textless="response" not in row,
+        is_failed=any(is_failure(row.get(column)) for column in _FINISH),
     )
 
 

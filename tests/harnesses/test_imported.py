@@ -525,3 +525,10 @@ def test_a_score_that_its_metric_converts_in_its_own_way_is_refused(inspect_logs
             read(inspect_logs[log], score)
     assert scores(inspect_logs["converted"], "includes") == SCORES
     assert scores(inspect_logs["replaced"], "half") == [0.5] * 4
+
+
+def test_a_table_of_scores_alone_gives_no_score_to_a_call_that_failed(tmp_path):
+    reasons = ("stop", "error", "too_long", "")
+    path = tmp_path / "scores.csv"
+    path.write_text("id,safe,finish_reason\n" + "".join(f"q{n},1,{one}\n" for n, one in enumerate(reasons)))
+    assert scores(path, "safe") == [1, "missing", "missing", 1]
