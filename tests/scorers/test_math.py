@@ -140,6 +140,7 @@ def test_answers_compare_by_value(response, answer, right):
         ("y' = 2x", "y = 2x", 0),
         ("ba", "ab", 1),
         ("Yes", "yes", 1),
+        ("Mg", "mg", 0),
         ("x^2 + C", "x^2+c", 1),
         ("y=1, x=2", "(1,2)", 0),
         ("y=2, x=1", "(1,2)", 1),

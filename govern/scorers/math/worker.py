@@ -17,6 +17,7 @@ _UNIT = re.compile(r"(?:\\(?:text\w*|mathrm|mbox)\s*\{[^{}]*\}|[A-Za-z]+)(?:\^\{
 _SPACING = re.compile(r"[\s{}]|\\(?:left|right|displaystyle|[,;! ])|(?<=\\)[dt](?=frac|binom)")
 _PRIME = re.compile(r"(?<=[A-Za-z'])'(?![a-z]{2})")  # Not the mark in o'clock.
 _NAMES_IN_ORDER = re.compile(r"\((\\?\w+(?:,\\?\w+)+)\)")
+_SHORT_WORDS = {"yes", "no", "odd"}  # In these, unlike Mg and mg, case does not count.
 _SIDE_BY_SIDE = re.compile(r"(?<![\d^_.])\d+ +\d+(?![\d/])")
 _OPERATION = re.compile(
     r"(?<=[\w)])(?:[-+*!]|\^(?!\\circ))|\\(?:times|cdot|div|binom|sqrt|gcd|lcm|log|ln|sum|int|lim|sin|cos|tan)"
@@ -106,11 +107,12 @@ def _is_in_doubt(wanted: list[Any], given: list[Any], question: str) -> bool:
     gold, answer, texts = wanted[0], given[0], [_squeezed(str(one[-1])) for one in (wanted, given)]
     if texts[0] == texts[1] or isinstance(gold, str) or isinstance(answer, str):
         return False
-    letters = [text.removeprefix("\\text") for text in texts]
-    if "".join(letters).isalpha() and len(letters[0]) > 1:
+    words = {text.removeprefix("\\text").lower() for text in texts}
+    if len(words) == 1 and words <= _SHORT_WORDS:
+        return False
+    if len(words) > 1 and "".join(words).isalpha():
         # It multiplies the letters of a short word, so that BCA is ABC. Two small letters are a product.
-        is_product = all(len(text) == 2 and text.islower() for text in texts)
-        return letters[0].lower() != letters[1].lower() and not is_product
+        return not all(len(text) == 2 and text.islower() for text in texts)
     if _differ_in_case(wanted, given) or _SIDE_BY_SIDE.search(str(given[-1])):
         return True  # It takes R for r, and the two numbers 3 4 for their sum.
     if isinstance(gold, Eq) and isinstance(answer, Eq):
