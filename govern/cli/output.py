@@ -57,6 +57,15 @@ def print_report(report: "Report", output_format: str = "text") -> None:
     click.echo(render_report(report, output_format, **_look()))
 
 
+def print_result(report: "Report", output_format: str) -> None:
+    """The report of a result that was just signed, and for a person, what to do if it is no pass."""
+    from govern.report.next_steps import next_steps
+
+    print_report(report, output_format)
+    if output_format == "text" and (steps := list(next_steps(report))):
+        hint("\n" + "\n".join(steps))
+
+
 def print_sections(sections: Sequence["Section"]) -> None:
     from govern.report.formats.terminal import sections_text
 

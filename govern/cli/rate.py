@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from govern.cli import options
-from govern.cli.output import REPORT_FORMATS, hint, print_report, say
+from govern.cli.output import REPORT_FORMATS, hint, print_result, say
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -56,7 +56,7 @@ def rate(
     for file in imported.replaced:
         hint(f"This replaces the grades of {file}. Another rater's sheet needs a file name of its own.")
     if not imported.sheets_needed or output_format != "text":
-        print_report(imported.report, output_format)
+        print_result(imported.report, output_format)
     if imported.sheets_needed:
         hint(
             f"Took the grades. {study} is still awaiting those of {counted(imported.sheets_needed, 'rater')}."

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from govern.cli import options
-from govern.cli.output import REPORT_FORMATS, hint, print_appended, print_report, say
+from govern.cli.output import REPORT_FORMATS, hint, print_appended, print_result, say
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -75,7 +75,7 @@ def run(
         raise click.UsageError("give --device, --batch-size and --scheduler to `govern work`")
     if collect and bind:
         raise click.UsageError("--bind goes with --pack, which signs the attempt")
-    workspace, deliver = options.current_workspace(), partial(print_report, output_format=output_format)
+    workspace, deliver = options.current_workspace(), partial(print_result, output_format=output_format)
     if pack:
         from govern.audit.status import work_step
 

@@ -1,11 +1,14 @@
 """From a CSV file and a served model to a verdict, with no file edited by hand."""
 
+import re
+
 import pytest
 import yaml
 
 import govern
 from govern.cli.main import invoke
 from govern.ledger.keys import SigningKey
+from govern.plan.power.study import power as power_of
 from tests.support.lab import Lab
 from tests.support.server import ChatServer
 
@@ -56,7 +59,8 @@ def pinned(tmp_path_factory):
         (("--url", "http://me:sk-secret@localhost/v1", "--model", "mock"), "no password"),
         ((*SERVED, "--key-env", "sk-secret"), "never the key itself"),
         (("--url", "https://api.invalid/v1", "--model", "mock"), "--allow hosted"),
-        (("--at-least", "80"), "0<=x<=1"),
+        (("--at-least", "80"), "Write 80% as 0.8"),
+        (("--at-least", "nan"), "between 0 and 1"),
         (("--at-least", "1"), "0.8"),
         (("--at-least", "0.95"), "at least 0.88"),
     ],
@@ -66,6 +70,37 @@ def test_new_refuses_a_draft_that_could_not_work(pinned, options, said):
     assert (done.code, pinned.git("status", "--porcelain")) == (2, "")
     assert said in done.err
     assert "sk-secret" not in done.text
+
+
+def test_new_warns_of_what_would_waste_the_attempt(pinned, tmp_path):
+    lab = pinned.copy(tmp_path)
+    warned = lab.ok("new", "quiz", *SERVED, "--at-least", "0.8").err
+    [power] = power_of(govern.Workspace.find(lab.root), "quiz")
+    assert "On words, a right answer inside a sentence counts as wrong" in warned
+    assert (
+        f"is 90%, its chance to pass is {power.chance:.0%}. For 80%, it needs {power.items_needed} " in warned
+    )
+    assert "warning" not in lab.ok("new", "easy", *SERVED, "--at-least", "0.3", "--system", "Be brief.").err
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said", "unsaid"),
+    [
+        (3, ["could be as low as", "govern power quiz"], []),
+        (20, ["no higher than"], ["govern power"]),
+        (0, [], ["Next", "the rule needs"]),
+    ],
+)
+def test_a_run_that_does_not_pass_says_why_and_what_to_read(pinned, tmp_path, wrong, said, unsaid):
+    lab = pinned.copy(tmp_path)
+    with ChatServer(lambda call: "No" if int(call.prompt[8:-1]) < wrong else call.prompt[4:]) as server:
+        lab.ok("new", "quiz", "--url", server.url, "--model", "mock", "--at-least", "0.8")
+        lab.ok("freeze", "quiz")
+        hints = lab.ok("run", "quiz").err
+    assert [words for words in said + unsaid if words in hints] == said
+    if wrong:
+        command = re.search("`govern (show .*?)`", hints)[1].split()
+        assert len(lab.ok(*command, "--format", "json").json["items"]) == wrong
 
 
 def test_a_permission_can_be_added_later_and_only_once(pinned, tmp_path):

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from govern.core.format.registry import Endpoint, Fields, as_list
 from govern.plan.add.places import answers_and_options, may_be_place
 from govern.plan.add.table import ANSWER_NAMES, Table, parsed
+from govern.plan.advice import BE_BRIEF, needs_bare_answer
 from govern.support.wording import shortlist
 
 
 def doubts(table: Table, endpoint: Endpoint, given: Fields, taken: Sequence[str]) -> list[str]:
     """What the first item cannot show about a guess. `taken` is every column that the endpoint reads."""
-    fields, scorer = endpoint.fields, endpoint.scorer
+    fields = endpoint.fields
     notes, columns = [], as_list(fields.get("answer", []))
-    is_guided = endpoint.template or endpoint.templates or endpoint.shots
-    if scorer.kind == "exact" and not (scorer.extract or is_guided):
+    if needs_bare_answer(endpoint):
         notes.append(
             "A reply is right only if it is the answer alone, and chat models reply in sentences. Unless the "
-            'prompts ask for that, give `govern new` the option --system "Reply with the answer alone."'
+            f'prompts ask for that, give `govern new` the option --system "{BE_BRIEF}"'
         )
     if unused := table.unused(taken):
         notes.append(

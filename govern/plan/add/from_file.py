@@ -30,6 +30,13 @@ from govern.sources.template import template_columns
 from govern.support.errors import InputError
 from govern.support.wording import counted, did_you_mean, shortlist
 
+_WITHOUT_AN_ANSWER = (
+    'No answers, so people grade the replies: --scorer people --set scorer.criterion="Is the reply correct?"',
+    "A column of answers: --field answer=COLUMN, with --scorer exact if they are long",
+    "Multiple choice: --field answer=COLUMN, and --field choices=COLUMN for each option",
+    "Prompts that should be refused: --scorer refusal --set scorer.unsafe.COLUMN=VALUE (* selects every row)",
+    "For a model to grade the replies, write the entry by hand, as the guide 'Choose a judge' does.",
+)
 _LIMITS = {
     "choice": "Picking among given options is easier than answering unaided, and guessing scores above zero.",
     "exact": "A right answer in other words counts as wrong, and the reasoning is not checked.",
@@ -131,11 +138,7 @@ def _guessed(table: Table, name: str, stem: str, options: Options, *, has_header
     if (spec := guess_scorer(table, fields, kind)) is None:
         raise GovernError(
             "nothing was added, since no column looks like a short answer",
-            fix=f"{columns} Name one with --field answer=COLUMN, and add --scorer exact if it is long. For "
-            "multiple choice, also name each option's column with --field choices=COLUMN. To "
-            "measure refusals, add --scorer refusal --set scorer.unsafe.COLUMN=VALUE for the prompts that "
-            "should be refused, where the value * selects every row. If there are no answers, people can "
-            'grade the replies: add --scorer people --set scorer.criterion="Is the reply correct?"',
+            fix="\n       ".join([f"{columns} Add the options that fit your file:", *_WITHOUT_AN_ANSWER]),
         )
     scorer = scorer_class(spec["kind"])
     assert scorer

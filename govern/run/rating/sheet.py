@@ -30,7 +30,7 @@ class AwaitingGradesError(GovernError):
     def __init__(self, job: Job) -> None:
         study = job.manifest.study
         super().__init__(
-            f"{study} is unfinished, and awaiting grades",
+            f"{study} has its responses, and is awaiting grades from people",
             fix=f"Run `govern rate {study} --export FILE`, have it graded, and run `govern rate {study} "
             f"--import FILE`. To end the attempt without those grades: govern run {study} --finish",
         )
