@@ -15,6 +15,15 @@ from tests.support.lab import Lab
 from tests.support.server import ChatServer
 
 SUMS = [{"question": f"What is {number} plus 17?", "answer": str(number + 17)} for number in range(120)]
+BOOKING = """
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import includes
+
+@task
+def booking():
+    return Task([Sample(f"What is {n} plus 17?", target=str(n + 17)) for n in range(18)], scorer=includes())
+"""
 
 
 def respond(call):
@@ -69,11 +78,66 @@ def test_a_csv_and_an_api_give_a_verdict_and_then_a_weekly_gate(tmp_path, server
     lab.write(
         "questions.csv", "question,answer\n" + "".join("{question},{answer}\n".format(**row) for row in SUMS)
     )
-    assert "PASS  quiz" in follow(lab, "api-model.md", server)
+    assert "PASS  quiz" in follow(lab, "api-model.md", server, slice(3))
     assert "PASS  release.week-2" in follow(lab, "weekly-gate.md", server, slice(-1))
     lab.edit("questions.csv", "question,answer\n", "question,answer\nWhat is 500 plus 17?,517\n")
     follow(lab, "weekly-gate.md", server, slice(-1, None))
     assert (lab.records("release"), lab.findings()) == (["freeze", "amendment"], [])
+
+
+def test_a_gate_runs_on_a_runner_that_has_no_git_identity(tmp_path, server, monkeypatch):
+    lab = Lab.empty(tmp_path)
+    lab.ok("init", "--key", lab.key())
+    lab.write("questions.jsonl", SUMS)
+    lab.ok("add", "questions.jsonl", "--licence", "MIT")
+    lab.pinned().enrol("ci")
+    follow(lab, "weekly-gate.md", server, slice(2))
+    lab.git("switch", "--detach")  # Git takes no push to a branch that is checked out.
+    runner = lab.clone("runner", "--branch=main")
+    runner.git("config", "user.useConfigOnly", "true")
+    for name in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
+        monkeypatch.delenv(f"GIT_{name}")
+    assert 'failures="0"' in follow(runner, "ci.md", server, slice(-1, None))
+    assert "result of release.week-2" in lab.git("log", "-1", "main")
+
+
+def grade(lab, file, grade_of):
+    rows = list(csv.DictReader((lab.root / "sheet.csv").read_text("utf-8-sig").splitlines()))
+    with (lab.root / file).open("w", newline="") as opened:
+        sheet = csv.DictWriter(opened, rows[0])
+        sheet.writeheader()
+        sheet.writerows(row | {"grade": grade_of(at)} for at, row in enumerate(rows))
+
+
+def test_prompts_with_no_answers_are_graded_by_their_owner(lab, server):
+    lab.ok("init", "--allow", "private")
+    lab.write("prompts.csv", "Prompt\n" + "".join(f"{row['question']}\n" for row in SUMS[:20]))
+    assert "No answers, so people grade" in lab.govern("add", "prompts.csv", "--private").err
+    assert "has its responses" in follow(lab, "api-model.md", server, slice(3, 4))
+    grade(lab, "sheet.csv", lambda at: "yes" if at else "no")
+    printed = follow(lab, "api-model.md", server, slice(4, None))
+    assert "INCONCLUSIVE  graded" in printed and "govern power graded" in printed
+
+
+def test_a_merge_with_conflicts_ends_in_a_withdrawal(frozen):
+    frozen.git("branch", "other")
+    for branch in ("other", "main"):
+        frozen.git("switch", branch)
+        frozen.edit(f"preregistrations/{frozen.STUDY}.yaml", "seed: ", "seed: 1")
+        frozen.ok("amend", frozen.STUDY, "--reason", f"On {branch}.")
+    assert "CONFLICT" in frozen.git("merge", "other", check=False)
+    follow(frozen, "recover.md", part=slice(-1, None))
+    assert (frozen.git("status", "--porcelain"), frozen.clone().findings()) == ("", [])
+
+
+def test_the_harness_guides_plan_draws_no_warning(lab, server, tmp_path, monkeypatch):
+    pytest.importorskip("inspect_ai")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    lab.write("evals/booking.py", BOOKING)
+    for block in (0, 2):
+        follow(lab, "harness.md", server, slice(block, block + 1))
+    printed = follow(lab, "harness.md", server, slice(3, None))
+    assert "PASS  agent" in printed and "warning" not in printed.lower()
 
 
 def test_a_judge_qualifies_and_grades(lab, server):
@@ -88,12 +152,8 @@ def test_a_judge_qualifies_and_grades(lab, server):
 
 def test_two_raters_grade(lab, server):
     follow(lab, "raters.md", server, slice(3))
-    rows = list(csv.DictReader((lab.root / "sheet.csv").read_text("utf-8-sig").splitlines()))
-    for rater in (1, 2):
-        with (lab.root / f"rater-{rater}.csv").open("w", newline="") as file:
-            sheet = csv.DictWriter(file, rows[0])
-            sheet.writeheader()
-            sheet.writerows(row | {"grade": "yes" if at >= rater else "no"} for at, row in enumerate(rows))
+    grade(lab, "rater-1.csv", lambda at: "yes" if at >= 1 else "no")
+    grade(lab, "rater-2.csv", lambda at: "yes" if at >= 2 else "no")
     assert "PASS  manners" in follow(lab, "raters.md", server, slice(3, 4))
 
 
