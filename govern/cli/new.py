@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from govern.cli.options import current_workspace
+from govern.cli.options import Between, current_workspace
 from govern.cli.output import hint, say
 
 
@@ -14,7 +14,9 @@ from govern.cli.output import hint, say
 @click.option("--model", metavar="NAME", help="The candidate: its name at --url, or else a model source.")
 @click.option("--key-env", metavar="VARIABLE", help="The environment variable that holds the server's key.")
 @click.option("--system", metavar="TEXT", help="The candidate's system prompt.")
-@click.option("--at-least", type=float, metavar="RATE", help="The share of good responses needed, as in 0.8.")
+@click.option(
+    "--at-least", type=Between(0, 1), metavar="RATE", help="The share of good responses needed, as in 0.8."
+)
 @click.option("--expect", metavar="TEXT", help="What you expect the result to be.")
 def new(study: str, **choices: Any) -> None:
     """Write a commented draft of a plan, from the registry.

@@ -21,7 +21,12 @@ class Between(click.FloatRange):
     """click lets `nan` into every range, since no comparison with it is true."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
+        try:
+            number = super().convert(value, param, ctx)
+        except click.BadParameter as error:
+            if self.max is not None and self.max <= 1:
+                self.fail(f"{error.message} Write 80% as 0.8.", param, ctx)
+            raise
         if math.isnan(number):
             self.fail(f"{value} is not a number.", param, ctx)
         return number

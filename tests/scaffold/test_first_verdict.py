@@ -60,7 +60,7 @@ def pinned(tmp_path_factory):
         ((*SERVED, "--key-env", "sk-secret"), "never the key itself"),
         (("--url", "https://api.invalid/v1", "--model", "mock"), "--allow hosted"),
         (("--at-least", "80"), "Write 80% as 0.8"),
-        (("--at-least", "nan"), "between 0 and 1"),
+        (("--at-least", "80%"), "Write 80% as 0.8"),
         (("--at-least", "1"), "0.8"),
         (("--at-least", "0.95"), "at least 0.88"),
     ],
