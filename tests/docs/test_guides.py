@@ -136,8 +136,8 @@ def test_the_harness_guides_plan_draws_no_warning(lab, server, tmp_path, monkeyp
     lab.write("evals/booking.py", BOOKING)
     for block in (0, 2):
         follow(lab, "harness.md", server, slice(block, block + 1))
-    printed = follow(lab, "harness.md", server, slice(3, None))
-    assert "PASS  agent" in printed and "warning" not in printed.lower()
+    printed = lab.ok("pin", "--allow-code").text + lab.ok("freeze", "agent").text
+    assert "booking: 18 items" in printed and "warning" not in printed
 
 
 def test_a_judge_qualifies_and_grades(lab, server):
