@@ -58,7 +58,7 @@ def print_report(report: "Report", output_format: str = "text") -> None:
 
 
 def print_result(report: "Report", output_format: str) -> None:
-    """The report of a result that was just signed, and for a person, what to do if it is no pass."""
+    """The report of a result that was just signed, and for a person, what to look at next."""
     from govern.report.next_steps import next_steps
 
     print_report(report, output_format)

@@ -1,4 +1,4 @@
-"""Why a finished study did not pass, and the commands that show more."""
+"""Why a finished study did not pass, and the commands that show its wrong responses."""
 
 from collections.abc import Iterator
 
@@ -6,10 +6,11 @@ from govern.report.model import Report
 
 
 def next_steps(report: Report) -> Iterator[str]:
-    rules = [rule for rule in report.rules if rule.rule.blocking and rule.verdict != "pass"]
-    if report.state != "finished" or not rules:
+    blocking = [rule for rule in report.rules if rule.rule.blocking]
+    rules = [rule for rule in blocking if rule.verdict != "pass"]
+    study, kinds = report.study, {one.kind for rule in rules or blocking for one in rule.items}
+    if report.state != "finished" or not (rules or kinds & {"broke", "wrong"}):
         return
-    study, kinds = report.study, {one.kind for rule in rules for one in rule.items}
     yield from (f"{rule.id}: {rule.reason}" for rule in rules)
     if report.verdict == "inconclusive" and any(
         rule.rule.is_bound and rule.cause == "measured" for rule in rules

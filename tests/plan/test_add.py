@@ -115,6 +115,18 @@ FILES = {
         TEXT,
         "Oslo",
     ),
+    "numbered.csv": (
+        "Nr;Frage;Erwartete Antwort\n1;Wo?;Oslo\n2;Wer?;Ibsen\n3;Wann?;1879\n",
+        {"id": "Nr", "prompt": "Frage", "answer": "Erwartete Antwort"},
+        TEXT,
+        "Oslo",
+    ),
+    "counting.csv": (
+        "Antwort;Frage\n1;Was folgt auf 0?\n2;Was folgt auf 1?\n3;Was folgt auf 2?\n",
+        {"prompt": "Frage", "answer": "Antwort"},
+        {"kind": "exact", "extract": "last-number"},
+        "1",
+    ),
     "short-question.csv": (
         "Frage,Antwort\nWo?,In der Stadt Oslo\n",
         {"prompt": "Frage", "answer": "Antwort"},

@@ -33,7 +33,8 @@ def test_six_commands_give_a_verdict(tmp_path, monkeypatch, capsys):
             ["run", "quiz"],
         ):
             assert invoke(command) == 0, capsys.readouterr()
-    assert "chat models reply in sentences" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "chat models reply in sentences" in printed and "list it in .gitignore" in printed
     assert [call.body["messages"][0]["content"] for call in server.calls] == [system] * 30
     report = lab.report("quiz")
     assert (report["verdict"], report["rules"][0]["rule"]["at_least"]) == ("pass", 0.8)
@@ -88,10 +89,11 @@ def test_new_warns_of_what_would_waste_the_attempt(pinned, tmp_path):
     [
         (3, ["could be as low as", "govern power quiz"], []),
         (20, ["no higher than"], ["govern power"]),
+        (1, ["--verdict wrong"], ["the rule needs"]),
         (0, [], ["Next", "the rule needs"]),
     ],
 )
-def test_a_run_that_does_not_pass_says_why_and_what_to_read(pinned, tmp_path, wrong, said, unsaid):
+def test_a_run_says_why_it_did_not_pass_and_what_to_read(pinned, tmp_path, wrong, said, unsaid):
     lab = pinned.copy(tmp_path)
     with ChatServer(lambda call: "No" if int(call.prompt[8:-1]) < wrong else call.prompt[4:]) as server:
         lab.ok("new", "quiz", "--url", server.url, "--model", "mock", "--at-least", "0.8")

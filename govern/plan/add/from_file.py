@@ -88,6 +88,8 @@ def _propose(root: Path, file: Path, options: Options, registry: Registry) -> Pr
         notes.append("Its first row is read as data. If that row names the columns, add --header.")
     elif table_format(path) not in _SELF_DESCRIBING and not table.has_usual_names:
         notes.append("Its first row is read as the names of its columns. If it is an item, add --no-header.")
+    if source.get("private"):
+        notes.append("govern does not commit it, but `git add` would. To keep it out, list it in .gitignore.")
     entry = corrected(_guessed(table, name, stem, options, has_header=has_header), options)
     endpoint = checked(Endpoint, entry)
     scorer = usable_scorer(root, endpoint)
@@ -137,7 +139,7 @@ def _guessed(table: Table, name: str, stem: str, options: Options, *, has_header
     columns = f"Its columns are {shortlist(table.paths, 20)}."
     if (spec := guess_scorer(table, fields, kind)) is None:
         raise GovernError(
-            "nothing was added, since no column looks like a short answer",
+            "nothing was added, since govern cannot tell which column holds a short answer",
             fix="\n       ".join([f"{columns} Add the options that fit your file:", *_WITHOUT_AN_ANSWER]),
         )
     scorer = scorer_class(spec["kind"])

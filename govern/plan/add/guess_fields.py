@@ -36,7 +36,7 @@ def guess_fields(table: Table, given: Fields, *, has_header: bool) -> Fields:
         "arguments": lambda: table.named("kwargs", taken(), bool) if "instructions" in fields else None,
         "choices": lambda: _choices(table, taken()) if has_header else _numbered_choices(table, fields),
         "answer": lambda: _answer(table, fields, taken(), has_header),
-        "id": lambda: table.named(_ID, taken(), lambda cells: _are_ids(cells, len(table.rows))),
+        "id": lambda: _id(table, taken()),
     }
     for role, guess in guesses.items():
         if role not in fields and (columns := guess()):
@@ -67,6 +67,18 @@ def _are_keys(cells: list[Any]) -> bool:
 def _are_ids(cells: list[Any], rows: int) -> bool:
     names = {cell_text(cell) for cell in cells if type(cell) in (str, int, float)}
     return len(names) == rows and all(len(name) <= 80 and len(name.split()) <= 3 for name in names)
+
+
+def _numbers_the_rows(table: Table, column: str) -> bool:
+    """Whether it counts up from 0 or 1, as a column called Nr or # does in any language."""
+    cells, count = list(map(cell_text, table.cells(column))), len(table.rows)
+    return count > 2 and any(cells == list(map(str, range(first, first + count))) for first in (0, 1))
+
+
+def _id(table: Table, taken: list[str]) -> str | None:
+    named = table.named(_ID, taken, lambda cells: _are_ids(cells, len(table.rows)))
+    first = table.paths[0]
+    return named or (first if first not in taken and _numbers_the_rows(table, first) else None)
 
 
 def _prompt(table: Table, taken: list[str], has_header: bool) -> str | list[str] | None:
@@ -135,6 +147,8 @@ def _answer(table: Table, fields: Fields, taken: list[str], has_header: bool) ->
         left = [
             path for path in table.paths if not is_within(path, taken) and plain_name(path) not in _ID.split()
         ]
+        if len(left) > 1 and left[0] == _id(table, taken):
+            del left[0]
         return left[0] if len(left) == 1 and not table.has_usual_names else None
     cell = table.cells(column)[0]
     if isinstance(first := parsed(first_of(parsed(cell))), dict):

@@ -32,7 +32,10 @@ def result_warnings(result: SignedResult) -> Iterator[str]:
 def flip_warnings(result: SignedResult, wanted: Filter) -> Iterator[str]:
     """Where an item could have got worse and still not be listed as a flip."""
     if not result.pairs:
-        yield "No item can flip, since the plan has no `baseline` and no rule has a `versus`."
+        yield (
+            "No item can flip, since the plan has no `baseline` and no rule has a `versus`. "
+            "For the wrong responses, use --verdict wrong."
+        )
         return
     tested = list(dict.fromkeys(arm for arm, _ in result.pairs))
     if wanted.arm not in ("", *tested):
