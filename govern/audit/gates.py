@@ -41,8 +41,8 @@ class GateHistory:
     def absent(self, gate: str) -> list[Absent]:
         return [one for one in self.all_absent if one.claim.gate == gate]
 
-    def gate_of_absent(self, study: str) -> str | None:
-        return next((one.claim.gate for one in self.all_absent if one.study == study), None)
+    def claim_of_absent(self, study: str) -> GateRun | None:
+        return next((one.claim for one in self.all_absent if one.study == study), None)
 
     def later_unmerged(self, family: Family) -> list[Absent]:
         """The runs on other branches that began after this checkout's latest, as those made by CI do."""

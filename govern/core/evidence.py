@@ -6,12 +6,14 @@ from typing import Literal
 
 from govern.core.findings import Finding, errors_in
 from govern.core.format.figures import Verdict
+from govern.core.format.frozen import GateRun
 from govern.core.format.records import Body, Pilot, Record, Result
 from govern.core.format.rows import ItemRow, Rows, parse_rows
 from govern.core.recompute import signed_rows
 from govern.core.state import Ledger
 
 State = Literal["draft", "piloted", "frozen", "unfinished", "finished", "withdrawn", "broken"]
+FirstHand = Mapping[tuple[str, str], Mapping[tuple[str, str], list[ItemRow]]]  # Arm and task; id and digest.
 
 
 @dataclass
@@ -78,8 +80,9 @@ class Family:
 
     gate: Evidence
     runs: dict[str, Evidence] = field(default_factory=dict)  # By name, the latest last.
+    claims: dict[str, GateRun] = field(default_factory=dict)  # What each run says of itself, even if broken.
     # The rows that can be reused, kept so that each result is parsed once.
-    rows: dict[str, Mapping[tuple[str, str], Mapping[str, list[ItemRow]]]] = field(default_factory=dict)
+    rows: dict[str, FirstHand] = field(default_factory=dict)
 
     @property
     def latest(self) -> Evidence | None:

@@ -12,7 +12,7 @@ from govern.core.findings import PLANS, errors_in
 from govern.core.gates.family import (
     FIRST_RECORD,
     Files,
-    claimed_gate,
+    claim_in,
     claimed_run,
     listed_runs,
     may_be_gate,
@@ -68,8 +68,8 @@ class Verifier:
         return self._families[gate]
 
     @cached_property
-    def _gates(self) -> dict[str, str | None]:
-        return {study: claimed_gate(self.read(study)) for study in self.studies()}
+    def _gates(self) -> dict[str, str]:
+        return {study: claim.gate for study in self.studies() if (claim := claim_in(self.read(study)))}
 
 
 def _with_lfs_advice(evidence: Evidence) -> Evidence:

@@ -5,10 +5,12 @@ from pathlib import Path
 from govern.core.chain import digest_of_others
 from govern.core.digests import digest_bytes
 from govern.core.errors import GovernError
+from govern.core.format.frozen import GateRun
 from govern.core.format.names import RECORD_NAME, number_of, record_name
 from govern.core.format.records import Withdrawal
+from govern.core.gates.family import claim_in, may_be_gate
 from govern.plan.freeze import check_reason
-from govern.plan.writer import Appended, writing
+from govern.plan.writer import Appended, Writer, writing
 from govern.workspace.layout import AnyPath, Workspace, as_workspace, plan_file
 
 
@@ -49,7 +51,22 @@ def withdraw(
         body = Withdrawal(
             reason=reason,
             acknowledges=digest_of_others(files, record_name(sequence, "withdrawal")),
-            # Signed, since a site or a squashed branch has no history to tell that this was a run.
-            gate=writer.audit.gates.gate_of_absent(study) if writer.audit.gates else None,
+            run=_lost_link(writer),
         )
         return writer.write(*writer.sign(body, sequence, digest_bytes(files[last]) if last else None))
+
+
+def _lost_link(writer: Writer) -> GateRun | None:
+    """What a lost first record said of its gate. It is signed again, since a site has no history."""
+    audit, study = writer.audit, writer.study
+    if audit.gates is None:
+        return None
+    link = audit.gates.claim_of_absent(study)
+    if audit.gates.history.shallow and not (link or writer.ledger.records or claim_in(writer.evidence.files)):
+        for gate in (one for one in audit.studies if study.startswith(f"{one}.")):
+            if may_be_gate(audit.verifier.read(gate)):
+                raise GovernError(
+                    f"{study} has lost its first record, and a shallow clone cannot tell if it ran {gate}",
+                    fix="Run `git fetch --unshallow`, then the same command again.",
+                )
+    return link

@@ -2,16 +2,15 @@
 
 from govern.core.format.frozen import Frozen
 from govern.core.format.plan import Rule
+from govern.core.gates.candidates import under_test
 from govern.core.soundness import arms_behind
 
 
 def baselines_of(frozen: Frozen) -> set[str]:
     """The plan's `baseline`, and in a standing gate each arm that is not a candidate."""
-    named = {frozen.plan.baseline} if frozen.plan.baseline else set()
-    if not frozen.plan.standing:
-        return named
-    bound = set(frozen.run.bound if frozen.run else frozen.plan.pending)
-    return frozen.plan.arms.keys() - (bound - named or bound)
+    if frozen.plan.standing:
+        return frozen.plan.arms.keys() - under_test(frozen)
+    return {frozen.plan.baseline} if frozen.plan.baseline else set()
 
 
 def arm_judged(frozen: Frozen, rule: Rule) -> str | None:

@@ -13,6 +13,7 @@ from govern.run import packing, sittings
 from govern.run.job import Job
 from govern.run.job_code import JobCode
 from govern.run.prepare import job_folder, manifest_of
+from govern.run.rating.sheet import awaiting_mark
 from govern.workspace.layout import AnyPath, Workspace, as_workspace
 
 
@@ -76,6 +77,12 @@ def _check_nothing_stored(writer: Writer, run: Run) -> bool:
     study = writer.study
     folder, manifest = job_folder(writer.workspace, study, run), manifest_of(writer.ledger, run)
     job = Job(folder, manifest, {}, {}, JobCode(writer.workspace.root, manifest.frozen))
+    # Recorded responses are not counted as stored, but people may have graded them by now.
+    if awaiting_mark(job).exists():
+        raise GovernError(
+            f"this attempt of {study} is awaiting grades, so it cannot be voided",
+            fix=f"Have it graded with `govern rate {study}`, or end it with `govern run {study} --finish`.",
+        )
     packed = [Path(entry["folder"]) for entry in sittings.packings(job).read()]
     for folder in (job.folder, *packed):
         if packing.holds_answers(folder, job) or (folder / packing.SIGNED).exists():

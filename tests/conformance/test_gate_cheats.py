@@ -6,7 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from govern.audit.workspace import Audit
 from govern.core.format.records import TIME_FORMAT
+from govern.report.roles import baselines_of
+from govern.workspace.layout import as_workspace
 from tests.support.forgery import Forgery, erase_history, remove_records
 from tests.support.gates import GATE, by_name, gate_lab, grow, run, serve, try_run
 from tests.support.lab import isolate
@@ -103,8 +106,20 @@ def test_failed_candidate_removed_and_owned_up_to_still_counts(failed):
     assert_refused(try_run(failed, "two", "good-1"), "hidden-candidate", code=3)
     failed.ok("withdraw", FAILED, "--reason", "Lost.")
     assert_refused(try_run(failed, "two", "bad-1"), "one artifact gets one run")
-    assert run(failed, "two", "good-1")["run"]["candidate"] == 2
+    report = run(failed, "two", "good-1")
+    assert report["run"]["candidate"] == 2
+    assert f"{FAILED} has lost records, so govern cannot check" in " ".join(report["warnings"])
     assert failed.findings() == []
+
+
+def test_lost_run_that_a_pass_did_not_count_shows_without_history(failed):
+    failed.git("rm", "--quiet", "-r", failed.ledger(FAILED))
+    failed.commit()
+    run(unaware := failed.clone("unaware", "--depth", "1"), "two", "good-1")
+    failed.ok("withdraw", FAILED, "--reason", "Lost.")
+    failed.git("pull", "--quiet", "--no-rebase", "--no-edit", unaware.root, "main")
+    erase_history(failed)
+    assert f"{FAILED} is also try 1 since the last pass" in " ".join(failed.report(PASSED)["warnings"])
 
 
 def test_latest_candidate_removed_leaves_no_earlier_pass(passed):
@@ -116,6 +131,7 @@ def test_latest_candidate_removed_leaves_no_earlier_pass(passed):
         report = lab.report(GATE)
         assert (report["verdict"], report["runs"][-1]["state"]) == ("inconclusive", "broken")
         assert lab.ok("status", "--format", "json").json["studies"][0]["verdict"] is None
+    assert "shared-candidate-number" not in shallow.findings(severity="warning")
     assert run(shallow, "four", "good-2")["run"]["candidate"] == 2
     assert re.search("This is run 4 of .* This run is try 2\\.", page(shallow, f"studies/{GATE}.four/index"))
 
@@ -124,8 +140,12 @@ def test_lost_run_withdrawn_where_git_cannot_tell_its_gate(passed):
     (passed.ledger(PASSED) / "0001-freeze.json").unlink()
     passed.commit()
     shallow = passed.clone("shallow", "--depth", "1")
+    assert_refused(shallow.govern("withdraw", PASSED, "--reason", "Lost."), "git fetch --unshallow")
+    shutil.rmtree(shallow.root / ".git")
+    shallow.git("init", "--quiet")
+    shallow.commit()
     shallow.ok("withdraw", PASSED, "--reason", "Lost.")
-    passed.git("pull", "--quiet", shallow.root, "main")
+    shutil.copytree(shallow.ledger(PASSED), passed.ledger(PASSED), dirs_exist_ok=True)
     assert_caught(passed, "hidden-candidate", study=GATE)
 
 
@@ -157,6 +177,24 @@ def test_recorded_baseline_made_worse_after_a_fail(tmp_path):
         report = recorded(one, "two", "1" * items, "0" * items)
         (warning,) = report["warnings"]
         assert report["verdict"] == "pass" and "changed the recording of baseline" in warning
+
+
+def test_bound_baseline_whose_recording_only_grew_is_no_loosening(tmp_path):
+    arms = {"candidate": {"pending": "The next."}, "old": {"pending": "Today's."}}
+    rules = [rule(arm="candidate", versus="old", at_least=0)]
+    lab = gate_lab(tmp_path, "", items=12, arms=arms, rules=rules)
+    lab.ok("freeze", GATE)
+
+    def recorded(name, new):
+        lab.write(f"{name}/new.jsonl", marked(new))
+        lab.write(f"{name}/old.jsonl", marked("1".ljust(len(new), "0")))
+        return run(lab, name, f"recorded:{name}/new.jsonl", "--bind", f"old=recorded:{name}/old.jsonl")
+
+    recorded("one", "0" * 12)
+    grow(lab, questions(13))
+    report = recorded("two", "1" * 13)
+    assert (report["verdict"], report["warnings"]) == ("pass", [])
+    assert baselines_of(Audit.of(as_workspace(lab.root)).study(PASSED).ledger.frozen) == {"old"}
 
 
 def test_recording_bound_in_place_of_an_independent_run(tmp_path):

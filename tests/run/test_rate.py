@@ -136,6 +136,7 @@ def test_each_run_of_a_gate_has_its_own_sheet(tmp_path):
         assert lab.govern("run", "study", "--as", name, "--bind", f"new=recorded:{name}.jsonl").code == 2
         lab.ok("rate", f"study.{name}", "--export", sheet := lab.home / f"{name}.csv")
         write_sheet(sheet, graded(read_sheet(sheet)))
+    assert "cannot be voided" in lab.govern("run", "study.bad", "--void", "--reason", "Bad grades.").err
     assert "govern rate study.NAME" in lab.govern("rate", "study", "--import", sheet).err
     assert "another study or attempt" in lab.govern("rate", "study.bad", "--import", sheet).err
     for name, verdict in (("good", "pass"), ("bad", "fail")):

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from govern.core.digests import digest_value
 from govern.core.format.base import Digest, Format, Name, Stored
 from govern.core.format.figures import Figures
-from govern.core.format.frozen import Code, Frozen
+from govern.core.format.frozen import Code, Frozen, GateRun
 from govern.core.format.lock import SourceFacts
 from govern.core.format.names import rows_name
 from govern.core.format.plan import Arm
@@ -266,7 +266,9 @@ class Withdrawal(Stored):
     acknowledges: Digest | None = Field(
         None, description="For a broken ledger, the digest of its other files."
     )
-    gate: Name | None = Field(None, description="For a run that has lost its first record, its gate.")
+    run: GateRun | None = Field(
+        None, description="For a gate's run that has lost its first record, the link that the record held."
+    )
 
 
 Body = PilotStart | Pilot | Freeze | Amendment | Attempt | Result | Void | Witness | Withdrawal

@@ -102,7 +102,11 @@ def marks_of(items: ItemList) -> set[str]:
 
 
 def has_seen(run: Earlier, marks: set[str]) -> bool:
-    return run.frozen is None or not marks.isdisjoint(item_marks(run.frozen))
+    if (frozen := run.frozen) is None:
+        return True
+    lists = [frozen.tasks[name].items for name in frozen.endpoints]
+    # Most runs share their first item, and then the rest need not be read for each pair of runs.
+    return any(not marks.isdisjoint(items.digests) or marks & marks_of(items) for items in lists)
 
 
 def is_same_candidate(
@@ -118,10 +122,10 @@ def candidates_in(frozen: Frozen | None, attempt: Attempt) -> dict[str, Artifact
 
 
 def under_test(frozen: Frozen | None) -> list[str]:
-    """The bound arms that a run is about. A gate may also leave a baseline to be bound."""
-    if frozen is None or frozen.run is None:
+    """The arms that a gate, or its run, is about. A gate may also leave a baseline to be bound."""
+    if frozen is None:
         return []
-    bound, plan = list(frozen.run.bound), frozen.plan
+    bound, plan = list(frozen.run.bound if frozen.run else frozen.plan.pending), frozen.plan
     others = [name for name in bound if name != plan.baseline]
     judged = {rule.arm for rule in plan.rules if rule.blocking}
     return [name for name in others if name in judged] or others or bound

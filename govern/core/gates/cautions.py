@@ -44,7 +44,11 @@ def run_cautions(evidence: Evidence) -> Iterator[tuple[str, str]]:
             words = f"the policy requires an independent run, and {name} is the team's own recording"
             yield "missing-independent-run", f"{words}, which may be the best of many"
     if evidence.verdict == "pass":
-        for one in since_a_pass(earlier):
+        counted = since_a_pass(earlier)
+        for one in (one for one in counted if not one.records):
+            unknown = "govern cannot check that it tested another model, or that the gate is as strict now"
+            yield "hidden-candidate", f"the earlier run {one.study} has lost records, so {unknown}"
+        for one in counted:
             if changed := list(dict.fromkeys(_changes_since(one, evidence))):
                 words = f"after {one.study} did not pass, the gate changed {', '.join(changed)}"
                 yield "loosened-gate", f"{words}, which may have made this pass easier"
@@ -143,7 +147,8 @@ def _other_recordings(earlier: Earlier, evidence: Evidence) -> Iterator[str]:
             continue
         # Other items need another file, which must still give the same responses to those that stay.
         was, now = _responses(earlier.evidence, earlier.result, name), _responses(evidence, run.result, name)
-        if item_marks(old) == item_marks(new) or any(was.get(cell, one) != one for cell, one in now.items()):
+        has_changed = not was or any(was.get(cell, one) != one for cell, one in now.items())
+        if has_changed or item_marks(old) == item_marks(new):
             yield f"the recording of {name}"
 
 
@@ -164,7 +169,7 @@ def _beside_others(
 ) -> Iterator[tuple[str, str]]:
     """Two branches cannot count each other's candidates, so together they spend more than their shares."""
     for study, other in family.runs.items():
-        theirs = other.ledger.gate_run
+        theirs = family.claims.get(study)
         if study == evidence.study or theirs is None:
             continue
         if study not in run.after and evidence.study not in theirs.after:

@@ -198,8 +198,8 @@ def _model_of(frozen: Frozen, name: str, may_move: bool) -> object:
     if may_move and arm.url:
         arm = arm.model_copy(update=dict.fromkeys(REACH))
     files = [frozen.facts[source].files for source in arm.source_names()]
-    # Two servers may give one name to two models.
-    return serving_of(arm), arm.url, arm.recorded, files, frozen.runners.get(name)
+    # Two servers may give one name to two models. A recording is known by its responses, and not by its path.
+    return serving_of(arm), arm.url, bool(arm.recorded), files, frozen.runners.get(name)
 
 
 def _is_as_strict(new: Rule, old: Rule) -> bool:

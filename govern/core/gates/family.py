@@ -29,16 +29,16 @@ class _Listing(BaseModel, defer_build=True):
 
 
 class _Loss(BaseModel, defer_build=True):
-    gate: Name = Field(validation_alias=AliasPath("predicate", "body", "gate"))
+    run: GateRun = Field(validation_alias=AliasPath("predicate", "body", "run"))
 
 
-def claimed_gate(files: Files) -> str | None:
-    """The gate of a run, unverified. If its first record is lost, its withdrawal names the gate."""
+def claim_in(files: Files) -> GateRun | None:
+    """A run's link to its gate, unverified. If its first record is lost, its withdrawal holds the link."""
     if claim := claimed_run(files.get(FIRST_RECORD)):
-        return claim.gate
+        return claim
     for name in (name for name in files if name.endswith("-withdrawal.json")):
         with suppress(ValidationError):
-            return _Loss.model_validate_json(files[name]).gate
+            return _Loss.model_validate_json(files[name]).run
     return None
 
 
@@ -76,6 +76,8 @@ def verify_family(
         run = verify_records(study, others[study], trust, now, family)
         if run.ledger.gate_run or run.acknowledgement or (claims[study] and run.is_broken):
             family.runs[study] = run
+            if claim := claims[study] or claim_in(others[study]):
+                family.claims[study] = claim
     family.runs = _in_order_of_time(family.runs, now)
     # Hidden candidate: the latest runs are named by no other run, but an amendment may name them.
     for study, head in family.gate.ledger.named_runs.items():

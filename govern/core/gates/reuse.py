@@ -1,9 +1,9 @@
 """The rows that a run takes from earlier runs. The ledgers decide which, so nobody can choose them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from govern.core.errors import BreachError
-from govern.core.evidence import Family
+from govern.core.evidence import Family, FirstHand
 from govern.core.format.frozen import Frozen
 from govern.core.format.probes import probes_in
 from govern.core.format.records import Record, Result
@@ -84,23 +84,29 @@ def _made(
 ) -> Iterator[tuple[str, str, list[ItemRow]]]:
     """The id, the digest and the rows of each item that this artifact answered in full in that run."""
     if result.digest not in family.rows:
-        family.rows[result.digest] = _first_hand(run.evidence.rows(result).items)
-    items = run.evidence.ledger.check_drawn().tasks[task].items
+        rows = run.evidence.rows(result).items
+        family.rows[result.digest] = _first_hand(run.evidence.ledger.check_drawn(), rows)
     for arm, artifact in run.attempts[-1].artifacts.items():
-        made = family.rows[result.digest].get((arm, task), {}) if artifact.fingerprint == fingerprint else {}
-        yield from (
-            (id_, one, made[id_]) for id_, one in zip(items.ids, items.digests, strict=True) if id_ in made
-        )
+        if artifact.fingerprint == fingerprint:
+            yield from (
+                (*item, made) for item, made in family.rows[result.digest].get((arm, task), {}).items()
+            )
 
 
-def _first_hand(rows: Sequence[ItemRow]) -> Mapping[tuple[str, str], Mapping[str, list[ItemRow]]]:
-    """By arm, task and item. An item's templates and repeats stay together, so a noise floor is one run's."""
+def _first_hand(frozen: Frozen, rows: Sequence[ItemRow]) -> FirstHand:
+    """An item's templates and repeats stay together, so a noise floor is one run's."""
     found: dict[tuple[str, str], dict[str, list[ItemRow]]] = {}
     for row in rows:
         found.setdefault((row["arm"], row["endpoint"]), {}).setdefault(row["id"], []).append(row)
     return {
-        block: {id_: made for id_, made in items.items() if all(map(_is_usable, made))}
-        for block, items in found.items()
+        (arm, task): {
+            (id_, digest): made[id_]
+            for id_, digest in zip(
+                frozen.tasks[task].items.ids, frozen.tasks[task].items.digests, strict=True
+            )
+            if id_ in made and all(map(_is_usable, made[id_]))
+        }
+        for (arm, task), made in found.items()
     }
 
 
