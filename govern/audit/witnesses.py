@@ -38,7 +38,7 @@ def witnesses_of(ledger: Ledger) -> Iterator[WitnessReport]:
         if stamp := ledger.stamps.get(record.name):
             description = f"{stamp.authority}, at {stamp.time:%F %T} UTC"
         elif body.method == "push":
-            description = f"remote {body.remote}, on the signer's word: check that remote's own log"
+            description = f"remote {body.remote}; govern cannot check this, so look in that remote's own log"
             # Whether it falls between an attempt and its result.
             in_advance |= any(
                 run.attempt.header.sequence < sequence

@@ -46,8 +46,8 @@ def _disclosed(evidence: Evidence) -> Iterator[_Disclosure]:
             yield "post-hoc", record, "the plan was amended after an attempt, which changes no verdict"
     for _, void in ledger.voided:
         elsewhere = ", who did not have its work at hand" if void.body.unchecked else ""
-        word = f"That nothing was seen is the word of {void.signer}{elsewhere}"
-        yield "voided", void, f'an attempt was voided ("{void.body.reason}"). {word}'
+        voided = f'an attempt was voided ("{void.body.reason}") by {void.signer}{elsewhere}'
+        yield "voided", void, f"{voided}. govern cannot check that nobody saw a response"
 
 
 def _known_signers(ledger: Ledger) -> set[str]:

@@ -65,7 +65,7 @@ def check_reachable(frozen: Frozen, run: GateRun) -> None:
         if (best := at_best(frozen, rule, metric)).verdict != "pass":
             more = _fix(rule, Basis.of(frozen, rule, metric), frozen.gate_confidence)
             raise GovernError(
-                f"as candidate {run.candidate} since a pass, {_message(rule, best)}, so nothing was signed",
+                f"as try {run.candidate} since the last pass, {_message(rule, best)}, so nothing was signed",
                 fix=f"{more} Or move the gate to fresh items, which starts the count again. "
                 f"Then: govern amend {run.gate} --reason ...",
             )

@@ -126,7 +126,7 @@ def gate_limits(evidence: Evidence, frozen: Frozen, candidate: CandidateReport |
     if counts := [rule.id for rule in frozen.plan.rules if rule.blocking and not rule.is_bound]:
         yield (
             f"The error budget does not cover a rule that counts items ({listed(counts)}). "
-            "Each candidate gets a new try at it."
+            "Each candidate gets a new chance at it."
         )
     for one in candidate.reused if candidate else ():
         is_pinned = frozen.plan.arms[one.arm].kind in ("model", "trivial")

@@ -179,7 +179,7 @@ class RunReport(Model):
     verdict: Verdict = Field(description="Its verdict.")
     time: str | None = Field(description="When it was signed; null if its records are lost.")
     bound: dict[str, str] = Field(description="What each pending arm was bound to.")
-    candidate: int | None = Field(description="Its number k among the candidates that share an error budget.")
+    candidate: int | None = Field(description="Its try, k: its number among the runs that share a budget.")
     edition: int | None = Field(description="The edition of the gate that it ran. Each amendment adds 1.")
     breaks_trend: bool = Field(description="Whether the run before it ran another edition.")
     metrics: list[MetricReport] = Field(description="Every arm on every metric.")
@@ -201,7 +201,7 @@ class CandidateReport(Model):
     gate: str = Field(description="The gate.")
     edition: int = Field(description="The edition of the gate that it ran. Each amendment adds 1.")
     bound: dict[str, str] = Field(description="What each pending arm was bound to.")
-    candidate: int = Field(description="Its number k among the candidates that share an error budget.")
+    candidate: int = Field(description="Its try, k: its number among the runs that share a budget.")
     confidence: float = Field(description="One minus its share of that budget.")
     reused: list[ReuseReport] = Field(description="The rows that it took from earlier runs.")
 

@@ -61,6 +61,6 @@ def raters_limits(frozen: Frozen) -> Iterator[str]:
         yield "Recorded responses decide a spot check's draw, so the team could have tried several draws."
     if names := graded_endpoints(frozen):
         yield (
-            f"It is the signer's word that people graded {listed(names)}, each alone and without knowing the "
-            "arms, and that the signed sheets are theirs and were the only ones. Other raters may differ."
+            f"govern cannot check that people graded {listed(names)}, each alone and without knowing the "
+            "arms, or that the signed sheets are theirs and were the only ones. Other raters may differ."
         )

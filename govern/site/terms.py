@@ -21,7 +21,7 @@ TERMS = {
     "pilot|piloted": "A trial before the plan is signed. It decides nothing, and its questions are dropped.",
     "attempt": "One run of the plan. The plan says in advance how many are allowed.",
     "look": "A planned stop part of the way through, at which the test ends if the result is already clear.",
-    "void|voided": "Called off, on the signer's word that no answer had been seen.",
+    "void|voided": "Called off before any answer was stored. govern cannot check that nobody saw one.",
     "amendment|amended": "A signed change to the plan. It never changes a verdict that was already reached.",
     "post hoc, after looking, exploratory": "Written after the test began, so it changes no verdict.",
     "standing gate|gate": "One signed plan that each new version of a model is tested against.",

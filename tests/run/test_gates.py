@@ -143,7 +143,7 @@ def test_unreachable_candidate_is_refused_until_the_items_are_fresh(lab):
     # Twelve clean items show 70% at k = 1, and not at k = 2. An amendment leaves k as it is.
     lab.edit_plan("0.55", "0.7", GATE)
     lab.ok("amend", GATE, "--reason", "Stricter.")
-    assert_refused(try_run(lab, "four", "good-1"), "as candidate 2 since a pass, even a perfect result")
+    assert_refused(try_run(lab, "four", "good-1"), "as try 2 since the last pass, even a perfect result")
     assert not lab.ledger(f"{GATE}.four").exists()
     grow(lab, questions(24)[12:])
     report = run(lab, "four", "good-1")
@@ -158,7 +158,7 @@ def test_power_shows_later_candidates(lab):
         (3, 10),
         (10, 13),
     ]
-    assert "floor, k = 10" in lab.ok("power", GATE).out
+    assert "floor, try 10" in lab.ok("power", GATE).out
 
 
 @pytest.mark.parametrize(("k", "items"), [(1, 381), (12, 801)])

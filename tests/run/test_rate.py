@@ -71,7 +71,7 @@ def test_two_raters_complete_the_result(lab):
     assert metric(report, "quiz.score", "old")["value"] == 0.25
     (raters,) = report["raters"]
     assert (raters["raters"], raters["responses"], raters["agreement"]) == (2, 22, pytest.approx(21 / 22))
-    assert any("signer's word that people graded quiz" in limit for limit in report["limits"])
+    assert any("cannot check that people graded quiz" in limit for limit in report["limits"])
     signed = json.loads((lab.ledger("study") / "0003-result.json").read_text())["predicate"]["body"]
     digests = [hashlib.sha256((lab.home / name).read_bytes()).hexdigest() for name in ("ann.csv", "bo.csv")]
     assert signed["outcome"]["sheets"] == digests

@@ -126,7 +126,8 @@ def test_answers_in_a_packed_job_stop_a_void(stuck, servers):
     assert "--collect" in stuck.govern(*VOID).err
     shutil.rmtree(stuck.home / "job")
     stuck.ok(*VOID)
-    assert "did not have its work at hand" in " ".join(stuck.report("study")["warnings"])
+    said = " ".join(stuck.report("study")["warnings"])
+    assert "did not have its work at hand. govern cannot check that nobody saw a response" in said
 
 
 def test_a_result_cannot_be_voided(stuck, servers):

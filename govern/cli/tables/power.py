@@ -23,12 +23,12 @@ def power_section(rules: Sequence[RulePower], target: float, facts: Mapping[str,
 def gate_power_section(by_candidate: Mapping[int, Sequence[RulePower]], target: float) -> Section:
     """Each rule once for each candidate."""
     rules = [
-        replace(rule, id=f"{rule.id}, k = {k}", notes=rule.notes if k == 1 else [])
+        replace(rule, id=f"{rule.id}, try {k}", notes=rule.notes if k == 1 else [])
         for same in zip(*by_candidate.values(), strict=True)
         for k, rule in zip(by_candidate, same, strict=True)
     ]
     section = power_section(rules, target, {})
-    meaning = "k: the candidate's number since the last pass. It gets 1/(k(k+1)) of the error budget."
+    meaning = "Tries are counted since the last pass. Try k gets 1/(k(k+1)) of the error budget."
     return replace(section, lines=[*section.lines, meaning])
 
 

@@ -155,7 +155,7 @@ class GateRun(Stored):
     head: Digest = Field(description="The SHA-256 of the gate's last record when the run began.")
     bound: dict[str, str] = Field({}, description="What each pending arm was bound to, as `--bind` takes it.")
     candidate: int = Field(
-        1, ge=1, le=10**6, description="Its number k among the candidates that share an error budget."
+        1, ge=1, le=10**6, description="Its try, k: its number among the runs that share an error budget."
     )
     after: dict[Name, Digest] = Field(
         {}, description="The gate's earlier runs, each with the SHA-256 of its last record at that time."

@@ -213,7 +213,7 @@ class Attempt(Stored):
     artifacts: dict[str, Artifact] = Field(description="The exact files and settings of each arm.")
     sources: dict[str, Source] = Field({}, description="The sources that pending arms were bound to.")
     facts: dict[str, SourceFacts] = Field({}, description="The lock's entry for each source.")
-    candidate: int | None = Field(None, description="In a run of a standing gate, the candidate's number k.")
+    candidate: int | None = Field(None, description="In a run of a standing gate, its try, k.")
 
 
 class IndependentRun(Stored):

@@ -39,7 +39,7 @@ def adopt(ledger: Ledger, frozen: Frozen, family: Family | None) -> None:
     _check_earlier(run, gate, earlier)
     # Best of many: each candidate since the last pass makes the next one's share smaller.
     if run.candidate != (number := candidate_number(frozen, earlier)):
-        message = f"it says k = {run.candidate}, and the runs before it give {number}"
+        message = f"it says that it is try {run.candidate}, and the runs before it make it try {number}"
         raise BreachError("wrong-candidate-number", message)
     ledger.gate = gate
     ledger.reused = reusable(frozen, earlier, family, independent=INDEPENDENT_RUN in gate.required)

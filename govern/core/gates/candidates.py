@@ -1,4 +1,4 @@
-"""A gate's earlier runs as a later run saw them, and the candidate number that they give it."""
+"""A gate's earlier runs as a later run saw them, and the try, k, that they make it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

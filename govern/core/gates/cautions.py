@@ -60,13 +60,13 @@ def _of_candidate(
 ) -> Iterator[tuple[str, str]]:
     if arms := own_arms_bound(frozen, attempt):
         words = f"the candidate is the gate's own arm {', '.join(arms)}"
-        yield "repeated-candidate", f"{words}, so nothing new was tested, and the count of candidates goes on"
+        yield "repeated-candidate", f"{words}, so nothing new was tested, and the count of tries goes on"
     # A new name for the run must not shed the caution of a void.
     for one in (one for one in earlier if one.is_void):
         tested = (candidates_in(one.frozen, theirs) for theirs in one.attempts)
         if any(is_same_candidate(run.bound, attempt.artifacts, it) for it in tested):
-            word = "That nothing was seen is its signer's word"
-            yield "voided", f"an attempt on this candidate was voided in {one.study}. {word}"
+            unknown = "govern cannot check that nobody saw a response"
+            yield "voided", f"an attempt on this candidate was voided in {one.study}. {unknown}"
 
 
 class _Tested(NamedTuple):
