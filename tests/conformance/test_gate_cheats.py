@@ -197,6 +197,18 @@ def test_bound_baseline_whose_recording_only_grew_is_no_loosening(tmp_path):
     assert baselines_of(Audit.of(as_workspace(lab.root)).study(PASSED).ledger.frozen) == {"old"}
 
 
+def test_bound_reference_with_a_rule_of_its_own_is_swapped_for_a_weaker_one(tmp_path):
+    arms = {"candidate": {"pending": "The next."}, "old": {"pending": "Today's."}}
+    rules = [rule(arm="candidate", versus="old", at_least=0), rule("sane", arm="old", at_most=0.99)]
+    lab = gate_lab(tmp_path, "", items=12, arms=arms, rules=rules)
+    lab.ok("freeze", GATE)
+    for name, new, old in (("one", "0" * 12, "01" * 6), ("two", "1" * 12, "1" + "0" * 11)):
+        lab.write("new.jsonl", marked(new))
+        lab.write("old.jsonl", marked(old))
+        report = run(lab, name, "recorded:new.jsonl", "--bind", "old=recorded:old.jsonl")
+    assert report["verdict"] == "pass" and "changed the recording of old" in " ".join(report["warnings"])
+
+
 def test_recording_bound_in_place_of_an_independent_run(tmp_path):
     policy, arms = {"require": ["independent-run"]}, {"candidate": {"pending": "The next."}}
     lab = gate_lab(tmp_path, "", items=12, arms=arms, policy=policy)

@@ -20,7 +20,7 @@ from govern.core.gates.candidates import (
     since_a_pass,
     under_test,
 )
-from govern.core.gates.editions import loosenings, lost_items, other_draws
+from govern.core.gates.editions import free_to_change, loosenings, lost_items, other_draws
 from govern.core.served_names import is_same_model
 from govern.core.state import Run
 
@@ -142,7 +142,7 @@ def _other_recordings(earlier: Earlier, evidence: Evidence) -> Iterator[str]:
         return
     before = earlier.attempts[-1].artifacts
     for name, artifact in run.attempt.body.artifacts.items():
-        is_kept = artifact.arm.recorded and name in before and name not in under_test(new)
+        is_kept = artifact.arm.recorded and name in before and name not in free_to_change(new)
         if not is_kept or is_same_artifact(artifact, before[name]):
             continue
         # Other items need another file, which must still give the same responses to those that stay.

@@ -61,13 +61,19 @@ def loosenings(old: Frozen, new: Frozen, *, may_move: bool = False) -> Iterator[
     arms = {arm for rule in blocking for arm in arms_behind(old.plan, rule, comparing)}
     if any(map(_rests_on_every_arm, blocking)):
         arms |= {*old.plan.arms, *new.plan.arms}
-    for name in sorted(arms.difference(under_test(old))):
+    for name in sorted(arms - free_to_change(old)):
         if _model_of(old, name, may_move) != _model_of(new, name, may_move):
             yield f"the arm {name}"
         elif name in new.plan.arms and new.plan.arms[name].reuse and not old.plan.arms[name].reuse:
             yield f"the arm {name} to reuse its rows"  # By now it is known whether those were unlucky.
     if old.plan.baseline != new.plan.baseline and any(rule.endpoint in comparing for rule in blocking):
         yield "its baseline"
+
+
+def free_to_change(frozen: Frozen) -> set[str]:
+    """The arms under test, but none that another of them is compared with: a weaker one would help it."""
+    tested = set(under_test(frozen))
+    return tested - {rule.versus for rule in frozen.plan.rules if rule.blocking and rule.arm in tested}
 
 
 def lost_items(old: Frozen, new: Frozen) -> Iterator[str]:
