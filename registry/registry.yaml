@@ -25,6 +25,21 @@ sources:
     hub: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     attribution: Hugging Face.
+  smollm2-135m-base:
+    kind: model
+    hub: HuggingFaceTB/SmolLM2-135M
+    revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
+    attribution: Hugging Face.
+  smollm2-360m:
+    kind: model
+    hub: HuggingFaceTB/SmolLM2-360M-Instruct
+    revision: a10cc1512eabd3dde888204e902eca88bddb4951
+    attribution: Hugging Face.
+  gpt2:
+    kind: model
+    hub: openai-community/gpt2
+    revision: 607a30d783dfa663caf39e06633721c8d4cfcd7e
+    attribution: OpenAI.
   flan-t5-base:
     kind: model
     hub: google/flan-t5-base
@@ -40,6 +55,17 @@ endpoints:
     limits: >-
       One kind of fact, in one wording. Only the words after the first "is" are read, so a right answer that is
       phrased otherwise counts as wrong.
+  capitals-few-shot:
+    title: Capitals, after five solved examples
+    source: capitals
+    same_items_as: capitals
+    fields: {id: id, prompt: question, answer: answer}
+    template: "Question: {prompt}\nAnswer:"
+    shots: {count: 5}
+    scorer: {kind: exact}
+    limits: >-
+      One kind of fact, in one wording, with one accepted spelling of each answer. Capitals are all over the web,
+      so every candidate has probably been trained on them.
   kinds:
     title: What kind of thing a word names, checked by a small judge
     source: kinds
