@@ -13,10 +13,11 @@ from govern.core.format.original import ORIGINAL_KEYS
 from govern.core.format.rows import split_rows
 from govern.plan import writer
 from govern.run import outcome
-from tests.support import format_1
 from tests.support.forgery import Forgery, write_signed
+from tests.support.format_1 import FORMAT_1
 from tests.support.lab import Lab
 from tests.support.release import run_first_release
+from tests.support.stored import assert_holds
 from tests.support.verdicts import assert_caught, assert_clean, assert_refused
 
 STUDY, PROJECT = Lab.STUDY, Path(__file__).parents[2]
@@ -40,13 +41,13 @@ def test_the_first_release_asks_for_an_upgrade(finished, command):
 
 
 def test_a_study_of_format_1_is_finished_in_format_1(tmp_path):
-    lab = format_1.in_progress_lab(tmp_path)
-    format_1.finish(lab, "frozen")
+    lab = FORMAT_1.in_progress_lab(tmp_path)
+    FORMAT_1.finish(lab, "frozen")
     assert run_first_release(lab, "verify", "frozen").code == 0
 
 
 def test_the_table_of_format_1_is_that_of_its_schemas():
-    schemas = [format_1.stored(f"schemas/{name}.schema.json") for name in ("record", "lock", "registry")]
+    schemas = [FORMAT_1.read(f"schemas/{name}.schema.json") for name in ("record", "lock", "registry")]
     models = {one["title"]: one for schema in schemas for one in (schema, *schema["$defs"].values())}
     aliases = {
         "_type": "type",
@@ -139,10 +140,10 @@ def later(tmp_path_factory):
 
 
 def test_no_stored_ledger_notices_a_later_release(later, finished, tmp_path):
-    for lab, study in ((finished, STUDY), (format_1.finished_lab(tmp_path / "old"), "witnessed")):
+    for lab, study in ((finished, STUDY), (FORMAT_1.finished_lab(tmp_path / "old"), "witnessed")):
         assert [lab.process(command, env=later).code for command in ("validate", "verify")] == [0, 0]
         found = lab.process("report", study, "--format", "json", env=later).json
-        format_1.assert_holds(lab.report(study), found, ignoring=("method", "errata"))
+        assert_holds(lab.report(study), found, ignoring=("method", "errata"))
         assert "Wilson score" in str(found) and all(
             one["rows"] == one["responses"] for one in found["metrics"][:1]
         )
@@ -156,9 +157,9 @@ def test_a_later_release_runs_a_frozen_study_as_signed(later, frozen, _labs):
 
 
 def test_a_later_release_resumes_and_collects_the_first_ones_jobs(later, tmp_path):
-    lab = format_1.in_progress_lab(tmp_path)
+    lab = FORMAT_1.in_progress_lab(tmp_path)
     for study in ("interrupted", "worked"):
-        assert lab.process(*format_1.TO_FINISH[study][0], env=later).code == 0
+        assert lab.process(*FORMAT_1.to_finish[study][0].split(), env=later).code == 0
 
 
 def test_only_what_a_later_freeze_uses_is_required(later, draft):

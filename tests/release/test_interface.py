@@ -1,23 +1,27 @@
-"""Today's govern offers every command, flag, JSON key and Python name that the first release did."""
+"""Today's govern offers every command, flag, JSON key and Python name that a stored release did."""
 
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 import govern
 from tests.support import interface
-from tests.support.format_1 import STORED, stored
+from tests.support.formats import FORMATS, of_each
 
-THEN = stored("interface.json")
-NAMES = [(module, name) for module, names in THEN["python"].items() for name in names]
-FUNCTIONS = [name for name in THEN["python"]["govern"] if name[0].islower()]
+THEN = {stored: stored.read("interface.json") for stored in FORMATS}
+FUNCTIONS = sorted({name for then in THEN.values() for name in then["python"]["govern"] if name[0].islower()})
 
 
-@pytest.mark.parametrize("command", THEN["commands"])
-def test_a_command_takes_what_it_took(command):
-    then, now = THEN["commands"][command], interface.commands()[command]
+def python_names(stored):
+    return [f"{module}.{name}" for module, names in THEN[stored]["python"].items() for name in names]
+
+
+@pytest.mark.parametrize(("stored", "command"), of_each(lambda stored: THEN[stored]["commands"]), ids=str)
+def test_a_command_takes_what_it_took(stored, command):
+    then, now = THEN[stored]["commands"][command], interface.commands()[command]
     assert then.keys() - now.keys() == set()
     for name, old in then.items():
         new = now[name]
@@ -27,21 +31,20 @@ def test_a_command_takes_what_it_took(command):
     assert [name for name in now if now[name]["required"] and not then.get(name, {}).get("required")] == []
 
 
-def test_json_keeps_its_keys(lab, in_progress):
-    now = interface.json_keys(lab, in_progress)
-    gone = [
-        (command, key) for command, keys in THEN["json"].items() for key in keys if key not in now[command]
-    ]
-    assert gone == []
+def test_json_keeps_its_keys(stored, lab, in_progress):
+    then, now = THEN[stored]["json"], interface.json_keys(stored, lab, in_progress)
+    assert [(command, key) for command, keys in then.items() for key in keys if key not in now[command]] == []
 
 
-def test_the_public_names_are_still_listed():
-    assert THEN["python"]["govern"].keys() - set(govern.__all__) == set()
+def test_the_public_names_are_still_listed(stored):
+    assert THEN[stored]["python"]["govern"].keys() - set(govern.__all__) == set()
 
 
-@pytest.mark.parametrize(("module", "name"), NAMES)
-def test_a_python_name_offers_what_it_did(module, name):
-    then, now = THEN["python"][module][name], interface.described(getattr(import_module(module), name))
+@pytest.mark.parametrize(("stored", "path"), of_each(python_names), ids=str)
+def test_a_python_name_offers_what_it_did(stored, path):
+    module, _, name = path.rpartition(".")
+    then = THEN[stored]["python"][module][name]
+    now = interface.described(getattr(import_module(module), name))
     assert set(then["attributes"]) - set(now["attributes"]) == set()
     assert set(then.get("bases", ())) <= set(now.get("bases", ()))
     assert set(now.get("abstract", ())) <= set(then.get("abstract", ())), "a plugin would have to add this"
@@ -74,6 +77,6 @@ for name in {FUNCTIONS}:
     assert inspect.isfunction(found) and found is before.get(name, found), f"govern.{{name}} is {{found}}"
 """
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=STORED.parents[1], capture_output=True, text=True
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[2], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr

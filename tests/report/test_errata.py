@@ -9,7 +9,7 @@ from govern.audit.workspace import Audit, verified
 from govern.core.errata import errata_for
 from govern.core.format.plan import Arm
 from govern.workspace.layout import LOCK, Workspace
-from tests.support import format_1
+from tests.support.format_1 import FORMAT_1
 from tests.support.judged import NO, YES, pairwise_lab, said
 from tests.support.release import run_first_release
 from tests.support.studies import endpoint, marked, questions, quiz, rule
@@ -17,7 +17,7 @@ from tests.support.studies import endpoint, marked, questions, quiz, rule
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    return format_1.finished_lab(tmp_path_factory.mktemp("errata"))
+    return FORMAT_1.finished_lab(tmp_path_factory.mktemp("errata"))
 
 
 def study_in_first_release(lab):
@@ -35,7 +35,7 @@ def test_only_the_rules_that_a_flaw_touches_are_named(lab):
     calibrated = {judge["endpoint"] for judge in report["judges"]}
     touched = [rule["id"] for rule in report["rules"] if rule["rule"]["metric"].split(".")[0] in calibrated]
     assert erratum["rules"] == touched != []
-    assert report["verdict"] == format_1.stored("reports/judged.json")["verdict"]
+    assert report["verdict"] == FORMAT_1.read("reports/judged.json")["verdict"]
     assert "judge-errors" not in [one["id"] for one in lab.report("weighed")["errata"]]
 
 

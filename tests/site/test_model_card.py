@@ -13,7 +13,7 @@ from govern.audit.workspace import Audit
 from govern.report.model_card.subject import Subject
 from govern.report.read import reported
 from govern.workspace.layout import Workspace
-from tests.support.format_1 import finished_lab
+from tests.support.format_1 import FORMAT_1
 from tests.support.hub import Hub, jsonl
 from tests.support.pages import Parsed
 from tests.support.server import Reply
@@ -126,7 +126,7 @@ def test_a_score_in_the_metadata_says_what_it_rests_on(tmp_path):
 
 
 def test_an_erratum_shows(tmp_path):
-    card = card_of(finished_lab(tmp_path), "judged", "--arm", "new", code=1)
+    card = card_of(FORMAT_1.finished_lab(tmp_path), "judged", "--arm", "new", code=1)
     assert card.data["govern"]["errata"]
     assert all("see the erratum" in one.metric_name for one in card.data.eval_results)
     assert "### Errata" in card.text

@@ -10,7 +10,7 @@ from govern.report.errata import errata_words
 from tests.support import gates
 from tests.support.browser import CHROMIUM, chromium
 from tests.support.forgery import remove_records
-from tests.support.format_1 import finished_lab
+from tests.support.format_1 import FORMAT_1
 from tests.support.pages import Parsed
 from tests.support.server import ChatServer
 from tests.support.showcase import CANARY, HOSTILE, TYPED
@@ -46,7 +46,7 @@ def test_a_study_in_any_state_is_one_file_with_no_prompt_or_private_path(shown, 
 
 
 def test_an_erratum_is_in_the_file(tmp_path):
-    assert "Erratum" in page_of(finished_lab(tmp_path), "judged").words
+    assert "Erratum" in page_of(FORMAT_1.finished_lab(tmp_path), "judged").words
 
 
 def test_it_follows_the_attempt_the_files_and_the_state_of_the_clone(tmp_path):

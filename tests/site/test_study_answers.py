@@ -13,7 +13,7 @@ from govern.site.meanings import metric_judged
 from govern.site.plots import rule_bars, rule_plot
 from govern.site.render import render
 from tests.site.test_study_page import page_of
-from tests.support.format_1 import finished_lab
+from tests.support.format_1 import FORMAT_1
 from tests.support.histories import TYPED
 from tests.support.pages import Parsed, read_page
 
@@ -118,7 +118,7 @@ def test_an_independent_run_is_in_the_banner(past):
 
 
 def test_a_study_of_the_first_release_has_its_erratum_and_its_items(tmp_path):
-    lab = finished_lab(tmp_path)
+    lab = FORMAT_1.finished_lab(tmp_path)
     judged = Parsed(render("study.html", study=page_of(lab, "judged"))).words
     assert "Erratum govern has since found a flaw" in judged.partition("What was promised")[0]
     assert "They were not corrected for its errors." in judged

@@ -1,4 +1,4 @@
-"""Lists what the govern at hand offers. The same code wrote `interface.json` with the first release."""
+"""Lists what the govern at hand offers. The same code wrote each release's `interface.json`."""
 
 import dataclasses
 import dis
@@ -39,28 +39,19 @@ def _input(parameter):
     }
 
 
-def json_keys(finished, in_progress):
+def json_keys(stored, finished, in_progress):
     """The paths of the keys that each command prints. It changes `in_progress`."""
 
-    def keys(lab, *lines):
+    def keys(lab, lines):
         printed = (lab.govern(*line.split(), "--format", "json") for line in lines)
         return sorted({path for done in printed for path in _paths(done.json)})
 
     rows = in_progress.ok("items", "frozen", "--repeats").out + in_progress.ok("items", "frozen").out
-    found = {
-        "items": sorted({path for row in rows.splitlines() for path in _paths(json.loads(row))}),
-        "report": keys(finished, "report witnessed", "report judged", "report weighed"),
-        "status": keys(finished, "status"),
-        "verify": keys(finished, "verify witnessed"),
-        "verify --replay": keys(in_progress, "verify finished --replay 2 --seed 1"),
-        "run --collect": keys(in_progress, "run worked --collect ../jobs/worked"),
-        "run": keys(in_progress, "run frozen"),
-        "show": keys(in_progress, "show frozen", "show frozen --text", "show frozen --flips"),
-        "pilot": keys(in_progress, "pilot draft --items 4"),
-        "power": keys(in_progress, "power draft", "power --items 50", "power --rate 0.8 --difference 0.02"),
-    }
+    found = {"items": sorted({path for row in rows.splitlines() for path in _paths(json.loads(row))})}
+    found |= {name: keys(finished, lines) for name, lines in stored.json_of_finished.items()}
+    found |= {name: keys(in_progress, lines) for name, lines in stored.json_of_in_progress.items()}
     in_progress.write("preregistrations/broken.yaml", "title: Nothing else\n")
-    return found | {"validate": keys(in_progress, "validate")}
+    return found | {command: keys(in_progress, [command]) for command in ("validate", "pin")}
 
 
 def _paths(value, path=""):

@@ -5,8 +5,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from govern.workspace.yaml_edit import set_value
 from govern.workspace.yaml_file import parse
-from tests.support import format_1
 from tests.support.forgery import Forgery
+from tests.support.format_1 import FORMAT_1
 from tests.support.studies import endpoint, marked, metric, outcome, questions, quiz, rule, verdicts
 from tests.support.verdicts import assert_caught, assert_clean, assert_refused
 
@@ -158,7 +158,7 @@ def draft_of(tmp_path_factory):
 
 
 def test_a_study_of_analysis_1_cannot_be_amended_to_have_slices(tmp_path):
-    lab = format_1.in_progress_lab(tmp_path)
+    lab = FORMAT_1.in_progress_lab(tmp_path)
     data = (file := lab.root / "preregistrations/frozen.yaml").read_bytes()
     name, planned = next(
         pair for pair in parse(data, "plan").data["endpoints"].items() if "stratify" in pair[1]

@@ -1,0 +1,2 @@
+def brevity(response, row):
+    return min(1.0, len(row["prompt"]) / len(response))

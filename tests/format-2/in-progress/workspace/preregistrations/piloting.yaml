@@ -1,0 +1,29 @@
+{
+ "title": "A study",
+ "question": "Does it hold?",
+ "expect": "It does.",
+ "seed": 1,
+ "format": 2,
+ "arms": {
+  "new": {
+   "python": "app/arm.py:answer"
+  }
+ },
+ "endpoints": {
+  "sums": {
+   "items": 8,
+   "stratify": "topic",
+   "slices": [
+    "topic"
+   ]
+  }
+ },
+ "rules": [
+  {
+   "id": "floor",
+   "metric": "sums.accuracy",
+   "arm": "new",
+   "at_least": 0.2
+  }
+ ]
+}

@@ -1,0 +1,30 @@
+{
+ "title": "A study",
+ "question": "Does it hold?",
+ "expect": "It does.",
+ "seed": 1,
+ "format": 2,
+ "arms": {
+  "new": {
+   "url": "http://127.0.0.1:34983/v1",
+   "name": "good"
+  }
+ },
+ "endpoints": {
+  "sums": {
+   "items": 8,
+   "stratify": "topic",
+   "slices": [
+    "topic"
+   ]
+  }
+ },
+ "rules": [
+  {
+   "id": "floor",
+   "metric": "sums.accuracy",
+   "arm": "new",
+   "at_least": 0.2
+  }
+ ]
+}
