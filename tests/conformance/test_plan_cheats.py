@@ -9,7 +9,7 @@ from govern.core.declaration import check_declaration
 from govern.core.errors import BreachError
 from govern.core.format.frozen import Frozen
 from tests.support.forgery import Forgery, erase_history, remove_records
-from tests.support.format_1 import STORED
+from tests.support.format_1 import FORMAT_1
 from tests.support.lab import Lab
 from tests.support.surroundings import head_of
 from tests.support.verdicts import assert_caught, assert_disclosed, assert_refused
@@ -178,7 +178,7 @@ def test_freeze_holds_fewer_items_than_its_plan(frozen):
     ("key", "words"), [("shards", "shards, and its plan asks"), ("shuffles", "shuffles")]
 )
 def test_freeze_holds_a_weaker_contamination_test_than_its_plan(key, words):
-    record = STORED / "workspace/preregistrations/weighed/0001-freeze.json"
+    record = FORMAT_1.folder / "workspace/preregistrations/weighed/0001-freeze.json"
     frozen = json.loads(record.read_bytes())["predicate"]["body"]["frozen"]
     check_declaration(Frozen.model_validate_json(json.dumps(frozen)))
     next(filter(None, (one["contamination"] for one in frozen["plan"]["endpoints"].values())))[key] += 1
