@@ -37,7 +37,7 @@ _ATTACHMENT = "attachment://"
 _BLOCK_NOTICE = re.compile(r"(?i)filter|blocked|flagged|policy|policies|rejected|unable to help")
 
 
-class _Reading(NamedTuple):
+class _LogSettings(NamedTuple):
     """How the samples of one log are read."""
 
     scaffolded: bool
@@ -57,20 +57,20 @@ def is_inspect(path: Path, name: str) -> bool:
 def read_inspect(
     path: Path, name: str, scaffolded: bool, takes_scores: bool = False, is_format_1: bool = False
 ) -> Iterator[Reply]:
-    def reading(header: Any) -> _Reading:
-        return _Reading(scaffolded, is_format_1, _task(header), _converted(header))
+    def settings_of(header: Any) -> _LogSettings:
+        return _LogSettings(scaffolded, is_format_1, _task(header), _converted(header))
 
     if is_archive(name):
         from govern.harnesses.eval_archive import read_header, read_samples
 
-        how = reading(read_header(path, name) if takes_scores else {})
+        how = settings_of(read_header(path, name) if takes_scores else {})
         for where, sample, is_requeued in read_samples(path, name):
             yield _reply(sample, where, None, how, is_requeued=is_requeued)
         return
     document, header = JsonDocument(path, name), dict[str, Any]()
     for key in document.members():
         if key == "samples" and document.peek() == "[":
-            how = reading(header if takes_scores else {})
+            how = settings_of(header if takes_scores else {})
             for line, sample in document.elements():
                 yield _reply(sample, name, line, how)
         else:
@@ -102,7 +102,9 @@ def _converted(header: Any) -> list[str]:
     return found
 
 
-def _reply(sample: Any, name: str, line: int | None, how: _Reading, *, is_requeued: bool = False) -> Reply:
+def _reply(
+    sample: Any, name: str, line: int | None, how: _LogSettings, *, is_requeued: bool = False
+) -> Reply:
     scaffolded, task = how.scaffolded, how.task
     try:
         if type(sample["epoch"]) is not int or sample["epoch"] < 1:

@@ -6,11 +6,10 @@ from contextlib import suppress
 from govern.core.errors import GovernError
 from govern.core.format.registry import Endpoint
 from govern.plan.draft import Draft
-from govern.plan.power.study import power
+from govern.plan.power.study import TARGET, power
 from govern.support.wording import counted, shortlist
 from govern.workspace.layout import Workspace
 
-_TARGET = 0.8
 BE_BRIEF = "Reply with the answer alone."
 
 
@@ -31,11 +30,11 @@ def advice_on(workspace: Workspace, study: str) -> Iterator[str]:
                 f"On {shortlist(strict, 5)}, a right answer inside a sentence counts as wrong. Unless the "
                 f'prompts ask for a short reply, add `system: "{BE_BRIEF}"` to the arm before you freeze.'
             )
-        for rule in power(workspace, study, target=_TARGET):
-            if rule.chance is not None and rule.chance < _TARGET and "rate" in rule.assumed:
+        for rule in power(workspace, study):
+            if rule.chance is not None and rule.chance < TARGET and "rate" in rule.assumed:
                 needed = rule.items_needed
                 yield (
                     f"With {counted(rule.items, 'item')}, {rule.id} may well be inconclusive: if the true "
                     f"rate is {rule.assumed['rate'] * 100:.3g}%, its chance to pass is {rule.chance:.0%}."
-                    + (f" For {_TARGET:.0%}, it needs {counted(needed, 'item')}." if needed else "")
+                    + (f" For {TARGET:.0%}, it needs {counted(needed, 'item')}." if needed else "")
                 )

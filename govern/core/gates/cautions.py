@@ -108,7 +108,8 @@ def _earlier_tests(frozen: Frozen, name: str, run: Run, earlier: list[Earlier]) 
     attempt = run.attempt.body
     ours = _Tested.of(name, attempt, run.result)
     who = f"{name}, which answered as '{ours.answered_as}'," if ours.answered_as else name
-    for arm in (arm for arm in attempt.artifacts if arm not in (name, *own_arms_bound(frozen, attempt))):
+    skipped = {name, *own_arms_bound(frozen, attempt)}
+    for arm in (arm for arm in attempt.artifacts if arm not in skipped):
         if ours.is_model_of(other := _Tested.of(arm, attempt, run.result)) and ours.is_served_like(other):
             yield f"{who} seems to be the same model as the arm {arm}, so nothing new may have been tested"
     for one in (one for one in reversed(earlier) if not one.is_void):
@@ -140,9 +141,9 @@ def _other_recordings(earlier: Earlier, evidence: Evidence) -> Iterator[str]:
     old, new, run = earlier.frozen, evidence.ledger.check_drawn(), evidence.ledger.runs[-1]
     if not (old and earlier.attempts):
         return
-    before = earlier.attempts[-1].artifacts
+    before, free = earlier.attempts[-1].artifacts, free_to_change(new)
     for name, artifact in run.attempt.body.artifacts.items():
-        is_kept = artifact.arm.recorded and name in before and name not in free_to_change(new)
+        is_kept = artifact.arm.recorded and name in before and name not in free
         if not is_kept or is_same_artifact(artifact, before[name]):
             continue
         # Other items need another file, which must still give the same responses to those that stay.

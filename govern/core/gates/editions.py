@@ -23,11 +23,8 @@ _ENDPOINT_KEYS = {
     "sensitive",
 }
 _DRAW_KEYS = {"items", "stratify", "slices", "calibration", "ratings", "contamination"}
-_TASK_CODE = (
-    ".py",
-    ".yaml",
-    ".yml",
-)  # The files of a harness's task that stay as they are when items are added.
+# The files of a harness's task that stay as they are when items are added.
+_TASK_CODE = (".py", ".yaml", ".yml")
 
 
 def settings_of(frozen: Frozen, name: str) -> object:

@@ -18,9 +18,11 @@ from govern.workspace.layout import Workspace
 
 _CANDIDATES = (1, 3, 10)
 
+TARGET = 0.8  # The chance of passing that a study aims for by default.
+
 
 def power(
-    workspace: Workspace, study: str, assumptions: Assumptions | None = None, *, target: float = 0.8
+    workspace: Workspace, study: str, assumptions: Assumptions | None = None, *, target: float = TARGET
 ) -> list[RulePower]:
     """For each rule, the chance of passing, and the items and labelled examples needed."""
     return power_by_candidate(workspace, study, assumptions or Assumptions(), target=target)[1]
